@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# One non-recursive build into build/. Each part's build.mk adds to these lists:
+#   PRODUCTS       what `make` builds
+#   IMAGES         cell images, built and installed with the products
+#   TEST_IMAGES    cell images that only the tests and benchmarks use
+#   UNIT_TESTS     host programs that `make test` runs
+#   INSTALL_STEPS  targets that `make install` runs
+#   TIDY_STEPS     targets that `make lint` runs, each a call of $(tidy)
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+.DEFAULT_GOAL := all
+
+VERSION := 0.1.0
+BUILD := build
+PREFIX ?= /usr
+CC := gcc
+
+COMMON_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -Ihypervisor/include
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+DEPFLAGS := -MMD -MP
+
+# `make V=1` shows whole commands. $(call step,VERB) opens a recipe and makes its folder.
+Q := $(if $(V),,@)
+step = @mkdir -p $(@D); printf '  %-7s %s\n' '$(1)' '$@'
+# $(call tidy,SOURCES,FLAGS)
+tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(2)
+
+include $(wildcard */build.mk)
+
+.PHONY: all install clean $(INSTALL_STEPS) $(TIDY_STEPS)
+all: $(PRODUCTS) $(IMAGES)
+
+install: all $(INSTALL_STEPS)
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister/images $(IMAGES)
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/cloister/configs $(wildcard configs/*.dts)
+
+clean:
+	rm -rf $(filter-out $(BUILD)/deps,$(wildcard $(BUILD)/*))
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * /dev/cloister: how the command talks to cloister.ko. It needs CAP_SYS_ADMIN.
+ *
+ * Every request begins with a struct cloister_request. When an ioctl fails, `refusal` says why if
+ * errno alone cannot, and nothing has changed. CPUs have root's Linux numbers here.
+ *
+ * poll() reports the file readable once any cell has changed state since this file's last
+ * CLOISTER_CELL_STATUS. Console output wakes nobody, since it causes no exit.
+ */
+#ifndef CLOISTER_CONTROL_H
+#define CLOISTER_CONTROL_H
+
+#include <linux/ioctl.h>
+#include <cloister/hypercall.h>
+
+#define CLOISTER_DEVICE		 "/dev/cloister"
+#define CLOISTER_NAME_SIZE	 64 /* with the terminator */
+#define CLOISTER_MAX_CONFIG_SIZE 0x100000
+#define CLOISTER_MAX_SEGMENTS	 256
+
+/* Each comment says what `detail` holds. */
+enum cloister_refusal {
+	CLOISTER_REFUSAL_NONE,
+	CLOISTER_REFUSAL_HYPERVISOR, /* the offending value; `hypervisor_error` is set */
+	CLOISTER_REFUSAL_NO_CELL,
+	CLOISTER_REFUSAL_NAME_TAKEN,
+	CLOISTER_REFUSAL_IS_ROOT,	 /* this cannot be done to the root cell */
+	CLOISTER_REFUSAL_STATE,		 /* the cell's enum cloister_state */
+	CLOISTER_REFUSAL_NO_IMAGE,	 /* nothing has been loaded */
+	CLOISTER_REFUSAL_NO_CPU,	 /* the CPU */
+	CLOISTER_REFUSAL_CPU_BUSY,	 /* the CPU: a cell's, or root's boot CPU */
+	CLOISTER_REFUSAL_CPU_HOTPLUG,	 /* the CPU, which Linux would not release; see errno */
+	CLOISTER_REFUSAL_NO_MEMORY,	 /* the bytes that root and the pool could spare */
+	CLOISTER_REFUSAL_OUTSIDE_MEMORY, /* the guest address of a segment */
+	CLOISTER_REFUSAL_TOO_MANY_CELLS, /* the limit */
+};
+
+struct cloister_request {
+	char cell[CLOISTER_NAME_SIZE]; /* in, where the request is about a cell; "root" is root */
+	uint32_t refusal;	       /* out: enum cloister_refusal */
+	uint32_t hypervisor_error;     /* out: enum cloister_error */
+	uint64_t detail;	       /* out */
+};
+
+/* An array in the caller's memory. An output's `count` is the room going in, the total coming out.
+ */
+struct cloister_array {
+	uint64_t address;
+	uint64_t count;
+};
+
+struct cloister_info_request {
+	struct cloister_request request;
+	struct cloister_machine_info machine; /* out, like the rest */
+	uint64_t spare_memory;		      /* what root could give now, without the pool */
+	uint64_t pool_memory_target;
+	uint64_t pool_cpu_target;
+};
+
+#define CLOISTER_OWNER_POOL 0xffffffffU
+
+struct cloister_cpu {
+	uint32_t number;
+	uint32_t apic_id;
+	uint32_t core;	 /* the same for SMT siblings, and for no others */
+	uint32_t owner;	 /* a cell's id, or CLOISTER_OWNER_POOL */
+	uint32_t online; /* in root */
+};
+
+/* CLOISTER_CPUS: struct cloister_cpu. CLOISTER_CELLS: names. CLOISTER_CELL_CONFIG: bytes. */
+struct cloister_list_request {
+	struct cloister_request request;
+	struct cloister_array items; /* out */
+};
+
+/*
+ * Reads the log or a console, or types on a console, without waiting. `bytes.count` returns how
+ * many were moved, and `position` moves on by that plus `lost`, the bytes already overwritten.
+ */
+struct cloister_text_request {
+	struct cloister_request request;
+	struct cloister_array bytes;
+	uint64_t position;
+	uint64_t lost;
+};
+
+/*
+ * The pool becomes exactly these CPUs and this much memory. Cells draw on it first, and what a
+ * destroyed cell leaves fills it up to the same amounts before root gets the rest.
+ */
+struct cloister_pool_request {
+	struct cloister_request request;
+	struct cloister_array cpus; /* uint32_t */
+	uint64_t memory;
+};
+
+#define CLOISTER_CREATE_SEALED 1
+/* Closing the file destroys the cell, unless CLOISTER_CELL_KEEP came first. */
+#define CLOISTER_CREATE_PROVISIONAL 2
+
+struct cloister_create_request {
+	struct cloister_request request;
+	struct cloister_array cpus;   /* uint32_t; the cell starts on the first */
+	struct cloister_array config; /* bytes that the driver only keeps */
+	uint64_t memory;	      /* a multiple of CLOISTER_PAGE_SIZE */
+	uint64_t flags;
+};
+
+struct cloister_segment {
+	gpa_t destination;
+	struct cloister_array bytes;
+};
+
+/*
+ * The driver keeps the image. Each start begins with zeroed memory and these segments in it. A
+ * running cell goes on undisturbed, and gets the new image at its next start or reboot.
+ */
+struct cloister_load_request {
+	struct cloister_request request;
+	struct cloister_array segments;
+	struct cloister_array config; /* replaces the one kept */
+	struct cloister_entry entry;
+};
+
+enum cloister_state {
+	CLOISTER_STATE_CREATED,
+	CLOISTER_STATE_LOADED,
+	CLOISTER_STATE_RUNNING, /* also while it reboots */
+	CLOISTER_STATE_STOPPED,
+	CLOISTER_STATE_FAILED,
+};
+
+struct cloister_status_request {
+	struct cloister_request request;
+	uint32_t id; /* out, like the rest */
+	uint32_t state;
+	uint32_t boot_cpu;
+	uint32_t starts;		/* reboots too */
+	uint64_t serial;		/* tells this cell from an earlier one of the same name */
+	uint64_t memory;		/* in bytes */
+	uint64_t console_start;		/* the console's position when root last started the cell */
+	struct cloister_cell_info info; /* stop.cpu is root's number for it */
+};
+
+#define CLOISTER_IOCTL(number, type) _IOWR(0xc1, number, struct type)
+
+#define CLOISTER_INFO	       CLOISTER_IOCTL(0x00, cloister_info_request)
+#define CLOISTER_CPUS	       CLOISTER_IOCTL(0x01, cloister_list_request)
+#define CLOISTER_CELLS	       CLOISTER_IOCTL(0x02, cloister_list_request) /* root first */
+#define CLOISTER_LOG	       CLOISTER_IOCTL(0x03, cloister_text_request)
+#define CLOISTER_POOL_SET      CLOISTER_IOCTL(0x04, cloister_pool_request)
+#define CLOISTER_CELL_CREATE   CLOISTER_IOCTL(0x10, cloister_create_request)
+#define CLOISTER_CELL_KEEP     CLOISTER_IOCTL(0x11, cloister_request)
+#define CLOISTER_CELL_LOAD     CLOISTER_IOCTL(0x12, cloister_load_request)
+#define CLOISTER_CELL_START    CLOISTER_IOCTL(0x13, cloister_request) /* not while it runs */
+#define CLOISTER_CELL_STOP     CLOISTER_IOCTL(0x14, cloister_request) /* in any state */
+#define CLOISTER_CELL_RESTART  CLOISTER_IOCTL(0x15, cloister_request) /* stop, then start */
+#define CLOISTER_CELL_DESTROY  CLOISTER_IOCTL(0x16, cloister_request) /* in any state */
+#define CLOISTER_CELL_STATUS   CLOISTER_IOCTL(0x17, cloister_status_request)
+#define CLOISTER_CELL_CONFIG   CLOISTER_IOCTL(0x18, cloister_list_request)
+#define CLOISTER_CONSOLE_READ  CLOISTER_IOCTL(0x19, cloister_text_request)
+#define CLOISTER_CONSOLE_WRITE CLOISTER_IOCTL(0x1a, cloister_text_request)
+
+#endif

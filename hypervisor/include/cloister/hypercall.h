@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Hypercalls. From ring 0, VMMCALL (AMD) or VMCALL (Intel) with the call in RAX and arguments in
+ * RDI, RSI, RDX and RCX. RAX returns an enum cloister_error. RDX returns the call's value or, on
+ * refusal, the offending CPU, address or argument. No other register changes, and a refused call
+ * has changed nothing.
+ *
+ * A CPU is named by its APIC id and a cell by its id. A buffer is a host-physical address in
+ * root's own memory, and is physically contiguous.
+ *
+ * CPUs and pages pass between root and cells by way of the pool, where nobody can use them.
+ */
+#ifndef CLOISTER_HYPERCALL_H
+#define CLOISTER_HYPERCALL_H
+
+#include <cloister/types.h>
+
+#define CLOISTER_ROOT_ID     0
+#define CLOISTER_MAX_CELLS   1024     /* ids are below this */
+#define CLOISTER_MAX_APIC_ID 4096     /* and APIC ids below this */
+#define CLOISTER_MAX_BATCH   64	      /* pages in one call */
+#define CLOISTER_MAX_COPY    0x10000  /* bytes in one call */
+#define CLOISTER_MAX_GRANT   0x200000 /* bytes in one grant */
+#define CLOISTER_MAX_GRANTS  64	      /* to one cell */
+
+enum cloister_call {
+	/* Any cell may make these. */
+
+	/* () Does nothing. */
+	CLOISTER_CALL_NULL,
+	/* (status) Stops the calling cell, which is not root. */
+	CLOISTER_CALL_EXIT,
+
+	/* The rest are root's. */
+
+	/* (buffer) Fills a struct cloister_machine_info. */
+	CLOISTER_CALL_INFO = 0x100,
+	/*
+	 * (position, buffer, size) Copies the log from byte `position` on, which is at least
+	 * log_start, and returns how many bytes.
+	 */
+	CLOISTER_CALL_LOG_READ,
+	/* (vector) Root's boot CPU gets this interrupt when a cell stops by itself; 0 for none. */
+	CLOISTER_CALL_SET_NOTIFY,
+	/* (nanoseconds since 1970) The time of day that cells read from kvmclock. */
+	CLOISTER_CALL_SET_TIME,
+
+	/* (cpu) Root to pool. Linux has taken it offline. Root keeps its boot CPU. */
+	CLOISTER_CALL_CPU_DONATE,
+	/* (cpu) Pool to root, where it waits for INIT and SIPI. */
+	CLOISTER_CALL_CPU_RECLAIM,
+	/* (buffer of hpa_t, count) Root to pool. The pages are dirty. */
+	CLOISTER_CALL_PAGES_DONATE,
+	/* (page) Zeroes a page of the pool if it is dirty. Only clean pages leave the pool. */
+	CLOISTER_CALL_PAGE_SCRUB,
+	/* (buffer of hpa_t, count) Pool to root. */
+	CLOISTER_CALL_PAGES_RECLAIM,
+
+	/* (page, flags) Makes a stopped cell with its tables in a pool page, and returns its id. */
+	CLOISTER_CALL_CELL_CREATE,
+	/* (cell) Ends a stopped cell that has no CPU or memory. Its table pages go back, dirty. */
+	CLOISTER_CALL_CELL_DESTROY,
+	/* (cell, page) Another pool page for the cell's tables: the cure for NO_TABLES. */
+	CLOISTER_CALL_CELL_ADD_TABLES,
+	/* (cell, cpu) Pool to cell, where it waits for INIT and SIPI. */
+	CLOISTER_CALL_CELL_ADD_CPU,
+	/* (cell, cpu) Cell to pool, whatever it is doing. */
+	CLOISTER_CALL_CELL_REMOVE_CPU,
+	/* (cell, buffer of hpa_t, count) Pool to cell, at the end of the cell's memory. */
+	CLOISTER_CALL_CELL_ADD_MEMORY,
+	/* (cell, count) The last pages of a stopped cell's memory go to the pool, dirty. */
+	CLOISTER_CALL_CELL_REMOVE_MEMORY,
+	/* (cell, buffer with a struct cloister_grant) Maps frames of root's into the cell. */
+	CLOISTER_CALL_CELL_GRANT,
+	/* (cell, gpa) Ends the grant at that address; no CPU can use it afterwards. */
+	CLOISTER_CALL_CELL_REVOKE,
+	/*
+	 * (cell) Zeroes one more page of a stopped cell, and returns how many are left. A cell
+	 * that has run is wiped whole before it is written or started again.
+	 */
+	CLOISTER_CALL_CELL_WIPE,
+	/* (cell, gpa, buffer, size) Copies into a stopped cell's memory. */
+	CLOISTER_CALL_CELL_WRITE,
+	/* (cell, cpu, buffer with a struct cloister_entry) Starts a stopped cell on that CPU. */
+	CLOISTER_CALL_CELL_START,
+	/* (cell) Returns once none of its CPUs runs. A cell that has stopped keeps its cause. */
+	CLOISTER_CALL_CELL_STOP,
+	/* (cell, buffer) Fills a struct cloister_cell_info; for root too. */
+	CLOISTER_CALL_CELL_INFO,
+	/* (cell, buffer, size) Types on the cell's UART, and returns how many bytes had room. */
+	CLOISTER_CALL_CELL_INPUT,
+};
+
+enum cloister_error {
+	CLOISTER_OK,
+	CLOISTER_ERROR_NO_CALL,	   /* unknown, or not for this caller */
+	CLOISTER_ERROR_ARGUMENT,   /* the value */
+	CLOISTER_ERROR_BUFFER,	   /* its address */
+	CLOISTER_ERROR_NO_CELL,	   /* the id */
+	CLOISTER_ERROR_CELL_STATE, /* the id: running, not wiped or not empty */
+	CLOISTER_ERROR_CPU_OWNER,  /* the CPU: absent, someone else's, or root's boot CPU */
+	CLOISTER_ERROR_PAGE_OWNER, /* the page: not memory, someone else's, or listed twice */
+	CLOISTER_ERROR_PAGE_BUSY,  /* the page: dirty, or part of it is granted */
+	CLOISTER_ERROR_ADDRESS,	   /* the guest address: taken, or not the cell's */
+	CLOISTER_ERROR_NO_TABLES,  /* the id */
+	CLOISTER_ERROR_LIMIT,	   /* the limit */
+};
+
+/* Flags of a cell. */
+#define CLOISTER_CELL_SEALED 1 /* once it has started, root can neither read nor write it */
+
+/* Rights of a grant; reading is implied. */
+#define CLOISTER_GRANT_WRITE 1
+
+/* The grant at CLOISTER_CONSOLE_ADDRESS, if it is a whole writable ring, also gets UART output. */
+struct cloister_grant {
+	hpa_t from;
+	gpa_t to; /* outside the cell's memory */
+	uint64_t size;
+	uint64_t rights;
+};
+
+/*
+ * Flat 32-bit protected mode without paging or interrupts, as both PVH and Linux's boot protocol
+ * ask. CS is 0x10, the data segments are 0x18, other registers are 0, and the x2APIC is on.
+ */
+struct cloister_entry {
+	uint32_t eip, ebx, esi;
+	uint32_t gdt; /* four descriptors */
+};
+
+struct cloister_machine_info {
+	uint64_t memory;	    /* the machine's, in bytes */
+	uint64_t hypervisor_memory; /* reserved at boot */
+	uint64_t pool_pages, pool_cpus;
+	uint64_t log_start, log_end; /* positions of the oldest byte kept, and after the newest */
+	uint32_t cpus, boot_cpu;
+	uint32_t tsc_khz;
+	uint32_t cells; /* root too */
+	char version[16];
+	char backend[16]; /* "svm" */
+};
+
+/* Why a cell is not running. */
+enum cloister_stop {
+	CLOISTER_STOP_NONE,	    /* it is, or has never been */
+	CLOISTER_STOP_REQUESTED,    /* by root */
+	CLOISTER_STOP_POWER_OFF,    /* by itself */
+	CLOISTER_STOP_REBOOT,	    /* and it wants to be started again */
+	CLOISTER_STOP_EXIT,	    /* detail: the status, and anything but 0 is a failure */
+	CLOISTER_STOP_TRIPLE_FAULT, /* this and the rest are failures */
+	CLOISTER_STOP_BAD_READ,	    /* detail: the guest address, outside what it owns */
+	CLOISTER_STOP_BAD_WRITE,
+	CLOISTER_STOP_BAD_FETCH,
+	CLOISTER_STOP_BAD_MMIO,	 /* detail: the device address; the instruction is no plain move */
+	CLOISTER_STOP_BAD_STATE, /* detail: the back end's exit code */
+};
+
+struct cloister_stop_cause {
+	uint32_t reason; /* enum cloister_stop */
+	uint32_t cpu;
+	uint64_t detail;
+	uint64_t rip;
+};
+
+/* Each reason for an exit, with its name in `cloister cell stats`. */
+#define CLOISTER_EXIT_REASONS(X)    \
+	X(CPUID, "cpuid")           \
+	X(HYPERCALL, "hypercall")   \
+	X(IPI, "ipi")               \
+	X(MSR, "msr")               \
+	X(PORT, "port")             \
+	X(MEMORY, "memory")         \
+	X(NMI, "nmi")               \
+	X(MANAGEMENT, "management") \
+	X(EXCEPTION, "exception")   \
+	X(INSTRUCTION, "instruction")
+
+enum cloister_exit {
+#define CLOISTER_EXIT_ENUM(id, name) CLOISTER_EXIT_##id,
+	CLOISTER_EXIT_REASONS(CLOISTER_EXIT_ENUM)
+#undef CLOISTER_EXIT_ENUM
+	CLOISTER_EXIT_COUNT
+};
+
+struct cloister_cell_info {
+	uint32_t running;
+	uint32_t cpus;
+	uint64_t pages;
+	struct cloister_stop_cause stop;
+	uint64_t exits[CLOISTER_EXIT_COUNT]; /* since the cell was made */
+	uint64_t dma_faults, interrupt_faults;
+};
+
+struct cloister_result {
+	uint64_t error; /* enum cloister_error */
+	uint64_t value;
+};
+
+/* `vmcall` says that the CPU is Intel's. */
+static inline struct cloister_result cloister_hypercall(bool vmcall, uint64_t call, uint64_t first,
+							uint64_t second, uint64_t third,
+							uint64_t fourth)
+{
+	struct cloister_result result = { call, third };
+
+	if (vmcall)
+		__asm__ volatile("vmcall"
+				 : "+a"(result.error), "+d"(result.value)
+				 : "D"(first), "S"(second), "c"(fourth)
+				 : "memory");
+	else
+		__asm__ volatile("vmmcall"
+				 : "+a"(result.error), "+d"(result.value)
+				 : "D"(first), "S"(second), "c"(fourth)
+				 : "memory");
+	return result;
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The integer and address types of the ABI, for Linux modules and for everything else. */
+#ifndef CLOISTER_TYPES_H
+#define CLOISTER_TYPES_H
+
+#ifdef __KERNEL__
+#include <linux/types.h>
+#else
+#include <stdbool.h>
+#include <stdint.h>
+#endif
+
+typedef uint64_t hpa_t; /* host-physical; root sees these as they are */
+typedef uint64_t gpa_t; /* guest-physical, in one cell */
+
+#endif
