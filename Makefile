@@ -28,7 +28,9 @@ step = @mkdir -p $(@D); printf '  %-7s %s\n' '$(1)' '$@'
 # $(call tidy,SOURCES,FLAGS)
 tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(2)
 
-include $(wildcard */build.mk)
+include ci/kernels.mk
+include $(filter-out ci/build.mk,$(wildcard */build.mk))
+-include ci/build.mk # last: the emulated machine holds what the other parts build
 
 .PHONY: all install clean $(INSTALL_STEPS) $(TIDY_STEPS)
 all: $(PRODUCTS) $(IMAGES)
