@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The bare-metal inmate library, its examples and the inmates that the tests run.
+
+# What every inmate is built with, here and through pkg-config.
+INMATE_ABI_CFLAGS := -ffreestanding -fno-pie -mno-red-zone -fno-stack-protector \
+	-fcf-protection=none -U_FORTIFY_SOURCE
+INMATE_LIBS := -nostdlib -static -no-pie -Wl,-T,inmate.ld,--gc-sections,--build-id=none \
+	-Wl,--start-group,-linmate,-lfdt,-lgcc,--end-group
+
+INMATE_CFLAGS := $(COMMON_CFLAGS) $(INMATE_ABI_CFLAGS) -Iinmates/lib/include -ffunction-sections
+INMATE_OBJ := $(BUILD)/obj/inmates
+INMATE_LIBRARY := $(BUILD)/lib/libinmate.a
+INMATE_SOURCES := $(filter-out inmates/lib/tests/%,$(wildcard inmates/lib/*/*.[cS]))
+INMATE_EXAMPLES := $(wildcard inmates/examples/*.c)
+INMATE_TESTS := $(wildcard inmates/tests/*.c inmates/tests/*/*.[cS])
+
+inmate_objects = $(patsubst inmates/%,$(INMATE_OBJ)/%.o,$(1))
+link_inmate = $(Q)$(CC) -o $@ $(filter %.o,$^) -Linmates/lib -L$(BUILD)/lib $(INMATE_LIBS)
+
+# The library runs in handlers that save no vector register, and the tests look at those registers.
+$(call inmate_objects,$(INMATE_SOURCES) $(INMATE_TESTS)): INMATE_CFLAGS += -mgeneral-regs-only
+
+$(call inmate_objects,$(INMATE_SOURCES) $(INMATE_EXAMPLES) $(INMATE_TESTS)): \
+		$(INMATE_OBJ)/%.o: inmates/%
+	$(call step,CC)
+	$(Q)$(CC) $(INMATE_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+
+$(INMATE_LIBRARY): $(call inmate_objects,$(INMATE_SOURCES))
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+INMATE_IMAGES := $(patsubst inmates/examples/%.c,$(BUILD)/images/%,$(INMATE_EXAMPLES))
+$(INMATE_IMAGES): $(BUILD)/images/%: $(INMATE_OBJ)/examples/%.c.o $(INMATE_LIBRARY) \
+		inmates/lib/inmate.ld
+	$(call step,LD)
+	$(link_inmate)
+
+install-inmate-library: $(INMATE_LIBRARY)
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $< inmates/lib/inmate.ld
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/cloister \
+		hypervisor/include/cloister/*.h inmates/lib/include/cloister/*.h
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/cloister/inmate \
+		inmates/lib/include/cloister/inmate/*.h
+	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \
+		-e 's|@CFLAGS@|$(INMATE_ABI_CFLAGS)|; s|@LIBS@|$(INMATE_LIBS)|' \
+		inmates/lib/cloister-inmate.pc.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/pkgconfig/cloister-inmate.pc
+
+tidy-inmates:
+	$(call tidy,$(filter %.c,$(INMATE_SOURCES) $(INMATE_EXAMPLES) $(INMATE_TESTS)),$(INMATE_CFLAGS))
+
+PRODUCTS += $(INMATE_LIBRARY)
+IMAGES += $(INMATE_IMAGES)
+INSTALL_STEPS += install-inmate-library
+TIDY_STEPS += tidy-inmates
+
+include $(wildcard inmates/*/build.mk)
