@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The emulated machine's files, and the targets that use it. Any part may add to what the root
+# cell (ROOT_) and the example Linux cell (CELL_) hold; ci/mkinitramfs describes the lists:
+#   ROOT_PROGRAMS, CELL_PROGRAMS  host programs, built or on the PATH
+#   ROOT_FILES, CELL_FILES        SOURCE:DESTINATION
+#   ROOT_MODULES, CELL_MODULES    names of stock modules, or paths of ours
+
+# ci/vm sets this to a folder of $(KERNELS) that it has fetched.
+VM_KERNEL ?= $(firstword $(KERNEL_SERIES))
+VM_RELEASE := $(file < $(KERNELS)/$(VM_KERNEL)/release)
+VM := $(BUILD)/vm/$(VM_KERNEL)
+VM_IMAGES := /usr/lib/cloister/images
+
+ROOT_PROGRAMS += jq dtc
+ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9p efivarfs msr cpuid \
+	igb igbvf nvme ext4 crc32c_generic
+ROOT_MODULES += $(if $(wildcard driver/build.mk),$(BUILD)/driver/$(VM_RELEASE)/cloister.ko)
+ROOT_FILES += $(foreach image,$(TEST_IMAGES),$(image):$(VM_IMAGES)/$(notdir $(image))) \
+	$(KERNELS)/$(VM_KERNEL)/vmlinuz:$(VM_IMAGES)/vmlinuz $(VM)/cell.cpio:$(VM_IMAGES)/initrd
+CELL_MODULES += igbvf nvme ext4 crc32c_generic
+
+# $(call initramfs_inputs,ROOT or CELL) and $(call initramfs,ROOT or CELL,INIT)
+initramfs_inputs = ci/mkinitramfs ci/guest/common.sh Makefile $(wildcard */build.mk) \
+	$(KERNELS)/$(VM_KERNEL)/release $(filter $(BUILD)/%,$($(1)_PROGRAMS) $($(1)_MODULES)) \
+	$(foreach file,$($(1)_FILES),$(firstword $(subst :, ,$(file))))
+initramfs = $(Q)PROGRAMS='$($(1)_PROGRAMS)' FILES='$($(1)_FILES)' MODULES='$($(1)_MODULES)' \
+	ci/mkinitramfs $@.tree $(KERNELS)/$(VM_KERNEL) $(2) $@
+
+$(VM)/cell.cpio: ci/guest/cell-init $(call initramfs_inputs,CELL)
+	$(call step,PACK)
+	$(Q)rm -rf $@.tree
+	$(call initramfs,CELL,$<)
+
+$(VM)/root.cpio: ci/guest/root-init $(call initramfs_inputs,ROOT) $(PRODUCTS) $(IMAGES) \
+		$(wildcard configs configs/*.dts)
+	$(call step,PACK)
+	$(Q)rm -rf $@.tree
+	$(Q)$(MAKE) -s install DESTDIR=$(abspath $@.tree) PREFIX=/usr
+	$(call initramfs,ROOT,$<)
+
+$(BUILD)/vm/%.so: ci/emulator/%.c
+	$(call step,CC)
+	$(Q)$(CC) $(COMMON_CFLAGS) -shared -fPIC -o $@ $<
+
+.PHONY: vm-files
+vm-files: $(VM)/root.cpio $(BUILD)/vm/dirty-ram.so
+
+# A plain `make` downloads nothing, so Linux for cells is installed only once ci/vm has built it.
+INSTALL_STEPS += install-linux-cell
+install-linux-cell:
+ifneq ($(wildcard $(VM)/cell.cpio),)
+	$(Q)install -D -m 644 $(KERNELS)/$(VM_KERNEL)/vmlinuz $(DESTDIR)$(PREFIX)/lib/cloister/images/vmlinuz
+	$(Q)install -D -m 644 $(VM)/cell.cpio $(DESTDIR)$(PREFIX)/lib/cloister/images/initrd
+endif
