@@ -50,6 +50,8 @@ enter_long_mode: /* Goes on at ESI. Keeps EBX, and needs no stack. */
 	mov %eax, %ds
 	mov %eax, %es
 	mov %eax, %ss
+	xor %eax, %eax
+	mov %eax, %fs /* a null selector keeps its base through a return to ring 3 */
 	mov $(CR4_PAE | CR4_OSFXSR | CR4_OSXMMEXCPT), %eax
 	mov %eax, %cr4
 	mov $pml4, %eax

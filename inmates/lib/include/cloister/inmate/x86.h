@@ -82,7 +82,7 @@ struct __attribute__((packed)) table_register {
 /* Memory is mapped one to one, so a physical address is also a pointer. */
 static inline void *physical(uint64_t address)
 {
-	return (void *)address; // NOLINT(performance-no-int-to-ptr)
+	return (void *)address;
 }
 
 static inline struct cpuid cpuid(uint32_t leaf, uint32_t subleaf)
