@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# $(BUILD)/driver/RELEASE/cloister.ko, for each kernel that ci/kernels.mk has unpacked and for the
+# one whose headers are in KDIR. Only the last is a product. Kbuild writes beside its sources, so
+# it is given links to them.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+DRIVER_SOURCES := $(wildcard driver/root/*.c)
+DRIVER_FILES := $(DRIVER_SOURCES) $(wildcard driver/root/*.h) driver/root/Kbuild
+DRIVER_ABI := $(wildcard driver/include/cloister/*.h hypervisor/include/cloister/*.h)
+
+# $(call kernel_release,HEADERS) is empty if there are none.
+kernel_release = $(subst ",,$(word 3,$(file < $(1)/include/generated/utsrelease.h)))
+driver_module = $(BUILD)/driver/$(call kernel_release,$(1))/cloister.ko
+# $(call kbuild,HEADERS,FOLDER). This make's command-line variables are not meant for Kbuild.
+kbuild = MAKEFLAGS= $(MAKE) -j$(shell nproc) $(if $(V),V=1,-s) \
+	-C $(1) M=$(abspath $(2)) CLOISTER=$(CURDIR)
+
+# Distributions' headers come without the vmlinux that BTF needs, and Kbuild would say so each time.
+define driver_rule
+$(call driver_module,$(1)): $(DRIVER_FILES) $(DRIVER_ABI) $(1)/Module.symvers
+	$$(call step,KBUILD)
+	$(Q)ln -sf $(abspath $(DRIVER_FILES)) $$(@D)
+	$(Q)$$(call kbuild,$(1),$$(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	$(Q)touch $$@
+DRIVER_RELEASES += $(call kernel_release,$(1))
+endef
+
+DRIVER_RELEASES :=
+$(foreach headers,$(KDIR) $(wildcard $(KERNELS)/*/build), \
+	$(if $(filter-out $(DRIVER_RELEASES),$(call kernel_release,$(headers))), \
+		$(eval $(call driver_rule,$(headers)))))
+
+ifneq ($(call kernel_release,$(KDIR)),)
+PRODUCTS += $(call driver_module,$(KDIR))
+INSTALL_STEPS += install-driver
+install-driver: $(call driver_module,$(KDIR))
+	$(Q)install -D -m 644 -t $(DESTDIR)/lib/modules/$(call kernel_release,$(KDIR))/extra $<
+	$(if $(DESTDIR),,$(Q)depmod $(call kernel_release,$(KDIR)))
+endif
+
+# Lint uses the oldest kernel, which may have to be fetched first: hence a second make.
+DRIVER_LINT_KERNEL := $(KERNELS)/$(firstword $(KERNEL_SERIES))
+DRIVER_LINT_HEADERS := $(DRIVER_LINT_KERNEL)/build
+DRIVER_LINT_FOLDER = $(dir $(call driver_module,$(DRIVER_LINT_HEADERS)))
+# The preprocessor options that Kbuild used. Clang does not know all of the others.
+DRIVER_LINT_FLAGS = -std=gnu11 -O2 -nostdinc -w -fshort-wchar -mcmodel=kernel -fno-pic \
+	$(shell head -n 1 $(DRIVER_LINT_FOLDER).main.o.cmd | \
+		grep -oE -- ' (-I|-D|-include )[^ ]+' | \
+		sed -E 's,(-I|-include )\./,\1$(DRIVER_LINT_HEADERS)/,; s,-I$(CURDIR)/(driver|hypervisor),-I\1,')
+
+TIDY_STEPS += tidy-driver
+tidy-driver: $(DRIVER_LINT_KERNEL)/release
+	$(Q)$(MAKE) -s lint-driver
+
+.PHONY: lint-driver
+lint-driver: $(call driver_module,$(DRIVER_LINT_HEADERS))
+	$(Q)$(call kbuild,$(DRIVER_LINT_HEADERS),$(<D)) CONFIG_DEBUG_INFO_BTF_MODULES= C=2 \
+		CF=-Wsparse-error modules
+	$(call tidy,$(DRIVER_SOURCES),$(DRIVER_LINT_FLAGS))

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The driver's record of a cell, and what can be done to one. Root has no such record. */
+#ifndef CLOISTER_CELL_H
+#define CLOISTER_CELL_H
+
+#include "driver.h"
+#include <linux/kref.h>
+#include <linux/workqueue.h>
+
+#define ROOT_NAME "root"
+
+struct config {
+	void *bytes;
+	size_t size;
+};
+
+struct cell {
+	/* These stay as they are from the time that the cell is registered. */
+	struct kref references;
+	char name[CLOISTER_NAME_SIZE];
+	u32 id; /* CLOISTER_ROOT_ID until the hypervisor has made the cell */
+	u64 serial;
+	unsigned int boot_cpu;
+	u64 pages;
+	struct cloister_console *console;
+
+	/* Under the registry's lock. */
+	struct list_head link;
+	const struct client *provisional_for;
+
+	/* Under pool_lock: what the cell has been given so far, and so what to take back. */
+	cpumask_var_t cpus;
+	struct list_head memory, tables;
+	u64 pages_mapped;
+	struct cloister_grant console_grant; /* of size 0 unless it is in force */
+
+	/* Held through a whole load, start, stop or destroy. */
+	struct mutex operation_lock;
+	struct image *image;
+	struct delayed_work attend;
+	struct cloister_cell_info last_info;
+	bool rebooting;
+	unsigned long start_began, reboot_allowed; /* in jiffies */
+
+	/* Changed under both locks, and read under either. */
+	struct mutex state_lock;
+	bool destroyed;
+	enum cloister_state state; /* RUNNING until the driver has noticed a stop */
+	u32 starts;
+	u64 console_start;
+	struct config config;
+};
+
+/* registry.c */
+
+int registry_check_name(struct cloister_request *request);
+void registry_add(struct cell *cell);
+void registry_remove(struct cell *cell);
+/* These two return a reference, or NULL. */
+struct cell *registry_find(const char *name);
+struct cell *registry_find_provisional(const struct client *client);
+void registry_keep(struct cell *cell);
+void registry_visit(void (*visit)(struct cell *cell));
+int registry_list(struct cloister_list_request *list);
+
+/* cell.c */
+
+int cell_create(struct client *client, struct cloister_create_request *create);
+int cell_destroy(struct cell *cell, struct cloister_request *request);
+void cell_put(struct cell *cell);
+/* Takes one of the cell's two locks, unless the cell has been destroyed meanwhile. */
+int cell_lock(struct cell *cell, struct mutex *lock, struct cloister_request *request);
+int cell_load(struct cell *cell, struct cloister_load_request *load);
+/* The caller holds state_lock. */
+int cell_read_config(struct cell *cell, struct cloister_list_request *list);
+
+/* run.c */
+
+void run_prepare(struct cell *cell);
+/* Some cell has stopped by itself. */
+void run_attend_to_cells(void);
+int run_root_status(struct cloister_status_request *status);
+/* The caller holds state_lock. */
+int run_status(struct cell *cell, struct cloister_status_request *status);
+/* The callers of these hold operation_lock. */
+void run_notice_stop(struct cell *cell);
+int run_start(struct cell *cell, struct cloister_request *request);
+int run_stop(struct cell *cell, struct cloister_request *request);
+int run_restart(struct cell *cell, struct cloister_request *request);
+
+#endif

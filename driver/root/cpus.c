@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Moves CPUs between Linux and the pool, and records who owns each. A CPU stops being root's before
+ * Linux takes it offline and becomes root's again only once the hypervisor has let it go. In
+ * between, a hotplug callback keeps Linux from starting it.
+ */
+#include "driver.h"
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/percpu.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+#include <asm/processor.h>
+#include <asm/smp.h>
+
+/* In subleaf 0, EAX says how many low bits of an x2APIC id tell a core's threads apart. */
+#define CPUID_TOPOLOGY	    0xb
+#define TOPOLOGY_SHIFT_MASK 0x1f
+
+struct cpu_record {
+	u32 owner;
+	bool was_online; /* when root gave it up */
+};
+
+static DEFINE_PER_CPU(struct cpu_record, records);
+static enum cpuhp_state guard_state;
+static unsigned int thread_bits;
+
+u32 cpus_apic_id(unsigned int cpu)
+{
+	return cpu_physical_id(cpu);
+}
+
+unsigned int cpus_number_of(u32 apic_id)
+{
+	unsigned int cpu;
+
+	for_each_present_cpu(cpu) {
+		if (cpus_apic_id(cpu) == apic_id)
+			return cpu;
+	}
+	return 0;
+}
+
+u32 cpus_owner(unsigned int cpu)
+{
+	return READ_ONCE(per_cpu(records, cpu).owner);
+}
+
+void cpus_set_owner(unsigned int cpu, u32 owner)
+{
+	WRITE_ONCE(per_cpu(records, cpu).owner, owner);
+}
+
+static int guard_online(unsigned int cpu)
+{
+	u32 owner = cpus_owner(cpu);
+
+	if (owner == CLOISTER_ROOT_ID)
+		return 0;
+	pr_notice_ratelimited("CPU %u belongs to %s, so root cannot bring it online\n", cpu,
+			      owner == CLOISTER_OWNER_POOL ? "the pool" : "a cell");
+	return -EPERM; /* Linux would retry after -EBUSY */
+}
+
+int cpus_start(void)
+{
+	int state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "cloister:prepare",
+					      guard_online, NULL);
+
+	if (state < 0)
+		return state;
+	guard_state = state;
+	/* Linux forgets the topology of an offline CPU, but its APIC id still tells. */
+	if (boot_cpu_data.cpuid_level >= CPUID_TOPOLOGY)
+		thread_bits = native_cpuid_eax(CPUID_TOPOLOGY) & TOPOLOGY_SHIFT_MASK;
+	return 0;
+}
+
+void cpus_stop(void)
+{
+	cpuhp_remove_state_nocalls(guard_state);
+}
+
+static int check_available(struct cloister_request *request, u32 cpu)
+{
+	u32 owner;
+
+	if (cpu >= nr_cpu_ids || !cpu_present(cpu))
+		return refuse(request, CLOISTER_REFUSAL_NO_CPU, cpu);
+	owner = cpus_owner(cpu);
+	if ((owner != CLOISTER_ROOT_ID && owner != CLOISTER_OWNER_POOL) ||
+	    cpus_apic_id(cpu) == hypervisor_boot_apic_id())
+		return refuse(request, CLOISTER_REFUSAL_CPU_BUSY, cpu);
+	return 0;
+}
+
+int cpus_read_available(struct cloister_request *request, struct cloister_array list,
+			struct cpumask *cpus, unsigned int *first)
+{
+	const u32 __user *numbers = u64_to_user_ptr(list.address);
+
+	cpumask_clear(cpus);
+	/* A list longer than the machine soon repeats a CPU or names an absent one. */
+	for (u64 i = 0; i < list.count; i++) {
+		int error;
+		u32 cpu;
+
+		if (copy_from_user(&cpu, &numbers[i], sizeof(cpu)))
+			return -EFAULT;
+		error = check_available(request, cpu);
+		if (error)
+			return error;
+		if (cpumask_test_and_set_cpu((int)cpu, cpus))
+			return -EINVAL;
+		if (i == 0 && first)
+			*first = cpu;
+	}
+	return 0;
+}
+
+static void restore_to_linux(unsigned int cpu)
+{
+	int error;
+
+	cpus_set_owner(cpu, CLOISTER_ROOT_ID);
+	if (!per_cpu(records, cpu).was_online)
+		return;
+	error = add_cpu(cpu);
+	if (error < 0)
+		pr_warn("CPU %u is root's again, but Linux left it offline (error %d)\n", cpu,
+			error);
+}
+
+int cpus_take_from_root(struct cloister_request *request, unsigned int cpu)
+{
+	int error;
+
+	if (fatal_signal_pending(current))
+		return -EINTR;
+
+	cpus_set_owner(cpu, CLOISTER_OWNER_POOL);
+	error = remove_cpu(cpu); /* 1 if it was offline already */
+	per_cpu(records, cpu).was_online = error == 0;
+	if (error < 0)
+		refuse(request, CLOISTER_REFUSAL_CPU_HOTPLUG, cpu);
+	else
+		error = hypervisor_ask(request, HYPERCALL(CPU_DONATE, cpus_apic_id(cpu)));
+	if (error)
+		restore_to_linux(cpu);
+	return error;
+}
+
+void cpus_return_to_root(unsigned int cpu)
+{
+	if (hypervisor_tell(HYPERCALL(CPU_RECLAIM, cpus_apic_id(cpu))))
+		restore_to_linux(cpu);
+}
+
+int cpus_list(struct cloister_list_request *list)
+{
+	struct cloister_cpu __user *items = u64_to_user_ptr(list->items.address);
+	unsigned int cpu;
+	u64 total = 0;
+
+	for_each_present_cpu(cpu) {
+		struct cloister_cpu item = {
+			.number = cpu,
+			.apic_id = cpus_apic_id(cpu),
+			.core = cpus_apic_id(cpu) >> thread_bits,
+			.owner = cpus_owner(cpu),
+			.online = cpu_online(cpu),
+		};
+
+		if (total < list->items.count && copy_to_user(&items[total], &item, sizeof(item)))
+			return -EFAULT;
+		total++;
+	}
+	list->items.count = total;
+	return 0;
+}

@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the files of cloister.ko offer each other, from the bottom up; cell.h has the cells.
+ *
+ * A function that takes a `request` returns 0 or a negative errno, and explains a refusal there.
+ *
+ * Locks, outermost first: pool_lock, a cell's operation_lock, the registry's lock, a cell's
+ * state_lock. Only the first two are held for long, and no request that just reads takes them.
+ */
+#ifndef CLOISTER_DRIVER_H
+#define CLOISTER_DRIVER_H
+
+#undef pr_fmt
+#define pr_fmt(format) KBUILD_MODNAME ": " format
+
+#include <linux/cpumask.h>
+#include <linux/gfp.h>
+#include <linux/list.h>
+#include <linux/mutex.h>
+#include <linux/poll.h>
+#include <cloister/control.h>
+#include <cloister/platform.h>
+
+/* Reclaims and compacts, but fails quietly rather than wake the OOM killer. */
+#define GFP_GENTLE (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/* One open /dev/cloister. */
+struct client {
+	unsigned int events_seen;
+};
+
+/* device.c */
+
+int device_start(void);
+void device_stop(void);
+/* Records the refusal and returns its errno. */
+int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail);
+
+/* hypervisor.c */
+
+struct hypercall {
+	enum cloister_call call;
+	u64 arguments[4];
+};
+
+#define HYPERCALL(name, ...) ((struct hypercall){ CLOISTER_CALL_##name, { __VA_ARGS__ } })
+
+int hypervisor_detect(void);
+u32 hypervisor_boot_apic_id(void);
+/* The memory comes from kmalloc() or the page allocator: never a stack or a static variable. */
+hpa_t hypervisor_buffer(const void *memory);
+struct cloister_result hypervisor_try(struct hypercall call);
+int hypervisor_verdict(struct cloister_request *request, struct cloister_result result);
+int hypervisor_ask(struct cloister_request *request, struct hypercall call);
+/* For calls that only a bug makes fail. It logs a failure; the caller leaks what was at stake. */
+bool hypervisor_tell(struct hypercall call);
+int hypervisor_read_log(struct cloister_text_request *text);
+
+/* events.c */
+
+int events_start(void (*on_cell_stop)(void));
+void events_stop(void);
+void events_announce(void);
+void events_acknowledge(struct client *client);
+__poll_t events_poll(struct file *file, poll_table *table);
+
+/* cpus.c: owners change under pool_lock. */
+
+int cpus_start(void);
+void cpus_stop(void);
+u32 cpus_apic_id(unsigned int cpu);
+unsigned int cpus_number_of(u32 apic_id);
+u32 cpus_owner(unsigned int cpu);
+void cpus_set_owner(unsigned int cpu, u32 owner);
+/* Reads a caller's list of CPUs, all of which root or the pool can give. */
+int cpus_read_available(struct cloister_request *request, struct cloister_array list,
+			struct cpumask *cpus, unsigned int *first);
+int cpus_take_from_root(struct cloister_request *request, unsigned int cpu);
+void cpus_return_to_root(unsigned int cpu);
+int cpus_list(struct cloister_list_request *list);
+
+/* memory.c: a page is 2 MiB, and is on one list, by the `lru` of its first struct page. */
+
+struct page_batch {
+	hpa_t pages[CLOISTER_MAX_BATCH];
+	unsigned int count;
+};
+
+int memory_start(void);
+void memory_stop(void);
+u64 memory_spare_pages(void);
+bool memory_can_keep(u64 bytes);
+/* Moves up to a batch of pages between lists. The result lasts until the next, under pool_lock. */
+const struct page_batch *memory_move_batch(struct list_head *from, struct list_head *to, u64 most);
+/* Donates up to `most` pages, and returns how many: 0 if root has none to spare. */
+long memory_take_from_root(struct cloister_request *request, struct list_head *to, u64 most);
+void memory_return_to_root(struct list_head *from, u64 count);
+bool memory_scrub(struct page *page);
+
+/* pool.c: but for pool_set(), pool_report() and pool_start/stop(), callers hold pool_lock. */
+
+struct pool_level {
+	cpumask_var_t cpus;
+	u64 pages;
+};
+
+extern struct mutex pool_lock;
+
+int pool_start(void);
+void pool_stop(void);
+int pool_set(struct cloister_pool_request *set);
+int pool_report(struct cloister_info_request *info);
+/* Notes what the pool holds now. The note lasts until pool_lock is released. */
+struct pool_level *pool_mark(void);
+/* Raises a level to the pool's targets, with any of these CPUs. */
+void pool_raise_to_target(struct pool_level *level, const struct cpumask *cpus);
+/* Scrubs what was put back, and gives root whatever exceeds the level. */
+void pool_settle(const struct pool_level *level);
+/* Draws on root until the pool has these CPUs and pages, and `overhead` pages more. */
+int pool_fill(struct cloister_request *request, const struct cpumask *cpus, u64 pages,
+	      u64 overhead);
+/* The pool has been filled with at least `count` pages. */
+void pool_take_pages(struct list_head *to, u64 count);
+void pool_put_pages(struct list_head *dirty);
+
+/* image.c */
+
+struct image {
+	struct list_head pieces;
+	struct cloister_entry entry;
+};
+
+/* Copies the caller's image for a cell of `memory` bytes. Returns an ERR_PTR on refusal. */
+struct image *image_read(struct cloister_load_request *load, u64 memory);
+int image_write(struct cloister_request *request, const struct image *image, u32 cell_id);
+void image_free(struct image *image);
+
+/* console.c */
+
+struct cloister_console *console_ring_new(void);
+void console_ring_free(struct cloister_console *ring);
+u64 console_ring_position(const struct cloister_console *ring);
+int console_ring_read(const struct cloister_console *ring, struct cloister_text_request *text);
+int console_type(u32 cell_id, struct cloister_text_request *text);
+
+#endif

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * News that some cell has changed state, from the hypervisor's interrupt or from the driver itself.
+ *
+ * Linux exports no way to allocate a vector without a device. But root has no KVM, so the vector on
+ * which KVM wakes virtual CPUs is free, and the hook for that one is exported.
+ */
+#include "driver.h"
+#include <linux/fs.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <asm/irq.h>
+#include <asm/irq_vectors.h>
+
+static atomic_t events;
+static DECLARE_WAIT_QUEUE_HEAD(pollers);
+static void (*cell_stop_handler)(void);
+
+static void handle_cell_stop(struct work_struct *work)
+{
+	cell_stop_handler();
+}
+
+static DECLARE_WORK(cell_stop_work, handle_cell_stop);
+
+static void handle_interrupt(void)
+{
+	events_announce();
+	queue_work(system_unbound_wq, &cell_stop_work);
+}
+
+int events_start(void (*on_cell_stop)(void))
+{
+	cell_stop_handler = on_cell_stop;
+	if (!hypervisor_tell(HYPERCALL(SET_NOTIFY, POSTED_INTR_WAKEUP_VECTOR)))
+		return -EIO;
+	kvm_set_posted_intr_wakeup_handler(handle_interrupt);
+	return 0;
+}
+
+void events_stop(void)
+{
+	hypervisor_tell(HYPERCALL(SET_NOTIFY, 0));
+	kvm_set_posted_intr_wakeup_handler(NULL); /* waits for a handler that is running */
+	cancel_work_sync(&cell_stop_work);
+}
+
+void events_announce(void)
+{
+	atomic_inc(&events);
+	wake_up_interruptible_all(&pollers);
+}
+
+/* Comes before the state is read, so that a change in between is announced again. */
+void events_acknowledge(struct client *client)
+{
+	WRITE_ONCE(client->events_seen, atomic_read_acquire(&events));
+}
+
+__poll_t events_poll(struct file *file, poll_table *table)
+{
+	const struct client *client = file->private_data;
+
+	poll_wait(file, &pollers, table);
+	return READ_ONCE(client->events_seen) == atomic_read(&events) ? 0 : EPOLLIN | EPOLLRDNORM;
+}

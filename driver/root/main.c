@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Loading and unloading. Each cell holds a reference to the module, so none outlives it. */
+#include "cell.h"
+#include <linux/module.h>
+
+static int start_events(void)
+{
+	return events_start(run_attend_to_cells);
+}
+
+static const struct {
+	int (*start)(void);
+	void (*stop)(void);
+} parts[] = {
+	{ memory_start, memory_stop }, { cpus_start, cpus_stop },     { pool_start, pool_stop },
+	{ start_events, events_stop }, { device_start, device_stop },
+};
+
+static size_t parts_started;
+
+static void stop_parts(void)
+{
+	while (parts_started)
+		parts[--parts_started].stop();
+}
+
+static int __init cloister_init(void)
+{
+	int error = hypervisor_detect();
+
+	while (!error && parts_started < ARRAY_SIZE(parts)) {
+		error = parts[parts_started].start();
+		if (!error)
+			parts_started++;
+	}
+	if (error)
+		stop_parts();
+	return error;
+}
+
+static void __exit cloister_exit(void)
+{
+	stop_parts();
+}
+
+module_init(cloister_init);
+module_exit(cloister_exit);
+
+MODULE_DESCRIPTION("Control of the Cloister hypervisor from the root cell");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Starting and stopping cells, and their states.
+ *
+ * A cell stops by itself at any time, so a recorded state of RUNNING only means that the hypervisor
+ * has to be asked. A cell that wants a reboot gets it from a work item, which wipes one page per
+ * turn so that it never keeps a request waiting.
+ */
+#include "cell.h"
+#include <linux/jiffies.h>
+#include <linux/sched/signal.h>
+#include <linux/timekeeping.h>
+
+/*
+ * After a start, a reboot waits for this multiple of the time that the start took, and at least
+ * this long. So a cell in a reboot loop takes at most a fifth of one of root's CPUs.
+ */
+#define REBOOT_REST_FACTOR 4
+#define REBOOT_REST_MS	   100
+
+static enum cloister_state state_of_started_cell(const struct cloister_cell_info *info)
+{
+	if (info->running)
+		return CLOISTER_STATE_RUNNING;
+	switch (info->stop.reason) {
+	case CLOISTER_STOP_NONE:
+	case CLOISTER_STOP_REBOOT:
+		return CLOISTER_STATE_RUNNING;
+	case CLOISTER_STOP_REQUESTED:
+	case CLOISTER_STOP_POWER_OFF:
+		return CLOISTER_STATE_STOPPED;
+	case CLOISTER_STOP_EXIT:
+		return info->stop.detail ? CLOISTER_STATE_FAILED : CLOISTER_STATE_STOPPED;
+	default:
+		return CLOISTER_STATE_FAILED;
+	}
+}
+
+static void set_state(struct cell *cell, enum cloister_state state)
+{
+	cell->rebooting = false;
+	mutex_lock(&cell->state_lock);
+	cell->state = state;
+	mutex_unlock(&cell->state_lock);
+	events_announce();
+}
+
+void run_notice_stop(struct cell *cell)
+{
+	struct cloister_cell_info *info = &cell->last_info;
+	enum cloister_state state;
+
+	if (cell->state != CLOISTER_STATE_RUNNING || cell->rebooting)
+		return;
+	if (!hypervisor_tell(HYPERCALL(CELL_INFO, cell->id, hypervisor_buffer(info))) ||
+	    info->running)
+		return;
+
+	hypervisor_tell(HYPERCALL(CELL_STOP, cell->id)); /* waits for its other CPUs */
+	state = state_of_started_cell(info);
+	if (state != CLOISTER_STATE_RUNNING) {
+		set_state(cell, state);
+		return;
+	}
+	cell->rebooting = true;
+	cell->start_began =
+		time_after(cell->reboot_allowed, jiffies) ? cell->reboot_allowed : jiffies;
+	queue_delayed_work(system_unbound_wq, &cell->attend, 0);
+}
+
+/* Returns -EAGAIN while pages are left. */
+static int wipe_a_page(struct cell *cell, struct cloister_request *request)
+{
+	struct cloister_result result = hypervisor_try(HYPERCALL(CELL_WIPE, cell->id));
+
+	return !result.error && result.value ? -EAGAIN : hypervisor_verdict(request, result);
+}
+
+static int enter(struct cell *cell, struct cloister_request *request)
+{
+	u64 console_start = console_ring_position(cell->console);
+	int error;
+
+	mutex_lock(&cell->state_lock);
+	error = hypervisor_ask(request,
+			       HYPERCALL(CELL_START, cell->id, cpus_apic_id(cell->boot_cpu),
+					 hypervisor_buffer(&cell->image->entry)));
+	if (!error) {
+		cell->state = CLOISTER_STATE_RUNNING;
+		cell->starts++;
+		if (!cell->rebooting)
+			cell->console_start = console_start;
+	}
+	mutex_unlock(&cell->state_lock);
+	return error;
+}
+
+/* One step of a start. Returns -EAGAIN if more are needed. */
+static int advance_start(struct cell *cell, struct cloister_request *request)
+{
+	int error = wipe_a_page(cell, request);
+
+	if (!error)
+		error = image_write(request, cell->image, cell->id);
+	if (!error)
+		error = hypervisor_ask(request, HYPERCALL(SET_TIME, ktime_get_real_ns()));
+	if (!error)
+		error = enter(cell, request);
+	if (error)
+		return error;
+
+	cell->rebooting = false;
+	cell->reboot_allowed = jiffies + max(msecs_to_jiffies(REBOOT_REST_MS),
+					     (jiffies - cell->start_began) * REBOOT_REST_FACTOR);
+	events_announce();
+	return 0;
+}
+
+static void advance_reboot(struct cell *cell)
+{
+	struct cloister_request request = {};
+	unsigned long now = jiffies;
+	int error;
+
+	if (time_before(now, cell->start_began)) {
+		mod_delayed_work(system_unbound_wq, &cell->attend, cell->start_began - now);
+		return;
+	}
+	error = advance_start(cell, &request);
+	if (error == -EAGAIN) {
+		queue_delayed_work(system_unbound_wq, &cell->attend, 0);
+	} else if (error) {
+		pr_err("cannot reboot cell \"%s\": hypervisor error %u for %#llx\n", cell->name,
+		       request.hypervisor_error, request.detail);
+		set_state(cell, CLOISTER_STATE_FAILED);
+	}
+}
+
+static void attend(struct work_struct *work)
+{
+	struct cell *cell = container_of(to_delayed_work(work), struct cell, attend);
+
+	mutex_lock(&cell->operation_lock);
+	if (!cell->destroyed && cell->rebooting)
+		advance_reboot(cell);
+	else if (!cell->destroyed)
+		run_notice_stop(cell);
+	mutex_unlock(&cell->operation_lock);
+}
+
+void run_prepare(struct cell *cell)
+{
+	INIT_DELAYED_WORK(&cell->attend, attend);
+}
+
+static void attend_now(struct cell *cell)
+{
+	mod_delayed_work(system_unbound_wq, &cell->attend, 0);
+}
+
+void run_attend_to_cells(void)
+{
+	registry_visit(attend_now);
+}
+
+int run_start(struct cell *cell, struct cloister_request *request)
+{
+	int error;
+
+	run_notice_stop(cell);
+	if (cell->state == CLOISTER_STATE_RUNNING)
+		return refuse(request, CLOISTER_REFUSAL_STATE, cell->state);
+	if (!cell->image)
+		return refuse(request, CLOISTER_REFUSAL_NO_IMAGE, 0);
+
+	cell->start_began = jiffies;
+	while ((error = advance_start(cell, request)) == -EAGAIN) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		cond_resched();
+	}
+	return error;
+}
+
+int run_stop(struct cell *cell, struct cloister_request *request)
+{
+	int error;
+
+	if (cell->state != CLOISTER_STATE_RUNNING)
+		return 0;
+	error = hypervisor_ask(request, HYPERCALL(CELL_STOP, cell->id));
+	if (error)
+		return error;
+	run_notice_stop(cell); /* it may have failed first */
+	if (cell->state == CLOISTER_STATE_RUNNING)
+		set_state(cell, CLOISTER_STATE_STOPPED);
+	return 0;
+}
+
+int run_restart(struct cell *cell, struct cloister_request *request)
+{
+	int error = run_stop(cell, request);
+
+	return error ? error : run_start(cell, request);
+}
+
+static int read_info(struct cloister_status_request *status, u32 id)
+{
+	struct cloister_request request = status->request;
+
+	*status = (struct cloister_status_request){ .request = request, .id = id };
+	return hypervisor_ask(&status->request,
+			      HYPERCALL(CELL_INFO, id, hypervisor_buffer(&status->info)));
+}
+
+int run_root_status(struct cloister_status_request *status)
+{
+	int error = read_info(status, CLOISTER_ROOT_ID);
+
+	status->state = CLOISTER_STATE_RUNNING;
+	status->boot_cpu = cpus_number_of(hypervisor_boot_apic_id());
+	status->starts = 1;
+	status->memory = status->info.pages * CLOISTER_PAGE_SIZE;
+	return error;
+}
+
+int run_status(struct cell *cell, struct cloister_status_request *status)
+{
+	struct cloister_stop_cause *stop = &status->info.stop;
+	int error = read_info(status, cell->id);
+
+	if (error)
+		return error;
+	status->state = cell->state;
+	if (cell->state == CLOISTER_STATE_RUNNING)
+		status->state = state_of_started_cell(&status->info);
+	status->boot_cpu = cell->boot_cpu;
+	status->starts = cell->starts;
+	status->serial = cell->serial;
+	status->memory = cell->pages * CLOISTER_PAGE_SIZE;
+	status->console_start = cell->console_start;
+
+	stop->cpu = cpus_number_of(stop->cpu);
+	if (status->state == CLOISTER_STATE_STOPPED && stop->reason == CLOISTER_STOP_REBOOT)
+		stop->reason = CLOISTER_STOP_REQUESTED; /* root called the reboot off */
+	if (status->state == CLOISTER_STATE_LOADED)
+		*stop = (struct cloister_stop_cause){};
+	return 0;
+}
