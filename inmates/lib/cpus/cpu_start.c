@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Starts CPUs, one at a time. INIT and SIPI are emulated, so they need no delay and no repeat. */
 #include <cloister/inmate.h>
-#include <cloister/inmate/spinlock.h>
 #include "../start/internal.h"
 
 /* Shared with trampoline.S. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Start-up. main() runs on the cell's first CPU in 64-bit mode, with SSE usable, all memory mapped
- * one to one and interrupts off. What it returns is the cell's exit status.
+ * one to one and interrupts off. Its return, or exit() on any CPU, stops the whole cell; any
+ * status but 0 marks the cell failed.
  */
 #ifndef CLOISTER_INMATE_START_H
 #define CLOISTER_INMATE_START_H
@@ -16,6 +17,7 @@
 #ifndef __ASSEMBLER__
 
 #include <stddef.h>
+#include <stdlib.h>
 #include <cloister/hypercall.h>
 #include <cloister/platform.h>
 #include <cloister/inmate/pvh.h>
@@ -46,9 +48,6 @@ _Static_assert(offsetof(struct cpu, canary) == CPU_CANARY, "fixed by the compile
 extern struct cell cell;
 
 int main(void);
-
-/* Stops the whole cell. Any status but 0 marks it failed. */
-_Noreturn void exit(int status);
 
 static inline struct cpu *this_cpu(void)
 {

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Root cannot see into a cell, and nobody finds anything that an earlier owner left."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from machine import TOP
+
+PAGES = 8  # of 2 MiB, in the cells that root probes
+
+
+def findings(report):
+    return re.findall(r"^found .*", report, re.MULTILINE)
+
+
+def inspection(cell):
+    """What the residue inmate printed about what it found, once it has littered in its turn."""
+    cell.wait_for("littered")
+    return cell.console().rpartition("littered\n")[0].rpartition("littered\n")[2]
+
+
+@pytest.fixture
+def probe(machine, tmp_path):
+    """Builds and loads probe/memory_probe.c, and gives a function that runs one of its probes."""
+    release = machine.check("uname -r").strip()
+    kernel = next(file.parent for file in (TOP / "build/deps/linux").glob("*/release")
+                  if file.read_text().strip() == release)
+    folder = shutil.copytree(TOP / "ci/tests/probe", tmp_path / "probe")
+    subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
+                    "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
+                   check=True, env=os.environ | {"MAKEFLAGS": ""})
+    machine.check(f"insmod {machine.put('memory_probe.ko', folder / 'memory_probe.ko')}")
+    yield lambda name: int(machine.check(f"cat /sys/module/memory_probe/parameters/{name}"))
+    machine.check("rmmod memory_probe")
+
+
+def test_root_cannot_read_or_write_a_cell_nor_find_its_secret_afterwards(machine, probe):
+    assert (probe("planted"), probe("secrets"), probe("blind")) == (1, 0, 0)
+    cell = machine.run_cell("keeper", image="bystander", memory=f"{2 * PAGES}M")
+    cell.wait_for("tick 1.")
+    assert probe("secrets") == 0
+
+    log = machine.check("cloister log")
+    assert probe("blind") >= PAGES
+    assert re.search(r"root.*wr.*0x[0-9a-f]+", machine.check("cloister log").removeprefix(log))
+    cell.wait_for(f"tick {cell.console().count('tick') + 2}.")
+
+    cell.do("destroy")
+    assert (probe("secrets"), probe("blind")) == (0, 0)
+
+
+def test_the_inspection_sees_litter(machine):
+    report = inspection(machine.run_cell("residue", image="residue", arguments="again"))
+    found = "\n".join(findings(report.partition("inspected\n")[2]))
+    for what in ("used_pages", "x87", "xmm", "extended", "xcr0", "dr0", "dr7", "APIC_ISR",
+                 "APIC_IRR", "APIC_TPR", "lvt", "MSR_PAT", "an MSR, 0xc0000082"):
+        assert what in found
+
+
+def test_a_new_cell_finds_nothing_of_the_last_owner(machine):
+    """Also that its RAM is zeroed and write-back, and its APIC clean, on a dirty machine."""
+    def run():
+        return machine.run_cell("residue", image="residue", cpu_list="2-3")
+
+    cell = run()
+    after_root = inspection(cell)
+    assert "inspected" in after_root and findings(after_root) == []
+
+    cell.do("restart")
+    assert inspection(cell) == after_root
+
+    # Through the pool, the same CPUs and pages go from cell to cell without Linux in between.
+    cell.do("destroy")
+    machine.check("cloister pool set --cpu-count 2 --memory 16M")
+    for _ in range(2):
+        cell = run()
+        assert inspection(cell) == after_root
+        cell.do("destroy")
