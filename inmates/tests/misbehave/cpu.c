@@ -20,7 +20,7 @@ enum {
 #define USER_DATA_DESCRIPTOR 0x00cff3000000ffff
 #define USER_CODE_DESCRIPTOR 0x00affb000000ffff
 #define TSS_DESCRIPTOR_TYPE  (0x89ULL << 40)
-#define DR7_WATCH_WRITES_0   0x000d0402 /* G0, and four bytes at DR0 */
+#define DR7_BREAK_AT_DR0     0x402
 #define GATE_IST_OFFSET	     4
 #define GATE_SIZE	     16
 
@@ -218,17 +218,20 @@ void loop_in_alignment_check(void)
 	enter_ring_3(load_unaligned_forever);
 }
 
-/* Delivering #DB writes its stack, which is watched and so raises #DB (CVE-2015-8104). */
+/*
+ * A breakpoint on the #DB handler's first instruction, with a stack that starts afresh each time:
+ * no instruction ever completes. The variant that watches that stack makes QEMU 10 abort.
+ */
 void loop_in_debug_trap(void)
 {
 	struct table_register idtr;
 
 	load_tss();
-	exception_set_handler(EXCEPTION_DB, retry);
+	interrupt_set_gate(EXCEPTION_DB, triple_fault);
 	__asm__ volatile("sidt %0" : "=m"(idtr));
 	((uint8_t *)idtr.base)[EXCEPTION_DB * GATE_SIZE + GATE_IST_OFFSET] = 1;
 	printf("looping\n");
-	write_register(dr0, tss.ist[0] - sizeof(uint64_t));
-	write_register(dr7, DR7_WATCH_WRITES_0);
+	write_register(dr0, triple_fault);
+	write_register(dr7, DR7_BREAK_AT_DR0);
 	single_step(NULL);
 }
