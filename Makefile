@@ -30,7 +30,8 @@ tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {}
 
 include ci/kernels.mk
 include $(filter-out ci/build.mk,$(wildcard */build.mk))
--include ci/build.mk # last: the emulated machine holds what the other parts build
+# Last, since they gather what the other parts build.
+include ci/build.mk ci/checks.mk
 
 .PHONY: all install clean $(INSTALL_STEPS) $(TIDY_STEPS)
 all: $(PRODUCTS) $(IMAGES)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# The emulated machine's files, and the targets that use it. Any part may add to what the root
+# The emulated machine's files. Any part may add to what the root
 # cell (ROOT_) and the example Linux cell (CELL_) hold; ci/mkinitramfs describes the lists:
 #   ROOT_PROGRAMS, CELL_PROGRAMS  host programs, built or on the PATH
 #   ROOT_FILES, CELL_FILES        SOURCE:DESTINATION

@@ -81,7 +81,8 @@ def nvme(namespaces: list[Path]) -> list[str]:
     for number, path in enumerate(namespaces, 1):
         arguments += [
             "-drive", f"if=none,id=d{number},format=raw,file.filename={quoted(path)}",
-            "-device", f"nvme-ns,bus=nv0,drive=d{number},nsid={number},shared=off,detached=on",
+            "-device", f"nvme-ns,id=ns{number},bus=nv0,drive=d{number},nsid={number},"
+            "shared=off,detached=on",
         ]
     return arguments
 

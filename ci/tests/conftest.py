@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""
+Fixtures that share boots between system tests. A test that takes `machine` gets a running
+ci/machine/session.py Machine with no cells. For another shape, give ci/vm's options:
+
+    @pytest.mark.machine("--smp", "2")
+    @pytest.mark.parametrize("machine", ["--root-kernel 6.1", "--root-kernel 6.12"], indirect=True)
+
+A test that leaves the machine unfit for others ends it with machine.close().
+"""
+
+import shlex
+
+import pytest
+
+from machine.session import Machine
+
+DEFAULT_SHAPE = ()
+
+
+def shape_of(item):
+    parameter = getattr(item, "callspec", None) and item.callspec.params.get("machine")
+    marker = item.get_closest_marker("machine")
+    return tuple(shlex.split(parameter)) if parameter else marker.args if marker else DEFAULT_SHAPE
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Within a file, tests of one shape run together."""
+    items.sort(key=lambda item: (item.path, shape_of(item)))
+
+
+@pytest.fixture(scope="session")
+def running_machines():
+    machines = {}
+    yield machines
+    for machine in machines.values():
+        machine.close()
+
+
+@pytest.fixture
+def machine(request, running_machines):
+    """The default machine stays up throughout, and one of another shape until the next."""
+    shape = shape_of(request.node)
+    for other in list(running_machines):
+        if other not in (shape, DEFAULT_SHAPE) or not running_machines[other].alive:
+            running_machines.pop(other).close()
+    if shape not in running_machines:
+        running_machines[shape] = Machine(*shape)
+    machine = running_machines[shape]
+    yield machine
+    try:
+        if machine.alive:
+            machine.destroy_cells()
+    except AssertionError:
+        machine.close()
+        raise
