@@ -26,7 +26,7 @@ DEPFLAGS := -MMD -MP
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D); printf '  %-7s %s\n' '$(1)' '$@'
 # $(call tidy,SOURCES,FLAGS)
-tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(2)
+tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- -fno-caret-diagnostics $(2)
 
 include ci/kernels.mk
 include $(filter-out ci/build.mk,$(wildcard */build.mk))

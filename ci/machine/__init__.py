@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The emulated machine behind ci/vm."""
 
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / "build"
@@ -17,3 +19,10 @@ class Failure(Exception):
     def __init__(self, sentence: str, status: int = STATUS_REFUSED) -> None:
         super().__init__(sentence)
         self.status = status
+
+
+class Resources(ExitStack):
+    """An ExitStack that is known to swallow no exception."""
+
+    def __exit__(self, *exception: Any) -> None:  # type: ignore[override]
+        super().__exit__(*exception)

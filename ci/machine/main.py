@@ -53,16 +53,17 @@ def boot(options: Options, script: bytes | None, folder: Path) -> int:
                        start_new_session=True):
                 return relay.run(options.timeout)
         except Failure as failure:
-            raise Failure(explain(failure, log, folder / "emulator.log"), failure.status) from None
+            raise explained(failure, log, folder / "emulator.log") from None
 
 
-def explain(failure: Failure, log: Path, emulator_log: Path) -> str:
+def explained(failure: Failure, log: Path, emulator_log: Path) -> Failure:
     said = "\n".join(line for line in end_of_log(emulator_log).splitlines()
                      if "terminating on signal" not in line)
     booted = end_of_log(log)
     if said and not booted:
-        return f"the emulator did not start: {said}"
-    return "\n".join(filter(None, (f"{failure}. The boot log ends:", booted or "(empty)", said)))
+        return Failure(f"the emulator did not start: {said}")
+    return Failure(f"{failure}. The boot log ends:\n{booted or '(empty)'}\n{said}".rstrip(),
+                   failure.status)
 
 
 def main(arguments: list[str]) -> int:

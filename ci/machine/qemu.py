@@ -51,12 +51,13 @@ def plain_linux(options: Options, volume: Path) -> list[str]:
 
 
 def iommu(options: Options) -> list[str]:
-    return {
+    devices: dict[str, list[str]] = {
         "intel": ["-device", "intel-iommu,intremap=on,eim=on"],
         "amd": ["-device", "amd-iommu,intremap=on,xtsup=on,pt=off",
                 "-global", "q35-pcihost.x-pci-hole64-fix=off"],
         "none": [],
-    }[options.iommu]
+    }
+    return devices[options.iommu]
 
 
 def nic(options: Options) -> list[str]:
@@ -91,7 +92,8 @@ def share(options: Options) -> list[str]:
     if not options.share:
         return []
     return [
-        "-fsdev", f"local,id=share,security_model=none,multidevs=remap,path={quoted(options.share)}",
+        "-fsdev", "local,id=share,security_model=none,multidevs=remap,"
+        f"path={quoted(options.share)}",
         "-device", "virtio-9p-pci,fsdev=share,mount_tag=share,addr=0xa",
     ]
 

@@ -16,9 +16,9 @@ import threading
 import time
 import tty
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-from . import STATUS_LOST, STATUS_TIMEOUT, Failure
+from . import STATUS_LOST, STATUS_TIMEOUT, Failure, Resources
 
 CHUNK = 1 << 16
 END_MARK = b"\xff\x00end of ci/vm's stream 5c1e7a90\x00\xff"
@@ -68,7 +68,7 @@ def copy_input(port: socket.socket) -> None:
         port.shutdown(socket.SHUT_WR)
 
 
-class Relay(ExitStack):
+class Relay(Resources):
     def __init__(self, terminal: bool, pass_input: bool) -> None:
         super().__init__()
         self.terminal = terminal
@@ -79,7 +79,9 @@ class Relay(ExitStack):
         self.ours: dict[str, socket.socket] = {}
         self.theirs: dict[str, socket.socket] = {}
         for name in dict.fromkeys(filter(None, ("control", self.input, *self.outputs))):
-            self.ours[name], self.theirs[name] = map(self.enter_context, socket.socketpair())
+            ours, theirs = socket.socketpair()
+            self.ours[name] = self.enter_context(ours)
+            self.theirs[name] = self.enter_context(theirs)
         self.control = b""
         self.ready = False
         self.status: int | None = None

@@ -10,12 +10,12 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import TOP
+from . import TOP, Resources
 from .children import child
 from .main import end_of_log
 
@@ -37,7 +37,7 @@ class Result:
     stderr: str
 
 
-class Machine(ExitStack):
+class Machine(Resources):
     """Takes ci/vm's options. The host's folder `share` is /share in the root cell."""
 
     def __init__(self, *options: str) -> None:
@@ -153,7 +153,8 @@ def dts_property(key: str, value: str | int | bool) -> str:
     name = key.replace("_", "-")
     if isinstance(value, bool):
         return f"\t{name};" if value else ""
-    return f"\t{name} = <{value}>;" if isinstance(value, int) else f"\t{name} = {json.dumps(value)};"
+    text = f"<{value}>" if isinstance(value, int) else json.dumps(value)
+    return f"\t{name} = {text};"
 
 
 @dataclass
