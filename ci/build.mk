@@ -12,7 +12,7 @@ VM_RELEASE := $(file < $(KERNELS)/$(VM_KERNEL)/release)
 VM := $(BUILD)/vm/$(VM_KERNEL)
 VM_IMAGES := /usr/lib/cloister/images
 
-ROOT_PROGRAMS += jq dtc
+ROOT_PROGRAMS += jq dtc $(patsubst ci/guest/%.c,$(BUILD)/vm/bin/%,$(wildcard ci/guest/*.c))
 ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9p efivarfs msr cpuid \
 	igb igbvf nvme ext4 crc32c_generic
 ROOT_MODULES += $(if $(wildcard driver/build.mk),$(BUILD)/driver/$(VM_RELEASE)/cloister.ko)
@@ -39,12 +39,16 @@ $(VM)/root.cpio: ci/guest/root-init $(call initramfs_inputs,ROOT) $(PRODUCTS) $(
 	$(Q)$(MAKE) -s install DESTDIR=$(abspath $@.tree) PREFIX=/usr
 	$(call initramfs,ROOT,$<)
 
-$(BUILD)/vm/%.so: ci/emulator/%.c
+$(BUILD)/vm/bin/%: ci/guest/%.c
+	$(call step,CC)
+	$(Q)$(CC) $(COMMON_CFLAGS) -o $@ $<
+
+$(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 	$(call step,CC)
 	$(Q)$(CC) $(COMMON_CFLAGS) -shared -fPIC -o $@ $<
 
 .PHONY: vm-files
-vm-files: $(VM)/root.cpio $(BUILD)/vm/dirty-ram.so
+vm-files: $(VM)/root.cpio $(BUILD)/vm/dirty-ram.so $(BUILD)/vm/exit-meter.so
 
 # A plain `make` downloads nothing, so Linux for cells is installed only once ci/vm has built it.
 INSTALL_STEPS += install-linux-cell
