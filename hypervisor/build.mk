@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# cloister.efi: a UEFI program that carries the resident image, which has a fixed virtual address.
+
+HV := $(BUILD)/obj/hypervisor
+HV_CFLAGS := $(COMMON_CFLAGS) -Ihypervisor -fno-strict-aliasing -DCLOISTER_VERSION='"$(VERSION)"'
+HV_BARE_CFLAGS := $(HV_CFLAGS) -ffreestanding -fno-stack-protector -mno-red-zone \
+	-mgeneral-regs-only -fno-asynchronous-unwind-tables -fcf-protection=none
+# Link-time optimisation keeps the exit paths short across files.
+HV_CORE_CFLAGS := $(HV_BARE_CFLAGS) -fno-pie -mcmodel=kernel -flto -fno-jump-tables
+HV_UEFI_CFLAGS := $(HV_BARE_CFLAGS) -fpic -fshort-wchar -DGNU_EFI_USE_MS_ABI \
+	-isystem /usr/include/efi -isystem /usr/include/efi/x86_64
+
+HV_CORE_SOURCES := $(filter-out %.lds.S,$(wildcard $(foreach part,core x86 svm iommu pci, \
+	hypervisor/$(part)/*.c hypervisor/$(part)/*.S)))
+HV_UEFI_SOURCES := $(wildcard hypervisor/uefi/*.c hypervisor/uefi/*.S)
+
+$(HV)/uefi/%.o: hypervisor/uefi/%
+	$(call step,CC)
+	$(Q)$(CC) $(HV_UEFI_CFLAGS) $(DEPFLAGS) -DCORE_IMAGE='"$(HV)/image.bin"' -c -o $@ $<
+
+$(HV)/%.o: hypervisor/%
+	$(call step,CC)
+	$(Q)$(CC) $(HV_CORE_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+
+$(HV)/image.lds: hypervisor/x86/image.lds.S hypervisor/x86/layout.h
+	$(call step,CPP)
+	$(Q)$(CC) -E -P -Ihypervisor -o $@ $<
+
+$(BUILD)/hypervisor.elf: $(HV_CORE_SOURCES:hypervisor/%=$(HV)/%.o) $(HV)/image.lds
+	$(call step,LD)
+	$(Q)$(CC) $(HV_CORE_CFLAGS) -flto-partition=one -nostdlib -static -no-pie \
+		-Wl,--build-id=none,--no-warn-rwx-segments -T $(HV)/image.lds -o $@ $(filter %.o,$^)
+
+$(HV)/image.bin: $(BUILD)/hypervisor.elf
+	$(Q)objcopy -O binary $< $@
+
+$(HV)/uefi/enter.S.o: $(HV)/image.bin
+
+$(HV)/loader.so: $(HV_UEFI_SOURCES:hypervisor/%=$(HV)/%.o)
+	$(Q)ld -shared -Bsymbolic -nostdlib --no-undefined -z nocombreloc -z noexecstack \
+		-T /usr/lib/elf_x86_64_efi.lds /usr/lib/crt0-efi-x86_64.o $^ -L/usr/lib -lefi -lgnuefi -o $@
+
+$(BUILD)/cloister.efi: $(HV)/loader.so
+	$(call step,EFI)
+	$(Q)objcopy -j .text -j .reloc -j .data -j .dynamic -j .dynsym -j '.rela*' \
+		--target efi-app-x86_64 $< $@
+
+PRODUCTS += $(BUILD)/cloister.efi
+
+INSTALL_STEPS += install-hypervisor
+install-hypervisor: $(BUILD)/cloister.efi
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $<
+
+TIDY_STEPS += tidy-hypervisor
+tidy-hypervisor:
+	$(call tidy,$(filter %.c,$(HV_CORE_SOURCES)),$(HV_BARE_CFLAGS))
+	$(call tidy,$(filter %.c,$(HV_UEFI_SOURCES)),$(HV_UEFI_CFLAGS))

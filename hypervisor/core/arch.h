@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the core asks of the processor. x86/ provides it, and so do the tests on the host. */
+#ifndef CORE_ARCH_H
+#define CORE_ARCH_H
+
+#include "core/base.h"
+
+struct cell;
+struct cpu;
+
+/* Each CPU has these windows on frames that the hypervisor does not own. */
+enum window {
+	WINDOW_FROM,
+	WINDOW_TO,
+	WINDOW_DEVICE, /* uncached */
+	WINDOW_COUNT
+};
+
+/* Shows `address` until the end of its frame, and until this CPU next uses that window. */
+void *window_open(enum window window, hpa_t address);
+/* Zeroes a page all the way to DRAM. */
+void page_zero(hpa_t page);
+/* Adds a page to the hypervisor's own memory, or takes it out. */
+void host_map_page(hpa_t page, bool mapped);
+
+/* Gives a new cell its nested table and its lists of MSRs and ports, out of its own frames. */
+void arch_cell_init(struct cell *cell);
+/* Puts the emulated devices of a stopped cell into their reset state. */
+void arch_cell_reset(struct cell *cell);
+/* Returns how many of the bytes the cell's UART had room for. */
+size_t arch_cell_input(struct cell *cell, const uint8_t *bytes, size_t count);
+void arch_describe(struct cloister_machine_info *info);
+void arch_set_time(uint64_t nanoseconds);
+uint64_t arch_nanoseconds(void);
+
+/* Makes a CPU leave its guest, or wake, and call cpu_serve_requests(). */
+void cpu_kick(struct cpu *cpu);
+/* Does the CPU's own part of a flush at once, if it is the caller. */
+bool cpu_flush_if_self(struct cpu *cpu);
+void cpu_interrupt(uint32_t apic_id, uint8_t vector);
+
+#endif

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A cell's life. None of its CPUs enters the guest unless `running` is set. */
+#include "core/arch.h"
+#include "core/cell.h"
+#include "core/cpu.h"
+#include "core/grant.h"
+#include "core/machine.h"
+#include "core/pages.h"
+
+struct cell root_cell = { .id = CLOISTER_ROOT_ID, .running = true }, pool, hypervisor;
+uint8_t root_notify_vector;
+
+static struct cell *cells[CLOISTER_MAX_CELLS] = { [CLOISTER_ROOT_ID] = &root_cell };
+
+struct cell *cell_find(uint64_t id)
+{
+	return id < CLOISTER_MAX_CELLS ? cells[id] : NULL;
+}
+
+unsigned int cell_count(void)
+{
+	unsigned int count = 0;
+
+	for (unsigned int id = 0; id < CLOISTER_MAX_CELLS; id++)
+		count += cells[id] != NULL;
+	return count;
+}
+
+static void use_table_page(struct cell *cell, hpa_t page)
+{
+	cell->table_pages[cell->table_page_count++] = page;
+	cell->frames = (struct frame_store){ page, page + PAGE_SIZE };
+}
+
+result_t cell_create(hpa_t page, uint64_t flags)
+{
+	struct cell *cell = own_memory(page);
+	uint32_t id = CLOISTER_ROOT_ID;
+	result_t result;
+
+	if (flags & ~(uint64_t)CLOISTER_CELL_SEALED)
+		return REFUSE(ARGUMENT, flags);
+	while (cells[id])
+		if (++id == CLOISTER_MAX_CELLS)
+			return REFUSE(LIMIT, CLOISTER_MAX_CELLS);
+	result = pages_give(&pool, &hypervisor, &page, 1);
+	if (result.error)
+		return result;
+
+	cell->id = id;
+	cell->flags = flags;
+	use_table_page(cell, page);
+	frames_take(&cell->frames, sizeof(*cell));
+	arch_cell_init(cell);
+	cells[id] = cell;
+	return RESULT(id);
+}
+
+result_t cell_add_tables(struct cell *cell, hpa_t page)
+{
+	result_t result;
+
+	if (cell->table_page_count == MAX_TABLE_PAGES)
+		return REFUSE(LIMIT, MAX_TABLE_PAGES);
+	result = pages_give(&pool, &hypervisor, &page, 1);
+	if (!result.error)
+		use_table_page(cell, page);
+	return result;
+}
+
+result_t cell_destroy(struct cell *cell)
+{
+	hpa_t pages[MAX_TABLE_PAGES];
+
+	if (cell->running || cell->cpu_count || cell->page_count)
+		return REFUSE(CELL_STATE, cell->id);
+
+	grants_revoke_all(cell);
+	cells[cell->id] = NULL;
+	memcpy(pages, cell->table_pages, sizeof(pages));
+	return pages_give(&hypervisor, &pool, pages, cell->table_page_count);
+}
+
+result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_entry *entry)
+{
+	struct cpu *cpu = cpu_owned_by(cell, apic_id);
+	result_t result = cell_check_stopped(cell);
+
+	if (result.error)
+		return result;
+	if (cell->pages_to_wipe)
+		return REFUSE(CELL_STATE, cell->id);
+	if (!cpu)
+		return REFUSE(CPU_OWNER, apic_id);
+
+	arch_cell_reset(cell);
+	cell->boot_cpu = apic_id;
+	cell->pages_to_wipe = cell->page_count;
+	cell->stop = (struct cloister_stop_cause){ CLOISTER_STOP_NONE };
+	STORE(cell->running, true);
+	log_line("cell %u starts on APIC id %u", cell->id, cell->boot_cpu);
+	cpu_launch(cpu, cell, &(struct cpu_start){ .kind = START_FLAT, .entry = *entry });
+	return RESULT_OK;
+}
+
+static void log_stop(struct cell *cell, struct cloister_stop_cause cause)
+{
+	static const char *const reasons[] = {
+		[CLOISTER_STOP_POWER_OFF] = "power-off",
+		[CLOISTER_STOP_REBOOT] = "reboot",
+		[CLOISTER_STOP_EXIT] = "exit",
+		[CLOISTER_STOP_TRIPLE_FAULT] = "triple fault",
+		[CLOISTER_STOP_BAD_READ] = "read outside its memory",
+		[CLOISTER_STOP_BAD_WRITE] = "write outside its memory",
+		[CLOISTER_STOP_BAD_FETCH] = "fetch outside its memory",
+		[CLOISTER_STOP_BAD_MMIO] = "unsupported device access",
+		[CLOISTER_STOP_BAD_STATE] = "invalid CPU state",
+	};
+
+	if (cause.reason == CLOISTER_STOP_REQUESTED)
+		log_line("cell %u is stopped by root", cell->id);
+	else
+		log_line("cell %u stops: %s (0x%lx) on APIC id %u at rip 0x%lx", cell->id,
+			 reasons[cause.reason], cause.detail, cause.cpu, cause.rip);
+}
+
+void cell_halt(struct cell *cell, struct cloister_stop_cause cause)
+{
+	uint8_t vector = LOAD(root_notify_vector);
+
+	lock(&cell->stop_lock);
+	if (cell->running) {
+		cell->stop = cause;
+		STORE(cell->running, false);
+		for_each_cpu_of(cpu, cell)
+			cpu_halt(cpu);
+		log_stop(cell, cause);
+		if (vector && cause.reason != CLOISTER_STOP_REQUESTED)
+			cpu_interrupt(machine.boot_cpu, vector);
+	}
+	unlock(&cell->stop_lock);
+}
+
+result_t cell_check_stopped(struct cell *cell)
+{
+	if (LOAD(cell->running))
+		return REFUSE(CELL_STATE, cell->id);
+	for_each_cpu_of(cpu, cell)
+		cpu_await_parked(cpu);
+	return RESULT_OK;
+}
+
+void cell_flush_translations(struct cell *cell)
+{
+	if (cell != &pool)
+		cpus_flush(cell);
+}
+
+void cell_describe(struct cell *cell, struct cloister_cell_info *info)
+{
+	*info = (struct cloister_cell_info){ .cpus = cell->cpu_count, .pages = cell->page_count };
+
+	lock(&cell->stop_lock);
+	info->running = cell->running;
+	info->stop = cell->stop;
+	unlock(&cell->stop_lock);
+
+	memcpy(info->exits, cell->past_exits, sizeof(info->exits));
+	for_each_cpu_of(cpu, cell)
+		for (unsigned int reason = 0; reason < CLOISTER_EXIT_COUNT; reason++)
+			info->exits[reason] += LOAD(cpu->exits[reason]);
+}

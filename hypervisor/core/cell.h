@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Cells, which own CPUs and pages. Root is one. So, as owners only, are the pool and the
+ * hypervisor itself. Unless a comment says otherwise, the caller holds the management lock.
+ */
+#ifndef CORE_CELL_H
+#define CORE_CELL_H
+
+#include "core/log.h"
+#include "core/paging.h"
+#include "x86/cell.h"
+
+#define MAX_TABLE_PAGES 32
+
+struct cell {
+	uint32_t id;
+	uint32_t flags;
+	bool running;
+	lock_t stop_lock;
+	struct cloister_stop_cause stop;
+
+	struct cpu *first_cpu; /* its own CPUs may follow this list without a lock */
+	uint32_t boot_cpu;
+	uint32_t cpu_count;
+
+	uint64_t page_count;
+	uint64_t pages_to_wipe; /* the first so many may hold what it wrote when it last ran */
+	struct page_table nested;
+	struct frame_store frames;
+	hpa_t table_pages[MAX_TABLE_PAGES]; /* this struct lies in the first */
+	unsigned int table_page_count;
+
+	struct cloister_grant grants[CLOISTER_MAX_GRANTS]; /* free where the size is 0 */
+	hpa_t console;					   /* or 0 */
+
+	uint64_t past_exits[CLOISTER_EXIT_COUNT]; /* on CPUs that it no longer has */
+	struct log_limit log_limit;
+	struct arch_cell arch;
+};
+
+extern struct cell root_cell, pool, hypervisor;
+extern uint8_t root_notify_vector;
+
+struct cell *cell_find(uint64_t id);
+unsigned int cell_count(void);
+
+result_t cell_create(hpa_t page, uint64_t flags);
+result_t cell_destroy(struct cell *cell);
+result_t cell_add_tables(struct cell *cell, hpa_t page);
+result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_entry *entry);
+void cell_describe(struct cell *cell, struct cloister_cell_info *info);
+
+/* Asks all its CPUs to stop, and keeps the first cause. Its own CPUs may call this. */
+void cell_halt(struct cell *cell, struct cloister_stop_cause cause);
+/* Refuses while it runs. Otherwise it waits for CPUs that are still on their way out. */
+result_t cell_check_stopped(struct cell *cell);
+/* Nothing that was unmapped before this call can be reached after it. */
+void cell_flush_translations(struct cell *cell);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Grants: frames that root keeps, and lets a cell use. The caller holds the management lock. */
+#ifndef CORE_GRANT_H
+#define CORE_GRANT_H
+
+#include "core/cell.h"
+
+result_t grant_add(struct cell *cell, const struct cloister_grant *grant);
+result_t grant_revoke(struct cell *cell, gpa_t address);
+void grants_revoke_all(struct cell *cell);
+
+#endif

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Questions about the machine. */
+#include "core/machine.h"
+
+struct machine machine;
+
+bool machine_is_ram(hpa_t start, uint64_t size)
+{
+	for (unsigned int i = 0; i < machine.ram_count; i++)
+		if (range_holds(machine.ram[i], start, size))
+			return true;
+	return false;
+}
+
+uint64_t machine_ram_size(void)
+{
+	uint64_t size = 0;
+
+	for (unsigned int i = 0; i < machine.ram_count; i++)
+		size += machine.ram[i].end - machine.ram[i].start;
+	return size;
+}

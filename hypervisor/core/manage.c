@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Unpacks root's hypercalls. What an argument points to is copied once, and then checked. */
+#include "core/arch.h"
+#include "core/cpu.h"
+#include "core/grant.h"
+#include "core/machine.h"
+#include "core/manage.h"
+#include "core/memory.h"
+#include "core/pages.h"
+
+#define FIRST_VECTOR 32
+#define TEXT_STEP    512 /* bytes of log or input that pass through the stack at a time */
+
+lock_t management_lock;
+
+static result_t report_machine(hpa_t buffer)
+{
+	struct range log = log_extent();
+	struct cloister_machine_info info = {
+		.memory = machine_ram_size(),
+		.hypervisor_memory = machine.reserved.end - machine.reserved.start,
+		.pool_pages = pool.page_count,
+		.pool_cpus = pool.cpu_count,
+		.log_start = log.start,
+		.log_end = log.end,
+		.cpus = machine.cpu_count,
+		.boot_cpu = machine.boot_cpu,
+		.cells = cell_count(),
+		.version = CLOISTER_VERSION,
+	};
+
+	arch_describe(&info);
+	return copy_to_root(buffer, &info, sizeof(info));
+}
+
+static result_t report_cell(uint64_t id, hpa_t buffer)
+{
+	struct cell *cell = cell_find(id);
+	struct cloister_cell_info info;
+
+	if (!cell)
+		return REFUSE(NO_CELL, id);
+	cell_describe(cell, &info);
+	return copy_to_root(buffer, &info, sizeof(info));
+}
+
+static result_t read_log(uint64_t position, hpa_t buffer, uint64_t size)
+{
+	char text[TEXT_STEP];
+	uint64_t done = 0, part;
+
+	if (position < log_extent().start)
+		return REFUSE(ARGUMENT, position);
+	if (!pages_are_roots(buffer, size))
+		return REFUSE(BUFFER, buffer);
+	size = MIN(size, CLOISTER_MAX_COPY);
+	while ((part = log_read(position + done, text, MIN(size - done, sizeof(text))))) {
+		copy_to_root(buffer + done, text, part);
+		done += part;
+	}
+	return RESULT(done);
+}
+
+static result_t set_notify(uint64_t vector)
+{
+	if (vector > UINT8_MAX || (vector && vector < FIRST_VECTOR))
+		return REFUSE(ARGUMENT, vector);
+	STORE(root_notify_vector, vector);
+	return RESULT_OK;
+}
+
+static result_t give_listed_pages(struct cell *from, struct cell *to, hpa_t buffer, uint64_t count)
+{
+	hpa_t list[CLOISTER_MAX_BATCH];
+	result_t result;
+
+	if (count > CLOISTER_MAX_BATCH)
+		return REFUSE(LIMIT, CLOISTER_MAX_BATCH);
+	result = copy_from_root(list, buffer, count * sizeof(*list));
+	if (result.error)
+		return result;
+	if (to == &pool || to == &root_cell)
+		return pages_give(from, to, list, count);
+	return memory_add(to, list, count);
+}
+
+static result_t grant(struct cell *cell, hpa_t buffer)
+{
+	struct cloister_grant wanted;
+	result_t result = copy_from_root(&wanted, buffer, sizeof(wanted));
+
+	return result.error ? result : grant_add(cell, &wanted);
+}
+
+static result_t start(struct cell *cell, uint64_t apic_id, hpa_t buffer)
+{
+	struct cloister_entry entry;
+	result_t result = copy_from_root(&entry, buffer, sizeof(entry));
+
+	return result.error ? result : cell_start(cell, apic_id, &entry);
+}
+
+static result_t stop(struct cell *cell)
+{
+	cell_halt(cell, (struct cloister_stop_cause){ .reason = CLOISTER_STOP_REQUESTED });
+	return cell_check_stopped(cell);
+}
+
+static result_t type(struct cell *cell, hpa_t buffer, uint64_t size)
+{
+	uint8_t text[TEXT_STEP];
+	result_t result;
+
+	size = MIN(size, sizeof(text));
+	result = copy_from_root(text, buffer, size);
+	return result.error ? result : RESULT(arch_cell_input(cell, text, size));
+}
+
+static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *arguments)
+{
+	switch (call) {
+	case CLOISTER_CALL_CELL_DESTROY:
+		return cell_destroy(cell);
+	case CLOISTER_CALL_CELL_ADD_TABLES:
+		return cell_add_tables(cell, arguments[0]);
+	case CLOISTER_CALL_CELL_ADD_CPU:
+		return cpu_give(&pool, cell, arguments[0]);
+	case CLOISTER_CALL_CELL_REMOVE_CPU:
+		return cpu_give(cell, &pool, arguments[0]);
+	case CLOISTER_CALL_CELL_ADD_MEMORY:
+		return give_listed_pages(&pool, cell, arguments[0], arguments[1]);
+	case CLOISTER_CALL_CELL_REMOVE_MEMORY:
+		return memory_remove(cell, arguments[0]);
+	case CLOISTER_CALL_CELL_GRANT:
+		return grant(cell, arguments[0]);
+	case CLOISTER_CALL_CELL_REVOKE:
+		return grant_revoke(cell, arguments[0]);
+	case CLOISTER_CALL_CELL_WIPE:
+		return memory_wipe(cell);
+	case CLOISTER_CALL_CELL_WRITE:
+		return memory_write(cell, arguments[0], arguments[1], arguments[2]);
+	case CLOISTER_CALL_CELL_START:
+		return start(cell, arguments[0], arguments[1]);
+	case CLOISTER_CALL_CELL_STOP:
+		return stop(cell);
+	case CLOISTER_CALL_CELL_INPUT:
+		return type(cell, arguments[0], arguments[1]);
+	default:
+		return REFUSE(NO_CALL, call);
+	}
+}
+
+result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
+{
+	struct cell *cell;
+
+	switch (call) {
+	case CLOISTER_CALL_INFO:
+		return report_machine(arguments[0]);
+	case CLOISTER_CALL_LOG_READ:
+		return read_log(arguments[0], arguments[1], arguments[2]);
+	case CLOISTER_CALL_SET_NOTIFY:
+		return set_notify(arguments[0]);
+	case CLOISTER_CALL_SET_TIME:
+		arch_set_time(arguments[0]);
+		return RESULT_OK;
+	case CLOISTER_CALL_CPU_DONATE:
+		return cpu_give(&root_cell, &pool, arguments[0]);
+	case CLOISTER_CALL_CPU_RECLAIM:
+		return cpu_give(&pool, &root_cell, arguments[0]);
+	case CLOISTER_CALL_PAGES_DONATE:
+		return give_listed_pages(&root_cell, &pool, arguments[0], arguments[1]);
+	case CLOISTER_CALL_PAGE_SCRUB:
+		return page_scrub(arguments[0]);
+	case CLOISTER_CALL_PAGES_RECLAIM:
+		return give_listed_pages(&pool, &root_cell, arguments[0], arguments[1]);
+	case CLOISTER_CALL_CELL_CREATE:
+		return cell_create(arguments[0], arguments[1]);
+	case CLOISTER_CALL_CELL_INFO:
+		return report_cell(arguments[0], arguments[1]);
+	default:
+		cell = cell_find(arguments[0]);
+		if (!cell || cell == &root_cell)
+			return REFUSE(NO_CELL, arguments[0]);
+		return manage_cell(call, cell, &arguments[1]);
+	}
+}

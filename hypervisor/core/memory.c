@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Root never maps a cell's memory. It fills it through here, and only while it holds no secret. */
+#include "core/arch.h"
+#include "core/memory.h"
+#include "core/pages.h"
+#include "core/space.h"
+
+/* How much of `size` lies in the frame of `address`. */
+static uint64_t in_frame(uint64_t address, uint64_t size)
+{
+	return MIN(size, FRAME_SIZE - address % FRAME_SIZE);
+}
+
+static hpa_t host_address(const struct cell *cell, gpa_t address)
+{
+	hpa_t found = 0;
+
+	paging_translate(&cell->nested, address, &found);
+	return found;
+}
+
+static hpa_t nth_page(const struct cell *cell, uint64_t index)
+{
+	return host_address(cell, cloister_guest_address(index * PAGE_SIZE));
+}
+
+/* Whether a range lies within the cell's own memory, and on one side of each hole. */
+static bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
+{
+	struct range memory = { 0, cloister_guest_address(cell->page_count * PAGE_SIZE) };
+	struct range wanted = { address, address + size };
+
+	return range_holds(memory, address, size) &&
+	       !ranges_overlap(wanted,
+			       (struct range){ CLOISTER_LOW_HOLE_START, CLOISTER_LOW_HOLE_END }) &&
+	       !ranges_overlap(wanted,
+			       (struct range){ CLOISTER_HIGH_HOLE_START, CLOISTER_HIGH_HOLE_END });
+}
+
+result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
+{
+	result_t result = space_check_room(cell, count * PAGE_SIZE, LEVEL_PAGE);
+	bool may_write = cell_check_stopped(cell).error; /* afterwards, it may have stopped since */
+
+	if (result.error)
+		return result;
+	for (size_t i = 0; i < count; i++) {
+		gpa_t address = cloister_guest_address((cell->page_count + i) * PAGE_SIZE);
+
+		if (!space_is_free(cell, address, PAGE_SIZE))
+			return REFUSE(ADDRESS, address);
+	}
+	result = pages_give(&pool, cell, list, count);
+	if (!result.error && may_write)
+		cell->pages_to_wipe = cell->page_count;
+	return result;
+}
+
+result_t memory_remove(struct cell *cell, uint64_t count)
+{
+	result_t result = cell_check_stopped(cell);
+	hpa_t list[CLOISTER_MAX_BATCH];
+
+	if (result.error)
+		return result;
+	if (count > MIN(cell->page_count, CLOISTER_MAX_BATCH))
+		return REFUSE(ARGUMENT, count);
+	for (size_t i = 0; i < count; i++)
+		list[i] = nth_page(cell, cell->page_count - 1 - i);
+	result = pages_give(cell, &pool, list, count);
+	cell->pages_to_wipe = MIN(cell->pages_to_wipe, cell->page_count);
+	return result;
+}
+
+result_t memory_wipe(struct cell *cell)
+{
+	result_t result = cell_check_stopped(cell);
+
+	if (result.error)
+		return result;
+	if (cell->pages_to_wipe)
+		page_zero(nth_page(cell, --cell->pages_to_wipe));
+	return RESULT(cell->pages_to_wipe);
+}
+
+result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size)
+{
+	result_t result = cell_check_stopped(cell);
+
+	if (result.error || cell->pages_to_wipe)
+		return REFUSE(CELL_STATE, cell->id);
+	if (size > CLOISTER_MAX_COPY)
+		return REFUSE(LIMIT, CLOISTER_MAX_COPY);
+	if (!memory_holds(cell, address, size))
+		return REFUSE(ADDRESS, address);
+	if (!pages_are_roots(buffer, size))
+		return REFUSE(BUFFER, buffer);
+
+	for (uint64_t done = 0, part; done < size; done += part) {
+		part = in_frame(address + done, size - done);
+		copy_from_root(window_open(WINDOW_TO, host_address(cell, address + done)),
+			       buffer + done, part);
+	}
+	return RESULT_OK;
+}
+
+result_t copy_from_root(void *to, hpa_t buffer, size_t size)
+{
+	if (!pages_are_roots(buffer, size))
+		return REFUSE(BUFFER, buffer);
+	for (uint64_t done = 0, part; done < size; done += part) {
+		part = in_frame(buffer + done, size - done);
+		memcpy(to + done, window_open(WINDOW_FROM, buffer + done), part);
+	}
+	return RESULT_OK;
+}
+
+result_t copy_to_root(hpa_t buffer, const void *from, size_t size)
+{
+	if (!pages_are_roots(buffer, size))
+		return REFUSE(BUFFER, buffer);
+	for (uint64_t done = 0, part; done < size; done += part) {
+		part = in_frame(buffer + done, size - done);
+		memcpy(window_open(WINDOW_TO, buffer + done), from + done, part);
+	}
+	return RESULT_OK;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A cell's memory as root manages it, and root's buffers. The caller holds the management lock. */
+#ifndef CORE_MEMORY_H
+#define CORE_MEMORY_H
+
+#include "core/cell.h"
+
+result_t memory_add(struct cell *cell, const hpa_t *list, size_t count);
+result_t memory_remove(struct cell *cell, uint64_t count);
+result_t memory_wipe(struct cell *cell);
+result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size);
+
+result_t copy_from_root(void *to, hpa_t buffer, size_t size);
+result_t copy_to_root(hpa_t buffer, const void *from, size_t size);
+
+#endif

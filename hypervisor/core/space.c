@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Keeps each cell's nested table in step with what it owns and has been granted. */
+#include "core/machine.h"
+#include "core/space.h"
+
+/* What stands in for a hidden frame and a hidden page in root's nested table, by level. */
+static uint64_t zeroes[LEVEL_PAGE + 1], sink[LEVEL_PAGE + 1];
+
+result_t space_check_room(const struct cell *cell, uint64_t size, enum level leaves)
+{
+	/* Twice, since the range may lie on both sides of a hole. */
+	if (frames_left(&cell->frames) < 2 * paging_frames_needed(size, leaves))
+		return REFUSE(NO_TABLES, cell->id);
+	return RESULT_OK;
+}
+
+bool space_is_free(const struct cell *cell, gpa_t address, uint64_t size)
+{
+	enum level level;
+
+	if (!range_holds((struct range){ 0, BIT(machine.address_bits) }, address, size))
+		return false;
+	for (gpa_t at = address; at < address + size; at = ROUND_UP(at + 1, level_size(level))) {
+		level = LEVEL_FRAME;
+		if (*paging_find(&cell->nested, at, &level))
+			return false;
+	}
+	return true;
+}
+
+void space_map(struct cell *cell, gpa_t address, hpa_t to, uint64_t size, enum rights rights)
+{
+	paging_map(&cell->nested, address, to, size, rights);
+}
+
+void space_unmap(struct cell *cell, gpa_t address, uint64_t size)
+{
+	space_map(cell, address, 0, size, 0);
+}
+
+static void make_stand_in(uint64_t *entries, enum rights rights)
+{
+	const struct paging_format *format = root_cell.nested.format;
+	void *frame = frames_take(&root_cell.frames, FRAME_SIZE);
+	uint64_t *table = frames_take(&root_cell.frames, FRAME_SIZE);
+
+	entries[LEVEL_FRAME] = format->leaf(own_address(frame), rights, LEVEL_FRAME);
+	entries[LEVEL_PAGE] = format->branch(own_address(table), LEVEL_PAGE);
+	for (unsigned int i = 0; i < TABLE_ENTRIES; i++)
+		table[i] = entries[LEVEL_FRAME];
+}
+
+void root_space_init(void)
+{
+	make_stand_in(zeroes, RIGHT_READ);
+	make_stand_in(sink, RIGHTS_DATA);
+	/* Firmware may have put a BAR anywhere. */
+	paging_map(&root_cell.nested, 0, 0, BIT(machine.address_bits), RIGHTS_ALL);
+}
+
+void root_hide_page(hpa_t page)
+{
+	paging_set(&root_cell.nested, page, LEVEL_PAGE, zeroes[LEVEL_PAGE]);
+}
+
+void root_show_page(hpa_t page)
+{
+	paging_set(&root_cell.nested, page, LEVEL_PAGE,
+		   root_cell.nested.format->leaf(page, RIGHTS_ALL, LEVEL_PAGE));
+}
+
+/* It fails if management has changed the entry meanwhile, which is then the right one. */
+static bool swap_stand_in(hpa_t address, const uint64_t *from, const uint64_t *to)
+{
+	for (enum level wanted = LEVEL_PAGE; wanted >= LEVEL_FRAME; wanted--) {
+		enum level level = wanted;
+		uint64_t *slot = paging_find(&root_cell.nested, address, &level);
+		uint64_t entry = LOAD(*slot);
+
+		if (level == wanted && (entry == from[level] || entry == to[level]))
+			return __sync_bool_compare_and_swap(slot, entry, to[level]);
+	}
+	return false;
+}
+
+/* Another CPU that strays at the same moment may see the scratch frame, which holds no secret. */
+bool root_open_sink(hpa_t address)
+{
+	return swap_stand_in(address, zeroes, sink);
+}
+
+void root_close_sink(hpa_t address)
+{
+	swap_stand_in(address, sink, zeroes);
+	memset(own_memory(sink[LEVEL_FRAME] & ENTRY_ADDRESS), 0, FRAME_SIZE);
+}

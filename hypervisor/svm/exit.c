@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turns SVM's exits into the calls of x86/exit.h. */
+#include "svm/events.h"
+#include "x86/apic.h"
+#include "x86/cpuid.h"
+#include "x86/exit.h"
+
+/* EXITINFO1 of a port access (APM 15.10.2), and of a nested page fault (15.25.6). */
+#define IOIO_IN		  BIT(0)
+#define IOIO_STR	  BIT(2)
+#define IOIO_REP	  BIT(3)
+#define IOIO_SIZE	  MASK(6, 4)
+#define IOIO_ADDRESS_SIZE MASK(9, 7)
+#define IOIO_PORT	  MASK(31, 16)
+#define NPF_WRITE	  BIT(1)
+#define NPF_FETCH	  BIT(4)
+
+#define TWO_BYTES   2 /* CPUID, RDMSR, WRMSR, INVD and WBINVD */
+#define THREE_BYTES 3 /* VMMCALL and XSETBV */
+
+/* Called from run.S. */
+bool svm_fast_exit(void);
+void svm_slow_exit(void);
+
+/* A CPU that does not save the next RIP leaves it 0; prefixes on these are then not allowed for. */
+static unsigned int length_or(unsigned int plain)
+{
+	return vmcb.next_rip ? vmcb.next_rip - vmcb.rip : plain;
+}
+
+static inline bool complete(enum cloister_exit reason, unsigned int plain_length)
+{
+	count_exit(reason);
+	vmcb.rip = vmcb.next_rip ?: vmcb.rip + plain_length;
+	vmcb.interrupt_state = 0;
+	return true;
+}
+
+/*
+ * The exits that a working cell makes. Only the registers that a C function may change, and RBX,
+ * have been saved. Returns false, having changed nothing, to leave the exit to the slow path.
+ */
+FROM_ASSEMBLY bool svm_fast_exit(void)
+{
+	uint32_t code = vmcb.exit_code;
+
+	if (unlikely(vmcb.rflags & RFLAGS_TF))
+		return false;
+	if (likely(code == VMEXIT_CPUID)) {
+		vmcb.rax = cpuid_emulate(vmcb.rax, vmcb.cr4);
+		return complete(CLOISTER_EXIT_CPUID, TWO_BYTES);
+	}
+	if (code == VMEXIT_MSR)
+		return (uint32_t)guest_regs[RCX] == APIC_ICR && vmcb.exit_info_1 &&
+		       ipi_send_simple(guest_regs[RDX], vmcb.rax) &&
+		       complete(CLOISTER_EXIT_IPI, TWO_BYTES);
+	if (code == VMEXIT_VMMCALL && vmcb.rax == CLOISTER_CALL_NULL && !vmcb.cpl) {
+		vmcb.rax = CLOISTER_OK;
+		guest_regs[RDX] = 0;
+		return complete(CLOISTER_EXIT_HYPERCALL, THREE_BYTES);
+	}
+	return false;
+}
+
+static void port_exit(uint64_t info)
+{
+	exit_port(&(struct port_exit){
+		.access = { FIELD(info, IOIO_PORT), FIELD(info, IOIO_SIZE), !(info & IOIO_IN), 0 },
+		.string = info & IOIO_STR,
+		.repeat = info & IOIO_REP,
+		.address_size = FIELD(info, IOIO_ADDRESS_SIZE) * sizeof(uint16_t),
+		.length = vmcb.exit_info_2 - vmcb.rip,
+	});
+}
+
+static void dispatch(uint32_t code, uint64_t info)
+{
+	switch (code) {
+	case VMEXIT_NMI:
+		exit_nmi();
+		break;
+	case VMEXIT_IRET:
+		count_exit(CLOISTER_EXIT_NMI);
+		svm_exit_iret();
+		break;
+	case VMEXIT_CPUID:
+		count_exit(CLOISTER_EXIT_CPUID);
+		guest_regs[RAX] = cpuid_emulate(guest_regs[RAX], vmcb.cr4);
+		svm_advance(length_or(TWO_BYTES));
+		break;
+	case VMEXIT_MSR:
+		exit_msr(info, length_or(TWO_BYTES));
+		break;
+	case VMEXIT_VMMCALL:
+		exit_hypercall(length_or(THREE_BYTES));
+		break;
+	case VMEXIT_IOIO:
+		port_exit(info);
+		break;
+	case VMEXIT_NPF:
+		exit_memory(vmcb.exit_info_2, info & NPF_FETCH	 ? RIGHT_EXECUTE
+					      : info & NPF_WRITE ? RIGHT_WRITE
+								 : RIGHT_READ);
+		break;
+	case VMEXIT_XSETBV:
+		exit_xsetbv(length_or(THREE_BYTES));
+		break;
+	case VMEXIT_INVD:
+	case VMEXIT_WBINVD:
+		exit_cache_flush(length_or(TWO_BYTES));
+		break;
+	/* These two can raise themselves for ever, and the processor takes no NMI meanwhile. */
+	case VMEXIT_EXCEPTION + EXCEPTION_DB:
+		count_exit(CLOISTER_EXIT_EXCEPTION);
+		svm_exit_debug();
+		break;
+	case VMEXIT_EXCEPTION + EXCEPTION_AC:
+		count_exit(CLOISTER_EXIT_EXCEPTION);
+		svm_raise_exception(EXCEPTION_AC);
+		break;
+	case VMEXIT_RSM:
+	case VMEXIT_INVLPGA:
+	case VMEXIT_VMRUN:
+	case VMEXIT_VMLOAD ... VMEXIT_SKINIT:
+		count_exit(CLOISTER_EXIT_INSTRUCTION);
+		svm_raise_exception(EXCEPTION_UD);
+		break;
+	default:
+		count_exit(CLOISTER_EXIT_EXCEPTION);
+		guest_stop(code == VMEXIT_SHUTDOWN ? CLOISTER_STOP_TRIPLE_FAULT
+						   : CLOISTER_STOP_BAD_STATE,
+			   code == VMEXIT_SHUTDOWN ? 0 : code);
+	}
+}
+
+FROM_ASSEMBLY void svm_slow_exit(void)
+{
+	guest_regs[RAX] = vmcb.rax;
+	guest_regs[RSP] = vmcb.rsp;
+	svm_keep_interrupted_event();
+	dispatch(vmcb.exit_code, vmcb.exit_info_1);
+	cpu_serve_requests();
+	svm_deliver_nmi();
+	vmcb.rax = guest_regs[RAX];
+	vmcb.rsp = guest_regs[RSP];
+	vmcb.clean = 0;
+}

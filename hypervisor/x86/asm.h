@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The processor's registers and instructions, by the manuals' names. "APM" is AMD's Architecture
+ * Programmer's Manual, volume 2, and "SDM" is Intel's Software Developer's Manual, volume 3.
+ */
+#ifndef X86_ASM_H
+#define X86_ASM_H
+
+#include "core/base.h"
+
+#define CR0_PE BIT(0)
+#define CR0_MP BIT(1)
+#define CR0_ET BIT(4)
+#define CR0_NE BIT(5)
+#define CR0_WP BIT(16)
+#define CR0_PG BIT(31)
+
+#define CR4_PSE	    BIT(4)
+#define CR4_PAE	    BIT(5)
+#define CR4_MCE	    BIT(6)
+#define CR4_PGE	    BIT(7)
+#define CR4_OSFXSR  BIT(9)
+#define CR4_LA57    BIT(12)
+#define CR4_OSXSAVE BIT(18)
+#define CR4_PKE	    BIT(22)
+
+#define EFER_SCE    BIT(0)
+#define EFER_LME    BIT(8)
+#define EFER_LMA    BIT(10)
+#define EFER_NXE    BIT(11)
+#define EFER_SVME   BIT(12)
+#define EFER_FFXSR  BIT(14)
+#define EFER_TCE    BIT(15)
+#define EFER_AIBRSE BIT(21)
+
+#define RFLAGS_FIXED BIT(1)
+#define RFLAGS_TF    BIT(8)
+#define RFLAGS_DF    BIT(10)
+
+#define DR6_RESET	0xffff0ff0
+#define DR6_BS		BIT(14)
+#define DR6_BREAKPOINTS MASK(3, 0)
+#define DR7_RESET	0x400
+
+#define PTE_P	BIT(0)
+#define PTE_RW	BIT(1)
+#define PTE_US	BIT(2)
+#define PTE_PWT BIT(3)
+#define PTE_PCD BIT(4)
+#define PTE_A	BIT(5)
+#define PTE_D	BIT(6)
+#define PTE_PS	BIT(7)
+#define PTE_NX	BIT(63)
+
+#define MSR_APIC_BASE 0x1b
+#define MSR_PRED_CMD  0x49
+#define MSR_PAT	      0x277
+#define MSR_EFER      0xc0000080
+#define PAT_RESET     0x0007040600070406ULL
+
+enum exception {
+	EXCEPTION_DB = 1,
+	EXCEPTION_NMI = 2,
+	EXCEPTION_UD = 6,
+	EXCEPTION_GP = 13,
+	EXCEPTION_AC = 17,
+	EXCEPTION_COUNT = 32,
+};
+
+#define VECTOR_COUNT 256
+
+#define CPUID_FEATURES		 1
+#define CPUID_1_ECX_X2APIC	 BIT(21)
+#define CPUID_1_ECX_TSC_DEADLINE BIT(24)
+#define CPUID_1_ECX_XSAVE	 BIT(26)
+#define CPUID_1_ECX_OSXSAVE	 BIT(27)
+#define CPUID_1_ECX_HYPERVISOR	 BIT(31)
+#define CPUID_MORE_FEATURES	 7
+#define CPUID_7_ECX_OSPKE	 BIT(4)
+#define CPUID_TOPOLOGY		 0xb
+#define CPUID_XSAVE		 0xd
+#define CPUID_EXTENDED		 0x80000000
+#define CPUID_EXTENDED_FEATURES	 0x80000001
+#define CPUID_81_ECX_SVM	 BIT(2)
+#define CPUID_81_ECX_SKINIT	 BIT(12)
+#define CPUID_81_ECX_TCE	 BIT(17)
+#define CPUID_81_EDX_NX		 BIT(20)
+#define CPUID_81_EDX_FFXSR	 BIT(25)
+#define CPUID_81_EDX_PAGE1GB	 BIT(26)
+#define CPUID_ADDRESS_SIZES	 0x80000008
+#define CPUID_88_EAX_PHYSICAL	 MASK(7, 0)
+
+struct cpuid {
+	uint32_t eax, ebx, ecx, edx;
+};
+
+struct PACKED table_register {
+	uint16_t limit;
+	uint64_t base;
+};
+
+#define READ_REGISTER(name)                                             \
+	({                                                              \
+		uint64_t value_;                                        \
+		__asm__ volatile("mov %%" #name ", %0" : "=r"(value_)); \
+		value_;                                                 \
+	})
+#define WRITE_REGISTER(name, value) \
+	__asm__ volatile("mov %0, %%" #name : : "r"((uint64_t)(value)) : "memory")
+
+static inline struct cpuid cpuid(uint32_t leaf, uint32_t subleaf)
+{
+	struct cpuid out;
+
+	__asm__ volatile("cpuid"
+			 : "=a"(out.eax), "=b"(out.ebx), "=c"(out.ecx), "=d"(out.edx)
+			 : "a"(leaf), "c"(subleaf));
+	return out;
+}
+
+static inline uint64_t join(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static inline uint64_t rdmsr(uint32_t msr)
+{
+	uint32_t low, high;
+
+	__asm__ volatile("rdmsr" : "=a"(low), "=d"(high) : "c"(msr));
+	return join(high, low);
+}
+
+static inline void wrmsr_halves(uint32_t msr, uint32_t high, uint32_t low)
+{
+	__asm__ volatile("wrmsr" : : "c"(msr), "a"(low), "d"(high) : "memory");
+}
+
+static inline void wrmsr(uint32_t msr, uint64_t value)
+{
+	wrmsr_halves(msr, value >> 32, value);
+}
+
+/* These return false where the instruction raises #GP. They are in entry.S. */
+bool try_rdmsr(uint32_t msr, uint64_t *value);
+bool try_wrmsr(uint32_t msr, uint64_t value);
+bool try_xsetbv(uint32_t index, uint64_t value);
+
+/* WRMSR to an x2APIC register does not wait for earlier stores (SDM 11.12.3). */
+static inline void fence(void)
+{
+	__asm__ volatile("mfence; lfence" : : : "memory");
+}
+
+static inline uint64_t rdtsc(void)
+{
+	fence();
+	return __builtin_ia32_rdtsc();
+}
+
+static inline uint32_t port_read(uint16_t port, unsigned int size)
+{
+	uint32_t value = 0;
+
+	if (size == sizeof(uint8_t))
+		__asm__ volatile("inb %1, %b0" : "+a"(value) : "d"(port));
+	else if (size == sizeof(uint16_t))
+		__asm__ volatile("inw %1, %w0" : "+a"(value) : "d"(port));
+	else
+		__asm__ volatile("inl %1, %0" : "+a"(value) : "d"(port));
+	return value;
+}
+
+static inline void port_write(uint16_t port, unsigned int size, uint32_t value)
+{
+	if (size == sizeof(uint8_t))
+		__asm__ volatile("outb %b0, %1" : : "a"(value), "d"(port));
+	else if (size == sizeof(uint16_t))
+		__asm__ volatile("outw %w0, %1" : : "a"(value), "d"(port));
+	else
+		__asm__ volatile("outl %0, %1" : : "a"(value), "d"(port));
+}
+
+static inline void invlpg(uintptr_t address)
+{
+	__asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");
+}
+
+static inline void wbinvd(void)
+{
+	__asm__ volatile("wbinvd" : : : "memory");
+}
+
+static inline void store_past_caches(uint64_t *to, uint64_t value)
+{
+	__asm__ volatile("movnti %1, %0" : "=m"(*to) : "r"(value));
+}
+
+static inline void xrstor_all(const void *area)
+{
+	__asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(~0U), "d"(~0U) : "memory");
+}
+
+static inline void load_idt(const void *gates, size_t size)
+{
+	struct table_register idtr = { size - 1, (uintptr_t)gates };
+
+	__asm__ volatile("lidt %0" : : "m"(idtr));
+}
+
+static inline void disable_interrupts(void)
+{
+	__asm__ volatile("cli" : : : "memory");
+}
+
+static inline void enable_interrupts(void)
+{
+	__asm__ volatile("sti" : : : "memory");
+}
+
+static inline void halt(void)
+{
+	__asm__ volatile("hlt");
+}
+
+#endif

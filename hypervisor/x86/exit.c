@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The exits that are too small for a file of their own. */
+#include "core/manage.h"
+#include "x86/exit.h"
+
+void guest_stop(enum cloister_stop reason, uint64_t detail)
+{
+	struct guest_state state;
+
+	backend->read(&state);
+	if (this_cpu.cell != &root_cell) {
+		cell_halt(this_cpu.cell, (struct cloister_stop_cause){ reason, this_cpu.apic_id,
+								       detail, state.rip });
+		return;
+	}
+	log_line("root cannot go on (%u, 0x%lx) at rip 0x%lx", reason, detail, state.rip);
+	port_write(CLOISTER_RESET_PORT, 1, CLOISTER_RESET_VALUE);
+	load_idt(NULL, 1); /* a triple fault, for a chipset without that port */
+	__builtin_trap();
+}
+
+unsigned int guest_mode(const struct guest_state *state)
+{
+	if (state->efer & EFER_LMA && state->cs.attributes & SEGMENT_L)
+		return sizeof(uint64_t);
+	return state->cs.attributes & SEGMENT_DB ? sizeof(uint32_t) : sizeof(uint16_t);
+}
+
+void guest_set_register(unsigned int reg, unsigned int size, uint64_t value)
+{
+	if (size == sizeof(uint32_t))
+		guest_regs[reg] = 0;
+	memcpy(&guest_regs[reg], &value, size);
+}
+
+void exit_hypercall(unsigned int length)
+{
+	const uint64_t arguments[] = { guest_regs[RDI], guest_regs[RSI], guest_regs[RDX],
+				       guest_regs[RCX] };
+	bool from_root = this_cpu.cell == &root_cell;
+	uint64_t call = guest_regs[RAX];
+	result_t result = REFUSE(NO_CALL, call);
+	struct guest_state state;
+
+	count_exit(CLOISTER_EXIT_HYPERCALL);
+	backend->read(&state);
+	if (state.cpl) {
+		backend->raise_exception(EXCEPTION_UD);
+		return;
+	}
+	if (call == CLOISTER_CALL_NULL) {
+		result = RESULT_OK;
+	} else if (call == CLOISTER_CALL_EXIT && !from_root) {
+		guest_stop(CLOISTER_STOP_EXIT, arguments[0]);
+	} else if (call >= CLOISTER_CALL_INFO && from_root) {
+		if (!try_lock(&management_lock))
+			return;
+		result = manage(call, arguments);
+		unlock(&management_lock);
+	}
+	guest_regs[RAX] = result.error;
+	guest_regs[RDX] = result.value;
+	backend->advance(length);
+}
+
+/* XCR0 is the guest's own. The exit is there so that the hypervisor sees the #GP first. */
+void exit_xsetbv(unsigned int length)
+{
+	struct guest_state state;
+
+	count_exit(CLOISTER_EXIT_INSTRUCTION);
+	backend->read(&state);
+	if (!state.cpl && try_xsetbv(guest_regs[RCX], join(guest_regs[RDX], guest_regs[RAX])))
+		backend->advance(length);
+	else
+		backend->raise_exception(EXCEPTION_GP);
+}
+
+/* INVD would lose others' data and WBINVD would stall them. A cell needs neither: DMA snoops. */
+void exit_cache_flush(unsigned int length)
+{
+	count_exit(CLOISTER_EXIT_INSTRUCTION);
+	if (this_cpu.cell == &root_cell)
+		wbinvd();
+	backend->advance(length);
+}

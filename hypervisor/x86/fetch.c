@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Walks a guest's page tables, in each of its paging modes (APM 5.2, 5.3). */
+#include "core/arch.h"
+#include "core/machine.h"
+#include "x86/backend.h"
+#include "x86/fetch.h"
+
+#define FRAME_BITS	12
+#define PAE_CR3_ADDRESS MASK(31, 5)
+
+bool guest_copy(gpa_t address, void *bytes, size_t size, enum rights direction)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		hpa_t at;
+
+		part = MIN(size - done, FRAME_SIZE - (address + done) % FRAME_SIZE);
+		if (!(paging_translate(&this_cpu.cell->nested, address + done, &at) & direction) ||
+		    !machine_is_ram(at, part))
+			return false;
+		if (direction == RIGHT_WRITE)
+			memcpy(window_open(WINDOW_TO, at), bytes + done, part);
+		else
+			memcpy(bytes + done, window_open(WINDOW_FROM, at), part);
+	}
+	return true;
+}
+
+static bool translate(const struct guest_state *state, uint64_t linear, gpa_t *address)
+{
+	bool wide = state->cr4 & CR4_PAE, long_mode = state->efer & EFER_LMA;
+	unsigned int index_bits = wide ? 9 : 10, entry_size = wide ? 8 : 4;
+	unsigned int levels = long_mode ? (state->cr4 & CR4_LA57 ? 5 : 4) : wide ? 3 : 2;
+	gpa_t table = state->cr3 & (wide && !long_mode ? PAE_CR3_ADDRESS : ENTRY_ADDRESS);
+
+	*address = linear;
+	while (state->cr0 & CR0_PG && levels--) {
+		unsigned int shift = FRAME_BITS + levels * index_bits;
+		uint64_t entry = 0, index = (linear >> shift) % BIT(index_bits);
+
+		if (!guest_copy(table + index * entry_size, &entry, entry_size, RIGHT_READ) ||
+		    !(entry & PTE_P))
+			return false;
+		table = entry & ENTRY_ADDRESS;
+		*address = ROUND_DOWN(table, BIT(shift)) + linear % BIT(shift);
+		if (entry & PTE_PS && state->cr4 & (CR4_PAE | CR4_PSE))
+			break;
+	}
+	return true;
+}
+
+size_t guest_copy_linear(const struct guest_state *state, uint64_t address, void *bytes,
+			 size_t size, enum rights direction)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		uint64_t linear =
+			state->efer & EFER_LMA ? address + done : (uint32_t)(address + done);
+		size_t part = MIN(size - done, FRAME_SIZE - linear % FRAME_SIZE);
+		gpa_t physical;
+
+		if (!translate(state, linear, &physical) ||
+		    !guest_copy(physical, bytes + done, part, direction))
+			break;
+		done += part;
+	}
+	return done;
+}

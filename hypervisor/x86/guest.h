@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A guest CPU's state, in a form that belongs to no vendor. */
+#ifndef X86_GUEST_H
+#define X86_GUEST_H
+
+#include "core/base.h"
+
+/* `attributes` is the descriptor's bits 40-47, followed by its bits 52-55. */
+struct segment {
+	uint16_t selector, attributes;
+	uint32_t limit;
+	uint64_t base;
+};
+
+#define SEGMENT_CODE 0x9b
+#define SEGMENT_DATA 0x93
+#define SEGMENT_LDT  0x82
+#define SEGMENT_TSS  0x8b
+#define SEGMENT_L    BIT(9)
+#define SEGMENT_DB   BIT(10)
+#define SEGMENT_G    BIT(11)
+
+struct guest_state {
+	uint64_t rip, rsp; /* first, for the loader's assembly code */
+	uint64_t rflags, cr0, cr3, cr4, efer, pat;
+	struct segment cs, ds, es, ss, gdt, idt;
+	unsigned int cpl;
+};
+
+static inline struct segment flat_segment(uint16_t selector, uint16_t attributes)
+{
+	return (struct segment){ selector, attributes | SEGMENT_G, UINT32_MAX, 0 };
+}
+
+#endif

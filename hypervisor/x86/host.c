@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The hypervisor's address space: its image, the memory that it owns, and on each CPU a stack,
+ * a struct cpu and some windows. No guest's memory is in it, but for what a window shows.
+ */
+#include "core/arch.h"
+#include "core/machine.h"
+#include "x86/backend.h"
+#include "x86/host.h"
+#include "x86/image.h"
+
+#define CPU_TABLES 4
+
+_Static_assert((CPU_TABLES * FRAME_SIZE + STACK_SIZE + sizeof(struct cpu)) / FRAME_SIZE <=
+		       FRAMES_PER_CPU,
+	       "the loader reserves enough");
+
+extern const char text_end[], rodata_end[], image_end[];
+
+uint64_t long_mode_leaf(hpa_t address, enum rights rights, enum level level)
+{
+	/* With A and D set, the processor never writes to an entry. */
+	return address | PTE_P | PTE_A | PTE_D | (level > LEVEL_FRAME ? PTE_PS : 0) |
+	       (rights & RIGHT_WRITE ? PTE_RW : 0) | (rights & RIGHT_EXECUTE ? 0 : PTE_NX);
+}
+
+uint64_t long_mode_branch(hpa_t table, enum level level)
+{
+	(void)level;
+	return table | PTE_P | PTE_RW | PTE_US | PTE_A;
+}
+
+bool long_mode_is_leaf(uint64_t entry)
+{
+	return entry & PTE_PS;
+}
+
+enum rights long_mode_rights(uint64_t leaf)
+{
+	return RIGHT_READ | (leaf & PTE_RW ? RIGHT_WRITE : 0) | (leaf & PTE_NX ? 0 : RIGHT_EXECUTE);
+}
+
+static const struct paging_format host_format = {
+	.leaf = long_mode_leaf,
+	.branch = long_mode_branch,
+	.is_leaf = long_mode_is_leaf,
+	.rights = long_mode_rights,
+	.largest_leaf = LEVEL_PAGE,
+};
+
+static struct page_table shared;
+
+static void map_image(uintptr_t start, const char *end, enum rights rights)
+{
+	paging_map(&shared, start, machine.reserved.start + (start - IMAGE_BASE),
+		   (uintptr_t)end - start, rights);
+}
+
+void host_space_init(struct frame_store *store)
+{
+	paging_init(&shared, &host_format, LEVEL_TOP, store);
+	/* Make the tables now, so that mapping a page later takes no frame and reaches every CPU.
+	 */
+	paging_map(&shared, 0, 0, machine_ram_top(&machine), 0);
+	map_image(IMAGE_BASE, text_end, RIGHT_READ | RIGHT_EXECUTE);
+	map_image((uintptr_t)text_end, rodata_end, RIGHT_READ);
+	map_image((uintptr_t)rodata_end, image_end, RIGHTS_DATA);
+}
+
+/* Another CPU may keep the old translation for a while. It does not use it, and it is not wrong. */
+void host_map_page(hpa_t page, bool mapped)
+{
+	paging_map(&shared, page, page, PAGE_SIZE, mapped ? RIGHTS_DATA : 0);
+	invlpg(page);
+}
+
+static uint64_t *entry_of(const struct page_table *table, uintptr_t address, enum level level)
+{
+	return paging_find(table, address, &level);
+}
+
+struct cpu *host_make_cpu(struct frame_store *store, uint32_t apic_id)
+{
+	struct cpu *cpu = frames_take(store, sizeof(*cpu));
+	struct page_table table;
+
+	paging_init(&table, &host_format, LEVEL_TOP, store);
+	memcpy(table.top, shared.top, FRAME_SIZE / 2);
+	paging_set(&table, IMAGE_BASE, LEVEL_GIB, *entry_of(&shared, IMAGE_BASE, LEVEL_GIB));
+	paging_map(&table, STACK_BASE, own_address(frames_take(store, STACK_SIZE)), STACK_SIZE,
+		   RIGHTS_DATA);
+	paging_map(&table, THIS_CPU, own_address(cpu), sizeof(*cpu), RIGHTS_DATA);
+
+	cpu->self = cpu;
+	cpu->apic_id = apic_id;
+	cpu->arch.top_table = own_address(table.top);
+	cpu->arch.control_address = own_address(cpu->arch.control);
+	cpu->arch.frame_windows = entry_of(&table, FRAME_WINDOWS, LEVEL_FRAME);
+	cpu->arch.page_window = entry_of(&table, PAGE_WINDOW, LEVEL_PAGE);
+	return cpu;
+}
+
+static void *show(uint64_t *slot, uint64_t entry, uintptr_t window)
+{
+	if (*slot != entry) {
+		STORE(*slot, entry);
+		invlpg(window);
+	}
+	return (void *)window;
+}
+
+void *window_open(enum window window, hpa_t address)
+{
+	uint64_t entry = long_mode_leaf(ROUND_DOWN(address, FRAME_SIZE), RIGHTS_DATA, LEVEL_FRAME);
+
+	if (window == WINDOW_DEVICE)
+		entry |= PTE_PCD | PTE_PWT;
+	return show(&this_cpu.arch.frame_windows[window], entry,
+		    FRAME_WINDOWS + window * FRAME_SIZE) +
+	       address % FRAME_SIZE;
+}
+
+/* Ordinary stores would leave the old bytes in DRAM, where an uncached mapping could read them. */
+void page_zero(hpa_t page)
+{
+	uint64_t *words = show(this_cpu.arch.page_window,
+			       long_mode_leaf(page, RIGHTS_DATA, LEVEL_PAGE), PAGE_WINDOW);
+
+#pragma GCC unroll 32
+	for (size_t i = 0; i < PAGE_SIZE / sizeof(*words); i++)
+		store_past_caches(&words[i], 0);
+	fence();
+	show(this_cpu.arch.page_window, 0, PAGE_WINDOW);
+}

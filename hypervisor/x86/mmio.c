@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A guest has touched an address that its nested table does not let it. */
+#include "core/space.h"
+#include "x86/decode.h"
+#include "x86/devices.h"
+#include "x86/fetch.h"
+
+typedef void mmio_handler(struct cell *cell, struct access *access);
+
+static void emulate(mmio_handler *handler, gpa_t address, bool write)
+{
+	struct access access = { .address = address, .write = write };
+	uint8_t bytes[MAX_INSTRUCTION];
+	struct guest_state state;
+	struct move move;
+	unsigned int mode;
+	size_t count;
+
+	backend->read(&state);
+	mode = guest_mode(&state);
+	count = guest_copy_linear(&state,
+				  state.rip + (mode == sizeof(uint64_t) ? 0 : state.cs.base), bytes,
+				  sizeof(bytes), RIGHT_READ);
+	if (!count) { /* it has unmapped the instruction; let it find that out */
+		backend->flush();
+		return;
+	}
+	if (!decode_move(bytes, count, mode, &move) || move.write != write || address % move.size) {
+		guest_stop(CLOISTER_STOP_BAD_MMIO, address);
+		return;
+	}
+
+	access.size = move.size;
+	if (write)
+		access.value = move.has_immediate
+				       ? move.immediate
+				       : guest_regs[move.reg] >> (move.high_byte ? 8 : 0);
+	access.value &= MASK(8 * move.size - 1, 0);
+	handler(this_cpu.cell, &access);
+	access.value &= MASK(8 * move.size - 1, 0);
+	if (!write && move.high_byte)
+		((uint8_t *)&guest_regs[move.reg])[1] = access.value;
+	else if (!write)
+		guest_set_register(move.reg, move.register_size, access.value);
+	backend->advance(move.length);
+}
+
+void exit_stepped(void)
+{
+	while (this_cpu.arch.open_sink_count) {
+		root_close_sink(this_cpu.arch.open_sinks[--this_cpu.arch.open_sink_count]);
+		backend->flush();
+	}
+}
+
+/* Any instruction can stray, so the processor runs it and the hypervisor decodes nothing. */
+static void drop_write(hpa_t address)
+{
+	struct guest_state state;
+
+	if (this_cpu.arch.open_sink_count == MAX_OPEN_SINKS)
+		exit_stepped(); /* a scatter, which keeps its progress */
+	backend->flush();
+	if (!root_open_sink(address))
+		return; /* it is root's again */
+	this_cpu.arch.open_sinks[this_cpu.arch.open_sink_count++] = address;
+	backend->step();
+
+	backend->read(&state);
+	if (log_allows(&root_cell.log_limit))
+		log_line("dropped root's write to 0x%lx, which it does not own, at rip 0x%lx",
+			 address, state.rip);
+}
+
+static mmio_handler *handler_at(const struct cell *cell, gpa_t address)
+{
+	if (cell != &root_cell && ROUND_DOWN(address, FRAME_SIZE) == CLOISTER_IOAPIC_ADDRESS)
+		return cell_ioapic_access;
+	return NULL;
+}
+
+void exit_memory(gpa_t address, enum rights attempted)
+{
+	mmio_handler *handler = handler_at(this_cpu.cell, address);
+	hpa_t target;
+	enum rights rights = paging_translate(&this_cpu.cell->nested, address, &target);
+
+	count_exit(CLOISTER_EXIT_MEMORY);
+	if (rights & attempted)
+		backend->flush(); /* it has been mapped since */
+	else if (handler && attempted != RIGHT_EXECUTE)
+		emulate(handler, address, attempted == RIGHT_WRITE);
+	else if (this_cpu.cell != &root_cell)
+		guest_stop(attempted == RIGHT_WRITE  ? CLOISTER_STOP_BAD_WRITE
+			   : attempted == RIGHT_READ ? CLOISTER_STOP_BAD_READ
+						     : CLOISTER_STOP_BAD_FETCH,
+			   address);
+	else if (rights && attempted == RIGHT_WRITE)
+		drop_write(address);
+	else
+		backend->raise_exception(EXCEPTION_GP);
+}

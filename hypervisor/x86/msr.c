@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Root has every MSR but the few emulated here. A cell has only what the table lists, and gets #GP
+ * for the rest, as it would for an MSR that the processor lacks.
+ */
+#include "x86/apic.h"
+#include "x86/clock.h"
+#include "x86/exit.h"
+#include "x86/msr.h"
+
+#define MSR_TSC_DEADLINE	     0x6e0
+#define MTRR_ENABLED_WRITE_BACK	     0x806
+#define FEATURE_CONTROL_LOCKED	     1
+#define PAT_INVALID_BITS	     0xf8f8f8f8f8f8f8f8ULL
+#define PAT_LOW_BITS		     0x0101010101010101ULL
+#define CPUID_EXTENDED_FEATURES_2    0x80000021
+#define CPUID_821_EAX_AUTOMATIC_IBRS BIT(8)
+
+enum policy {
+	OWN,	   /* it affects only the guest's CPU: no exit, and wiped between guests */
+	COMMAND,   /* it holds nothing, or is wiped with the APIC: no exit */
+	READ_ONLY, /* root's setting shows, and writes are dropped */
+	CONSTANT,  /* writes are dropped */
+	HIDDEN,	   /* but wiped, since what root left there could act on a cell */
+};
+
+static const struct rule {
+	uint32_t first, count;
+	enum policy policy;
+	uint32_t value;
+} rules[] = {
+	{ 0x48, 1, OWN, 0 },	   /* SPEC_CTRL */
+	{ 0x174, 3, OWN, 0 },	   /* SYSENTER_CS, SYSENTER_ESP, SYSENTER_EIP */
+	{ 0x1c4, 2, OWN, 0 },	   /* XFD, XFD_ERR */
+	{ 0xc0000081, 4, OWN, 0 }, /* STAR, LSTAR, CSTAR, SFMASK */
+	{ 0xc0000100, 4, OWN, 0 }, /* FS_BASE, GS_BASE, KERNEL_GS_BASE, TSC_AUX */
+	{ MSR_PRED_CMD, 1, COMMAND, 0 },
+	{ 0x10b, 1, COMMAND, 0 }, /* FLUSH_CMD */
+	{ MSR_TSC_DEADLINE, 1, COMMAND, 0 },
+	{ APIC_ID, APIC_ESR - APIC_ID + 1, COMMAND, 0 },
+	{ APIC_TIMER_INITIAL, APIC_SELF_IPI - APIC_TIMER_INITIAL + 1, COMMAND, 0 },
+	{ APIC_LVT_CMCI, 1, READ_ONLY, 0 }, /* LVT writes are emulated */
+	{ APIC_LVT_TIMER, APIC_LVT_ERROR - APIC_LVT_TIMER + 1, READ_ONLY, 0 },
+	{ 0x10, 1, READ_ONLY, 0 },	 /* TSC */
+	{ 0x17, 1, READ_ONLY, 0 },	 /* PLATFORM_ID */
+	{ 0x8b, 1, READ_ONLY, 0 },	 /* the microcode's revision */
+	{ 0xce, 1, READ_ONLY, 0 },	 /* PLATFORM_INFO */
+	{ 0x10a, 1, READ_ONLY, 0 },	 /* ARCH_CAPABILITIES */
+	{ 0x1a0, 1, READ_ONLY, 0 },	 /* MISC_ENABLE */
+	{ 0xc0010015, 1, READ_ONLY, 0 }, /* HWCR */
+	{ 0xc0011029, 1, READ_ONLY, 0 }, /* DE_CFG */
+	{ APIC_ICR, 1, CONSTANT, 0 },	 /* or it would show the hypervisor's IPIs */
+	{ 0x3a, 1, CONSTANT, FEATURE_CONTROL_LOCKED },
+	{ 0xfe, 1, CONSTANT, 0 },			 /* MTRRcap: no ranges */
+	{ 0x2ff, 1, CONSTANT, MTRR_ENABLED_WRITE_BACK }, /* MTRRdefType */
+	{ 0x1d9, 1, CONSTANT, 0 },			 /* DEBUGCTL */
+	{ 0xda0, 1, CONSTANT, 0 },			 /* XSS */
+	{ 0xc0010010, 1, CONSTANT, 0 },			 /* SYSCFG */
+	{ 0xc001001f, 1, CONSTANT, 0 },			 /* NB_CFG */
+	{ 0xc0010055, 1, CONSTANT, 0 },			 /* INT_PENDING */
+	{ 0xc0010058, 1, CONSTANT, 0 },			 /* MMIO_CONF_BASE */
+	{ 0xc0010112, 1, CONSTANT, 0 },			 /* the SMM range's base */
+	{ 0xda0, 1, HIDDEN, 0 },			 /* the real XSS */
+	{ 0x6a0, 9, HIDDEN, 0 }, /* CET, from U_CET to the shadow-stack table */
+};
+
+void msr_map_init(struct cell *cell)
+{
+	static const uint32_t emulated[] = { MSR_APIC_BASE, MSR_PAT, MSR_EFER };
+
+	if (cell == &root_cell) {
+		for (size_t i = 0; i < COUNT(emulated); i++)
+			backend->allow_msr(cell, emulated[i], MSR_EXITS);
+		backend->allow_msr(cell, APIC_ICR, MSR_READ);
+		return;
+	}
+	for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++)
+		for (uint32_t i = 0; rule->policy <= READ_ONLY && i < rule->count; i++)
+			backend->allow_msr(cell, rule->first + i,
+					   rule->policy == READ_ONLY ? MSR_READ : MSR_DIRECT);
+}
+
+void msr_wipe(void)
+{
+	for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++)
+		for (uint32_t i = 0;
+		     (rule->policy == OWN || rule->policy == HIDDEN) && i < rule->count; i++)
+			try_wrmsr(rule->first + i, 0);
+}
+
+/* A cell's CONSTANT and READ_ONLY MSRs are all that can still reach here. */
+static bool access_plain(uint32_t msr, bool write, uint64_t *value)
+{
+	if (backend->owns_msr(msr))
+		return false;
+	if (this_cpu.cell == &root_cell)
+		return write ? try_wrmsr(msr, *value) : try_rdmsr(msr, value);
+
+	for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++) {
+		if (msr - rule->first < rule->count) {
+			*value = rule->value;
+			return rule->policy != HIDDEN;
+		}
+	}
+	return false;
+}
+
+static bool write_efer(uint64_t value, const struct guest_state *state)
+{
+	struct cpuid features = cpuid(CPUID_EXTENDED_FEATURES, 0);
+	uint64_t valid = EFER_SCE | EFER_LME | EFER_LMA | EFER_NXE;
+
+	valid |= features.edx & CPUID_81_EDX_FFXSR ? EFER_FFXSR : 0;
+	valid |= features.ecx & CPUID_81_ECX_TCE ? EFER_TCE : 0;
+	if (cpuid(CPUID_EXTENDED, 0).eax >= CPUID_EXTENDED_FEATURES_2 &&
+	    cpuid(CPUID_EXTENDED_FEATURES_2, 0).eax & CPUID_821_EAX_AUTOMATIC_IBRS)
+		valid |= EFER_AIBRSE;
+	if (value & ~valid || (state->cr0 & CR0_PG && (value ^ state->efer) & EFER_LME))
+		return false;
+	backend->set_efer((value & ~EFER_LMA) | (state->efer & EFER_LMA));
+	return true;
+}
+
+static bool write_pat(uint64_t value)
+{
+	/* Types 2 and 3 are reserved. */
+	if (value & PAT_INVALID_BITS || (value >> 1) & ~(value >> 2) & PAT_LOW_BITS)
+		return false;
+	backend->set_pat(value);
+	return true;
+}
+
+static bool write_msr(uint32_t msr, uint64_t value, const struct guest_state *state)
+{
+	switch (msr) {
+	case MSR_EFER:
+		return write_efer(value, state);
+	case MSR_PAT:
+		return write_pat(value);
+	case MSR_APIC_BASE: /* in any other mode, IPIs would pass unseen */
+		return value & APIC_BASE_EN && value & APIC_BASE_EXTD;
+	case APIC_ICR:
+		ipi_send(this_cpu.cell, value);
+		return true;
+	case APIC_LVT_CMCI:
+	case APIC_LVT_TIMER ... APIC_LVT_ERROR:
+		return apic_write_lvt(msr, value);
+	case MSR_KVM_WALL_CLOCK:
+	case MSR_KVM_SYSTEM_TIME:
+		return kvmclock_write(msr, value);
+	default:
+		return access_plain(msr, true, &value);
+	}
+}
+
+static bool read_msr(uint32_t msr, uint64_t *value, const struct guest_state *state)
+{
+	switch (msr) {
+	case MSR_EFER:
+		*value = state->efer;
+		return true;
+	case MSR_PAT:
+		*value = state->pat;
+		return true;
+	case MSR_APIC_BASE: /* Linux 6.12 uses one CPU unless its first looks like the boot CPU */
+		*value = (rdmsr(MSR_APIC_BASE) & ~APIC_BASE_BSP) |
+			 (this_cpu.apic_id == this_cpu.cell->boot_cpu ? APIC_BASE_BSP : 0);
+		return true;
+	default:
+		return access_plain(msr, false, value);
+	}
+}
+
+void exit_msr(bool write, unsigned int length)
+{
+	uint32_t msr = guest_regs[RCX];
+	uint64_t value = join(guest_regs[RDX], guest_regs[RAX]);
+	struct guest_state state;
+
+	count_exit(write && msr == APIC_ICR ? CLOISTER_EXIT_IPI : CLOISTER_EXIT_MSR);
+	backend->read(&state);
+	if (write ? !write_msr(msr, value, &state) : !read_msr(msr, &value, &state)) {
+		backend->raise_exception(EXCEPTION_GP);
+		return;
+	}
+	if (!write) {
+		guest_regs[RAX] = (uint32_t)value;
+		guest_regs[RDX] = value >> 32;
+	}
+	backend->advance(length);
+}

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The hypervisor's own exceptions, of which all but a few are fatal. */
+#include "x86/backend.h"
+#include "x86/host.h"
+
+#define GATE_INTERRUPT 0x8e00
+#define TRAP_STUB_SIZE 16
+#define COM1	       0x3f8
+#define COM1_STATUS    (COM1 + 5)
+#define COM1_READY     BIT(5)
+
+struct gate {
+	uint16_t offset_low, selector, attributes, offset_middle;
+	uint64_t offset_high;
+};
+
+_Static_assert(sizeof(struct gate) == 16, "APM 4.8.4");
+
+struct trap_frame {
+	uint64_t vector, error_code, rip;
+};
+
+/* In entry.S. */
+extern const char trap_stubs[], nmi_entry[], ignore_entry[];
+void trap_fatal(const struct trap_frame *frame);
+
+/* A guest can make any vector from 16 up pending, so the second table overlaps the exceptions. */
+static struct gate exceptions[EXCEPTION_COUNT], ignoring[VECTOR_COUNT];
+
+static struct gate gate_to(const char *entry)
+{
+	uintptr_t offset = (uintptr_t)entry;
+
+	return (struct gate){ offset, HOST_CODE, GATE_INTERRUPT, offset >> 16, offset >> 32 };
+}
+
+void traps_init(void)
+{
+	for (size_t vector = 0; vector < EXCEPTION_COUNT; vector++)
+		exceptions[vector] = gate_to(trap_stubs + vector * TRAP_STUB_SIZE);
+	for (size_t vector = 0; vector < VECTOR_COUNT; vector++)
+		ignoring[vector] = gate_to(ignore_entry);
+	exceptions[EXCEPTION_NMI] = ignoring[EXCEPTION_NMI] = gate_to(nmi_entry);
+}
+
+void traps_load(bool ignore_interrupts)
+{
+	if (ignore_interrupts)
+		load_idt(ignoring, sizeof(ignoring));
+	else
+		load_idt(exceptions, sizeof(exceptions));
+}
+
+FROM_ASSEMBLY void trap_fatal(const struct trap_frame *frame)
+{
+	uint64_t position = log_extent().end;
+	char byte;
+
+	log_line("Cloister panic: exception %lu (0x%lx) on APIC id %u at rip 0x%lx, cr2 0x%lx",
+		 frame->vector, frame->error_code, this_cpu.apic_id, frame->rip,
+		 READ_REGISTER(cr2));
+	while (log_read(position++, &byte, 1)) {
+		while (!(port_read(COM1_STATUS, 1) & COM1_READY))
+			__builtin_ia32_pause();
+		port_write(COM1, 1, byte);
+	}
+	for (;;)
+		halt();
+}
