@@ -5,10 +5,12 @@
  * refusal, the offending CPU, address or argument. No other register changes, and a refused call
  * has changed nothing.
  *
- * A CPU is named by its APIC id and a cell by its id. A buffer is a host-physical address in
- * root's own memory, and is physically contiguous.
+ * A CPU is named by its APIC id, a cell by its id, and a PCI function as in struct
+ * cloister_function. A buffer is a host-physical address in root's own memory, and is physically
+ * contiguous.
  *
- * CPUs and pages pass between root and cells by way of the pool, where nobody can use them.
+ * CPUs, pages and functions pass between root and cells by way of the pool, where nobody can use
+ * them.
  */
 #ifndef CLOISTER_HYPERCALL_H
 #define CLOISTER_HYPERCALL_H
@@ -30,6 +32,12 @@ enum cloister_call {
 	CLOISTER_CALL_NULL,
 	/* (status) Stops the calling cell, which is not root. */
 	CLOISTER_CALL_EXIT,
+	/*
+	 * (slot, gpa, size, open) Opens or closes at most 1 GiB of the calling cell's memory, in
+	 * whole pages, to DMA by its function in that slot. All of it is open when the function is
+	 * added.
+	 */
+	CLOISTER_CALL_DMA_WINDOW,
 
 	/* The rest are root's. */
 
@@ -40,7 +48,10 @@ enum cloister_call {
 	 * log_start, and returns how many bytes.
 	 */
 	CLOISTER_CALL_LOG_READ,
-	/* (vector) Root's boot CPU gets this interrupt when a cell stops by itself; 0 for none. */
+	/*
+	 * (vector) Root's boot CPU gets this interrupt, unless it is 0, when a cell stops by itself
+	 * or an IOMMU has faults to report. INFO and CELL_INFO collect those, and allow the next.
+	 */
 	CLOISTER_CALL_SET_NOTIFY,
 	/* (nanoseconds since 1970) The time of day that cells read from kvmclock. */
 	CLOISTER_CALL_SET_TIME,
@@ -76,7 +87,8 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_REVOKE,
 	/*
 	 * (cell) Zeroes one more page of a stopped cell, and returns how many are left. A cell
-	 * that has run is wiped whole before it is written or started again.
+	 * that has run is wiped whole before it is written or started again, and gives up its
+	 * functions before that.
 	 */
 	CLOISTER_CALL_CELL_WIPE,
 	/* (cell, gpa, buffer, size) Copies into a stopped cell's memory. */
@@ -89,21 +101,44 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_INFO,
 	/* (cell, buffer, size) Types on the cell's UART, and returns how many bytes had room. */
 	CLOISTER_CALL_CELL_INPUT,
+
+	/*
+	 * (function) Root to pool, where its DMA and interrupts are blocked and drained. Root can
+	 * still reach its registers there, and resets it before it goes on to anyone.
+	 */
+	CLOISTER_CALL_FUNCTION_DONATE,
+	/* (function) Pool to root. */
+	CLOISTER_CALL_FUNCTION_RECLAIM,
+	/* (cell, buffer with a struct cloister_function) Pool to a stopped cell that is wiped. */
+	CLOISTER_CALL_CELL_ADD_FUNCTION,
+	/* (cell, slot) A stopped cell's function goes to the pool, and its grants end. */
+	CLOISTER_CALL_CELL_REMOVE_FUNCTION,
+	/* (cell, first, count) I/O ports of root's go to a stopped cell, until it is destroyed. */
+	CLOISTER_CALL_CELL_ADD_PORTS,
 };
 
 enum cloister_error {
 	CLOISTER_OK,
-	CLOISTER_ERROR_NO_CALL,	   /* unknown, or not for this caller */
-	CLOISTER_ERROR_ARGUMENT,   /* the value */
-	CLOISTER_ERROR_BUFFER,	   /* its address */
-	CLOISTER_ERROR_NO_CELL,	   /* the id */
-	CLOISTER_ERROR_CELL_STATE, /* the id: running, not wiped or not empty */
-	CLOISTER_ERROR_CPU_OWNER,  /* the CPU: absent, someone else's, or root's boot CPU */
-	CLOISTER_ERROR_PAGE_OWNER, /* the page: not memory, someone else's, or listed twice */
-	CLOISTER_ERROR_PAGE_BUSY,  /* the page: dirty, or part of it is granted */
-	CLOISTER_ERROR_ADDRESS,	   /* the guest address: taken, or not the cell's */
-	CLOISTER_ERROR_NO_TABLES,  /* the id */
-	CLOISTER_ERROR_LIMIT,	   /* the limit */
+	CLOISTER_ERROR_NO_CALL,	     /* unknown, or not for this caller */
+	CLOISTER_ERROR_ARGUMENT,     /* the value */
+	CLOISTER_ERROR_BUFFER,	     /* its address */
+	CLOISTER_ERROR_NO_CELL,	     /* the id */
+	CLOISTER_ERROR_CELL_STATE,   /* the id: running, not wiped or not empty */
+	CLOISTER_ERROR_CPU_OWNER,    /* the CPU: absent, someone else's, or root's boot CPU */
+	CLOISTER_ERROR_PAGE_OWNER,   /* the page: not memory, someone else's, or listed twice */
+	CLOISTER_ERROR_PAGE_BUSY,    /* the page: dirty, or part of it is granted */
+	CLOISTER_ERROR_ADDRESS,	     /* the guest address: taken, or not the cell's */
+	CLOISTER_ERROR_NO_TABLES,    /* the id */
+	CLOISTER_ERROR_LIMIT,	     /* the limit */
+	CLOISTER_ERROR_NO_REMAPPING, /* the function: no IOMMU remaps both its DMA and interrupts */
+	CLOISTER_ERROR_FUNCTION_OWNER, /* the function: absent, someone else's, a bridge or an IOMMU
+					*/
+	CLOISTER_ERROR_FUNCTION_RESERVED, /* the function: firmware has a DMA region for it */
+	CLOISTER_ERROR_FUNCTION_ALIASED,  /* the bridge that takes its requester id */
+	CLOISTER_ERROR_FUNCTION_NO_MSI,	  /* the function: it has neither MSI nor MSI-X */
+	CLOISTER_ERROR_FUNCTION_HAS_VFS,  /* the function: its VFs are enabled */
+	CLOISTER_ERROR_FUNCTION_BAR, /* the BAR's number: smaller than a frame, or not placed */
+	CLOISTER_ERROR_PORT, /* the port: another cell's, or one that controls the machine */
 };
 
 /* Flags of a cell. */
@@ -117,7 +152,22 @@ struct cloister_grant {
 	hpa_t from;
 	gpa_t to; /* outside the cell's memory */
 	uint64_t size;
-	uint64_t rights;
+	uint32_t rights;
+	uint32_t
+		slot; /* if not 0, the grant is to that function's DMA and not to the cell's CPUs */
+};
+
+#define CLOISTER_BARS 6
+
+struct cloister_function {
+	uint32_t id;		   /* segment << 16 | bus << 8 | device << 3 | function */
+	uint32_t slot;		   /* its device number on the cell's bus, from 1 */
+	gpa_t bars[CLOISTER_BARS]; /* where each memory BAR appears, aligned to its size */
+	/*
+	 * Root may keep the first frames of BAR 0, and share the next ones with the cell, to go on
+	 * administering the function. It is then a bus master whatever the cell says.
+	 */
+	uint32_t kept_frames, shared_frames;
 };
 
 /*
@@ -139,6 +189,9 @@ struct cloister_machine_info {
 	uint32_t cells; /* root too */
 	char version[16];
 	char backend[16]; /* "svm" */
+	char iommu[16]; /* "vt-d" or "amd-vi"; empty if there is none that the hypervisor can use */
+	uint32_t iommu_count;
+	uint32_t interrupt_remapping;
 };
 
 /* Why a cell is not running. */

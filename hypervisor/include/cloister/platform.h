@@ -19,6 +19,15 @@
 #define CLOISTER_IOAPIC_ADDRESS	 0xfec00000ULL /* edge-triggered only */
 #define CLOISTER_IOAPIC_PINS	 24
 
+/*
+ * PCI bus 0, through ports 0xcf8 and 0xcfc, with a host bridge in slot 0. BARs cannot be moved;
+ * they lie in this window where they fit, and otherwise above the cell's memory. A device's
+ * addresses are the cell's. An MSI names one of the cell's CPUs, as it would with no remapping.
+ */
+#define CLOISTER_PCI_SLOTS	  32
+#define CLOISTER_PCI_WINDOW_START CLOISTER_LOW_HOLE_START
+#define CLOISTER_PCI_WINDOW_END	  CLOISTER_CONSOLE_ADDRESS
+
 #define CLOISTER_UART_PORT 0x3f8 /* a 16550A */
 #define CLOISTER_UART_PIN  4
 
