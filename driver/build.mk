@@ -59,3 +59,14 @@ lint-driver: $(call driver_module,$(DRIVER_LINT_HEADERS))
 	$(Q)$(call kbuild,$(DRIVER_LINT_HEADERS),$(<D)) CONFIG_DEBUG_INFO_BTF_MODULES= C=2 \
 		CF=-Wsparse-error modules
 	$(call tidy,$(DRIVER_SOURCES),$(DRIVER_LINT_FLAGS))
+
+DRIVER_TEST_CFLAGS := $(COMMON_CFLAGS) -Idriver/include
+
+ROOT_PROGRAMS += $(BUILD)/driver/driver-requests
+$(BUILD)/driver/driver-requests: driver/tests/requests.c driver/tests/payloads.S $(DRIVER_ABI)
+	$(call step,CC)
+	$(Q)$(CC) $(DRIVER_TEST_CFLAGS) -o $@ $(filter-out %.h,$^) -lcmocka
+
+TIDY_STEPS += tidy-driver-tests
+tidy-driver-tests:
+	$(call tidy,driver/tests/requests.c,$(DRIVER_TEST_CFLAGS))
