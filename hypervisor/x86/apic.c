@@ -66,6 +66,13 @@ void apic_reset(void)
 	/* A write shows the errors so far, and the next one shows none (SDM 11.5.3). */
 	wrmsr(APIC_ESR, 0);
 	wrmsr(APIC_ESR, 0);
+	this_cpu.arch.stuck_apic_errors = rdmsr(APIC_ESR);
+}
+
+/* Only a real INIT clears QEMU's ESR, and Linux starts no CPU from one that shows an error. */
+uint32_t apic_read_errors(void)
+{
+	return rdmsr(APIC_ESR) & ~this_cpu.arch.stuck_apic_errors;
 }
 
 bool apic_write_lvt(uint32_t msr, uint64_t value)

@@ -53,6 +53,8 @@ void apic_send(uint32_t apic_id, enum delivery delivery, uint8_t vector);
 void apic_quiesce(void);
 /* Leaves the APIC as INIT would: disabled, and with nothing pending or in service. */
 void apic_reset(void);
+/* The ESR, without what an earlier guest left there. */
+uint32_t apic_read_errors(void);
 /* For a cell other than root. Returns false for #GP. */
 bool apic_write_lvt(uint32_t msr, uint64_t value);
 

@@ -37,7 +37,7 @@ static const struct rule {
 	{ MSR_PRED_CMD, 1, COMMAND, 0 },
 	{ 0x10b, 1, COMMAND, 0 }, /* FLUSH_CMD */
 	{ MSR_TSC_DEADLINE, 1, COMMAND, 0 },
-	{ APIC_ID, APIC_ESR - APIC_ID + 1, COMMAND, 0 },
+	{ APIC_ID, APIC_ESR - APIC_ID, COMMAND, 0 },
 	{ APIC_TIMER_INITIAL, APIC_SELF_IPI - APIC_TIMER_INITIAL + 1, COMMAND, 0 },
 	{ APIC_LVT_CMCI, 1, READ_ONLY, 0 }, /* LVT writes are emulated */
 	{ APIC_LVT_TIMER, APIC_LVT_ERROR - APIC_LVT_TIMER + 1, READ_ONLY, 0 },
@@ -66,7 +66,7 @@ static const struct rule {
 
 void msr_map_init(struct cell *cell)
 {
-	static const uint32_t emulated[] = { MSR_APIC_BASE, MSR_PAT, MSR_EFER };
+	static const uint32_t emulated[] = { MSR_APIC_BASE, MSR_PAT, MSR_EFER, APIC_ESR };
 
 	if (cell == &root_cell) {
 		for (size_t i = 0; i < COUNT(emulated); i++)
@@ -142,6 +142,8 @@ static bool write_msr(uint32_t msr, uint64_t value, const struct guest_state *st
 	case APIC_ICR:
 		ipi_send(this_cpu.cell, value);
 		return true;
+	case APIC_ESR:
+		return try_wrmsr(msr, value);
 	case APIC_LVT_CMCI:
 	case APIC_LVT_TIMER ... APIC_LVT_ERROR:
 		return apic_write_lvt(msr, value);
@@ -161,6 +163,9 @@ static bool read_msr(uint32_t msr, uint64_t *value, const struct guest_state *st
 		return true;
 	case MSR_PAT:
 		*value = state->pat;
+		return true;
+	case APIC_ESR:
+		*value = apic_read_errors();
 		return true;
 	case MSR_APIC_BASE: /* Linux 6.12 uses one CPU unless its first looks like the boot CPU */
 		*value = (rdmsr(MSR_APIC_BASE) & ~APIC_BASE_BSP) |
