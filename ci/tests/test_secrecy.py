@@ -4,6 +4,7 @@
 import os
 import re
 import shutil
+import struct
 import subprocess
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from machine import TOP
 
 PAGES = 8  # of 2 MiB, in the cells that root probes
+FRAME, PAGE = 1 << 12, 1 << 21
 
 
 def findings(report):
@@ -21,6 +23,20 @@ def inspection(cell):
     """What the residue inmate printed about what it found, once it has littered in its turn."""
     cell.wait_for("littered")
     return cell.console().rpartition("littered\n")[0].rpartition("littered\n")[2]
+
+
+def read_kcore(machine, address):
+    """The 2 MiB at a kernel address, as a debugger would read them."""
+    def read(offset, size):
+        machine.check(f"dd if=/proc/kcore of=/share/kcore bs={FRAME} skip={offset // FRAME} "
+                      f"count={size // FRAME}")
+        return (machine.share / "kcore").read_bytes()
+
+    elf = read(0, FRAME)
+    table, entry_size, count = struct.unpack_from("<32xQ14xHH", elf)
+    segments = (struct.unpack_from("<8xQQ8xQ", elf, table + i * entry_size) for i in range(count))
+    return next(read(offset + address - start, PAGE) for offset, start, size in segments
+                if start <= address < start + size)
 
 
 @pytest.fixture
@@ -47,6 +63,7 @@ def test_root_cannot_read_or_write_a_cell_nor_find_its_secret_afterwards(machine
     log = machine.check("cloister log")
     assert probe("blind") >= PAGES
     assert re.search(r"root.*wr.*0x[0-9a-f]+", machine.check("cloister log").removeprefix(log))
+    assert read_kcore(machine, probe("last")) == bytes(PAGE)
     cell.wait_for(f"tick {cell.console().count('tick') + 2}.")
 
     cell.do("destroy")

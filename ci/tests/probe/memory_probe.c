@@ -6,6 +6,7 @@
  *   secrets   counts the frames that hold a test inmate's secret
  *   planted   the same while one of root's own frames holds it, which shows that the search works
  *   blind     writes to each 2 MiB page, and counts those that drop the write and read as zeroes
+ *   last      the kernel's address for the last page that `blind` counted
  */
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -19,9 +20,12 @@
 #define MAX_PAGES	4096 /* 8 GiB, more than the tests' machines have */
 
 struct sweep {
-	u8 *frames; /* the first of each page, mapped one after another */
+	u8 *window; /* the first frame of each page, mapped one after another */
 	unsigned int count, blind;
 };
+
+static struct page *frames[MAX_PAGES];
+static unsigned long last;
 
 static unsigned int count_secrets(void)
 {
@@ -67,12 +71,15 @@ static int write_frames(void *argument)
 	struct sweep *sweep = argument;
 
 	for (unsigned int i = 0; i < sweep->count; i++) {
-		u64 *frame = (u64 *)(sweep->frames + i * PAGE_SIZE);
+		u64 *frame = (u64 *)(sweep->window + i * PAGE_SIZE);
 
 		if (memchr_inv(frame, 0, PAGE_SIZE))
 			continue;
 		WRITE_ONCE(*frame, U64_MAX);
-		sweep->blind += !READ_ONCE(*frame);
+		if (!READ_ONCE(*frame)) {
+			sweep->blind++;
+			last = (unsigned long)page_address(frames[i]);
+		}
 		WRITE_ONCE(*frame, 0);
 	}
 	return 0;
@@ -80,17 +87,16 @@ static int write_frames(void *argument)
 
 static int get_blind(char *text, const struct kernel_param *parameter)
 {
-	static struct page *frames[MAX_PAGES];
 	struct sweep sweep = {};
 
 	for (unsigned long page = 0; page < MAX_PAGES; page++)
 		if (pfn_valid(page * FRAMES_PER_PAGE) && page_is_ram(page * FRAMES_PER_PAGE))
 			frames[sweep.count++] = pfn_to_page(page * FRAMES_PER_PAGE);
-	sweep.frames = vmap(frames, sweep.count, VM_MAP, PAGE_KERNEL);
-	if (!sweep.frames)
+	sweep.window = vmap(frames, sweep.count, VM_MAP, PAGE_KERNEL);
+	if (!sweep.window)
 		return -ENOMEM;
 	stop_machine(write_frames, &sweep, NULL);
-	vunmap(sweep.frames);
+	vunmap(sweep.window);
 	return sysfs_emit(text, "%u\n", sweep.blind);
 }
 
@@ -101,6 +107,7 @@ static const struct kernel_param_ops blind_ops = { .get = get_blind };
 module_param_cb(secrets, &secrets_ops, NULL, 0400);
 module_param_cb(planted, &planted_ops, NULL, 0400);
 module_param_cb(blind, &blind_ops, NULL, 0400);
+module_param(last, ulong, 0400);
 
 MODULE_DESCRIPTION("Reads and writes all of RAM, for Cloister's tests");
 MODULE_LICENSE("GPL");

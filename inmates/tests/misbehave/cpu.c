@@ -154,14 +154,14 @@ INSTRUCTION(do_clgi, "clgi")
 INSTRUCTION(do_stgi, "stgi")
 INSTRUCTION(do_skinit, "skinit")
 INSTRUCTION(do_invlpga, "invlpga")
-INSTRUCTION(do_vmxon, "vmxon (%%rax)")
+INSTRUCTION(do_vmxoff, "vmxoff")
 INSTRUCTION(do_vmlaunch, "vmlaunch")
 
 void use_virtualisation(void)
 {
 	void (*const instructions[])(void *) = { do_vmrun,   do_vmload, do_vmsave,
 						 do_clgi,    do_stgi,	do_skinit,
-						 do_invlpga, do_vmxon,	do_vmlaunch };
+						 do_invlpga, do_vmxoff, do_vmlaunch };
 	void *page = pages_alloc(1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(instructions); i++)
