@@ -15,7 +15,7 @@ VM_IMAGES := /usr/lib/cloister/images
 ROOT_PROGRAMS += jq dtc $(patsubst ci/guest/%.c,$(BUILD)/vm/bin/%,$(wildcard ci/guest/*.c))
 ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9p efivarfs msr cpuid \
 	igb igbvf nvme ext4 crc32c_generic
-ROOT_MODULES += $(if $(wildcard driver/build.mk),$(BUILD)/driver/$(VM_RELEASE)/cloister.ko)
+ROOT_MODULES += $(BUILD)/driver/$(VM_RELEASE)/cloister.ko
 ROOT_FILES += $(foreach image,$(TEST_IMAGES),$(image):$(VM_IMAGES)/$(notdir $(image))) \
 	$(KERNELS)/$(VM_KERNEL)/vmlinuz:$(VM_IMAGES)/vmlinuz $(VM)/cell.cpio:$(VM_IMAGES)/initrd
 CELL_MODULES += igbvf nvme ext4 crc32c_generic
@@ -36,7 +36,7 @@ $(VM)/root.cpio: ci/guest/root-init $(call initramfs_inputs,ROOT) $(PRODUCTS) $(
 		$(wildcard configs configs/*.dts)
 	$(call step,PACK)
 	$(Q)rm -rf $@.tree
-	$(Q)$(MAKE) -s install DESTDIR=$(abspath $@.tree) PREFIX=/usr
+	$(Q)$(MAKE) -s install DESTDIR=$(abspath $@.tree) PREFIX=/usr KDIR=
 	$(call initramfs,ROOT,$<)
 
 $(BUILD)/vm/bin/%: ci/guest/%.c

@@ -54,7 +54,8 @@ def build(kernel: Path) -> None:
     # A make that started us must not pass on its job server or its variables.
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
-    run(["make", "-s", "-C", TOP, f"-j{os.cpu_count()}", f"VM_KERNEL={kernel.name}", "vm-files"],
+    run(["make", "-s", "-C", TOP, f"-j{os.cpu_count()}", f"VM_KERNEL={kernel.name}", "KDIR=",
+         "vm-files"],
         env=environment)
 
 
