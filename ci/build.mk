@@ -7,7 +7,7 @@
 #   ROOT_MODULES, CELL_MODULES    names of stock modules, or paths of ours
 
 # ci/vm sets this to a folder of $(KERNELS) that it has fetched.
-VM_KERNEL ?= $(firstword $(KERNEL_SERIES))
+VM_KERNEL ?= $(lastword $(KERNEL_SERIES))
 VM_RELEASE := $(file < $(KERNELS)/$(VM_KERNEL)/release)
 VM := $(BUILD)/vm/$(VM_KERNEL)
 VM_IMAGES := /usr/lib/cloister/images

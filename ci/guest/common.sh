@@ -17,15 +17,21 @@ mount_file_systems() {
 	ln -s fd/2 /dev/stderr
 }
 
-# Without -f, busybox's reboot, poweroff and halt signal the first process.
-obey_shutdown_signals() {
+# The first process runs `start`, leaves `serve` to a second copy of itself, and then waits for the
+# signals that busybox's reboot, halt and poweroff send it.
+run_init() {
+	if [ $$ != 1 ]; then
+		cd /root && serve
+		exit
+	fi
+	mount_file_systems
+	start
 	trap 'reboot -f' TERM
 	trap 'poweroff -f' USR1 USR2
-}
-
-# Runs a command so that signals reach us meanwhile. Unlike `&` alone, this leaves it SIGINT.
-supervise() {
-	set -m 2>/dev/null
-	"$@" &
-	wait $!
+	# The second setsid forks. With `&` instead, every descendant would ignore Ctrl-C.
+	setsid setsid /init
+	while true; do
+		sleep 1000000 &
+		wait
+	done
 }

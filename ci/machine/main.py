@@ -45,7 +45,7 @@ def boot(options: Options, script: bytes | None, folder: Path) -> int:
         print("ci/vm: booting; `exit` or Ctrl-\\ ends the machine", file=sys.stderr)
     with Relay(terminal=script is None, pass_input=options.stdin or not options.script) as relay:
         sockets = relay.emulator_sockets()
-        command = qemu.command(options, folder, disks, log, sockets)
+        command = qemu.command(options, disks, log, sockets)
         try:
             with open(folder / "emulator.log", "wb") as messages, \
                  child(command, env=qemu.environment(), pass_fds=sockets.values(),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from . import Failure
 
-KERNEL_SERIES = ("6.1", "6.12")
+KERNEL_SERIES = ("6.1", "6.12")  # the last is the default, and unpacks itself much faster
 NETWORK = ipaddress.IPv4Network("10.0.2.0/24")
 PORTS = range(1, 65536)
 SCRIPT_TIMEOUT = 300
@@ -74,7 +74,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("script", nargs="?", type=Path, metavar="SCRIPT")
     add("--smp", default="4", metavar="SPEC", help="as QEMU's -smp (default 4)")
     add("--memory", default="2G", metavar="SIZE", help="as QEMU's -m (default 2G)")
-    add("--root-kernel", default=KERNEL_SERIES[0], metavar="6.1|6.12|FILE.deb",
+    add("--root-kernel", default=KERNEL_SERIES[-1], metavar="6.1|6.12|FILE.deb",
         help="the root cell's kernel (default %(default)s)")
     add("--vendor", choices=("amd", "intel"), default="amd", help="SVM (default) or VMX")
     add("--accel", choices=("tcg", "kvm"), default="tcg",

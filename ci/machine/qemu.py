@@ -2,15 +2,14 @@
 """The machine's hardware, as QEMU's command line."""
 
 import os
-import shutil
 from pathlib import Path
 
 from . import BUILD
 from .disks import Disks, kernel_arguments
 from .options import Options
 
-FIRMWARE = Path("/usr/share/OVMF/OVMF_CODE_4M.fd")
-FIRMWARE_VARIABLES = Path("/usr/share/OVMF/OVMF_VARS_4M.fd")
+# As a ROM: writing variables to emulated flash would add a second to each boot.
+FIRMWARE = "/usr/share/ovmf/OVMF.fd"
 
 
 def quoted(path: Path) -> str:
@@ -30,12 +29,9 @@ def board(options: Options) -> list[str]:
     ]
 
 
-def firmware(folder: Path, boot_disk: Path) -> list[str]:
-    variables = folder / "variables.fd"
-    shutil.copyfile(FIRMWARE_VARIABLES, variables)
+def firmware(boot_disk: Path) -> list[str]:
     return [
-        "-drive", f"if=pflash,format=raw,readonly=on,file={FIRMWARE}",
-        "-drive", f"if=pflash,format=raw,cache=unsafe,file={quoted(variables)}",
+        "-bios", FIRMWARE,
         "-boot", "menu=on,splash-time=0,strict=on",
         "-drive", f"if=none,id=boot,format=raw,cache=unsafe,file={quoted(boot_disk)}",
         "-device", "virtio-blk-pci,drive=boot,addr=8,num-queues=1,bootindex=1",
@@ -110,9 +106,8 @@ def channels(log: Path, sockets: dict[str, int]) -> list[str]:
     return arguments
 
 
-def command(options: Options, folder: Path, disks: Disks, log: Path,
-            sockets: dict[str, int]) -> list[str]:
-    return ["qemu-system-x86_64", *board(options), *iommu(options), *firmware(folder, disks.boot),
+def command(options: Options, disks: Disks, log: Path, sockets: dict[str, int]) -> list[str]:
+    return ["qemu-system-x86_64", *board(options), *iommu(options), *firmware(disks.boot),
             *nic(options), *nvme(disks.namespaces), *share(options), *channels(log, sockets),
             *plain_linux(options, disks.volume), *options.emulator_arguments]
 
