@@ -86,8 +86,8 @@ def test_a_terminal_gets_a_shell():
     with subprocess.Popen([*VM, "--timeout", "300"], stdin=theirs, stdout=theirs) as process:
         os.close(theirs)
         seen = b""
-        for expected, reply in ((b"root:~# ", b"echo $((6 * 7))x; cat\r"), (b"42x", b"\x03"),
-                                (b"root:~# ", b"exit 7\r")):
+        for expected, reply in ((b"root:~# ", b"(echo $((6 * 7))x; exec cat)\r"),
+                                (b"42x", b"\x03"), (b"root:~# ", b"exit 7\r")):
             while expected not in seen:
                 seen += os.read(ours, 1000)
             seen = b""
