@@ -5,7 +5,6 @@ import fcntl
 import hashlib
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -67,8 +66,8 @@ def settings_archive(options: Options, script: bytes | None, folder: Path) -> by
         (settings / "script").write_bytes(script)
     if options.share:
         (settings / "share").touch()
-    if script is None and sys.stdout.isatty():
-        size = os.get_terminal_size()
+    if script is None:
+        size = shutil.get_terminal_size()
         (settings / "terminal").write_text(f"rows {size.lines} cols {size.columns}\n")
     names = "".join(f"{path.relative_to(folder)}\n" for path in (settings, *settings.iterdir()))
     archive = folder / "settings.cpio"
