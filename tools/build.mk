@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# The cloister command, over the library in tools/lib.
+
+TOOLS_OBJ := $(BUILD)/obj/tools
+TOOLS_SANITIZED := $(BUILD)/obj/tools-sanitized
+TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Idriver/include -Itools/lib \
+	-DVERSION='"$(VERSION)"' -DIMAGE_FOLDER='"$(PREFIX)/lib/cloister/images"'
+TOOLS_HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+TOOLS_LIBS := -lfdt -lelf -lz -ljson-c
+# The assembler and iasl get the header's macros, without its C.
+TOOLS_PLATFORM_MACROS := -Ihypervisor/include -imacros cloister/platform.h
+
+TOOLS_LIB_SOURCES := $(wildcard tools/lib/*.c)
+TOOLS_COMMAND_SOURCES := $(wildcard tools/cloister/*.c)
+TOOLS_TEST_SOURCES := $(wildcard tools/tests/*_test.c)
+TOOLS_DATA := $(patsubst tools/%.S,$(TOOLS_OBJ)/%.o,$(wildcard tools/lib/*.S))
+
+PRODUCTS += $(BUILD)/bin/cloister
+UNIT_TESTS += $(TOOLS_TEST_SOURCES:tools/tests/%.c=$(BUILD)/tests/tools/%)
+INSTALL_STEPS += install-tools
+TIDY_STEPS += tidy-tools
+
+# Changes only when a setting that is compiled in does, such as PREFIX.
+$(TOOLS_OBJ)/settings: tools-settings
+	@mkdir -p $(@D); echo '$(VERSION) $(PREFIX)' | cmp -s - $@ || echo '$(VERSION) $(PREFIX)' >$@
+.PHONY: tools-settings
+
+$(TOOLS_OBJ)/%.o: tools/%.c $(TOOLS_OBJ)/settings
+	$(call step,CC)
+	$(Q)$(CC) $(TOOLS_CFLAGS) $(TOOLS_HARDENING) $(DEPFLAGS) -c -o $@ $<
+
+$(TOOLS_SANITIZED)/%.o: tools/%.c $(TOOLS_OBJ)/settings
+	$(call step,CC)
+	$(Q)$(CC) $(TOOLS_CFLAGS) -O1 $(SANITIZE) $(DEPFLAGS) -c -o $@ $<
+
+$(TOOLS_OBJ)/%.o: tools/%.S
+	$(call step,AS)
+	$(Q)$(CC) $(TOOLS_PLATFORM_MACROS) -Wa,-I$(@D) $(DEPFLAGS) -c -o $@ $<
+
+$(TOOLS_OBJ)/lib/dsdt.o: $(TOOLS_OBJ)/lib/dsdt.aml
+$(TOOLS_OBJ)/lib/dsdt.aml: tools/lib/dsdt.asl hypervisor/include/cloister/platform.h
+	$(call step,IASL)
+	$(Q)$(CC) -E -P -x c $(TOOLS_PLATFORM_MACROS) -o $(@:.aml=.asl) $<
+	$(Q)iasl -we -p $(@:.aml=) $(@:.aml=.asl) >$(@:.aml=.log) || { cat $(@:.aml=.log); false; }
+
+$(TOOLS_OBJ)/libcloister.a: $(TOOLS_LIB_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_DATA)
+$(TOOLS_SANITIZED)/libcloister.a: $(TOOLS_LIB_SOURCES:tools/%.c=$(TOOLS_SANITIZED)/%.o) $(TOOLS_DATA)
+$(TOOLS_OBJ)/libcloister.a $(TOOLS_SANITIZED)/libcloister.a:
+	$(call step,AR)
+	$(Q)rm -f $@ && ar rcs $@ $^
+
+# Static, because dynamic linking would take longer than starting a cell does.
+$(BUILD)/bin/cloister: $(TOOLS_COMMAND_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
+	$(call step,LD)
+	$(Q)$(CC) -static -o $@ $^ $(TOOLS_LIBS)
+
+$(BUILD)/tests/tools/%: $(TOOLS_SANITIZED)/tests/%.o $(TOOLS_SANITIZED)/libcloister.a
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(TOOLS_LIBS) -lcmocka
+
+install-tools: $(BUILD)/bin/cloister
+	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $<
+
+tidy-tools:
+	$(call tidy,$(TOOLS_LIB_SOURCES) $(TOOLS_COMMAND_SOURCES) $(TOOLS_TEST_SOURCES),$(TOOLS_CFLAGS))

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The commands that change a cell. They are silent, but with --json show the cell afterwards. */
+#include "command.h"
+#include "output.h"
+
+static enum status finish(struct invocation *call, const char *name)
+{
+	return status_of(!call->options[OPTION_JSON] || show_cell(call, name));
+}
+
+static bool from_file(struct invocation *call, struct config *config,
+		      bool (*make)(struct control *, const struct config *, struct error *))
+{
+	const char *path = call->operands[0];
+
+	if (!config_read(path, config, &call->error) || !call_open(call, CONTROL_CHANGE))
+		return false;
+	return make(&call->control, config, &call->error) || fail_in(&call->error, path);
+}
+
+enum status command_cell_create(struct invocation *call)
+{
+	struct config config;
+
+	return from_file(call, &config, cell_create) ? finish(call, config.name) : STATUS_FAILED;
+}
+
+enum status command_cell_run(struct invocation *call)
+{
+	struct config config;
+
+	if (call->options[OPTION_ATTACH] && call->options[OPTION_JSON]) {
+		error_set(&call->error, "--attach cannot go with --json");
+		return STATUS_USAGE;
+	}
+	if (!from_file(call, &config, cell_run))
+		return STATUS_FAILED;
+	if (call->options[OPTION_ATTACH]) {
+		control_unlock(&call->control);
+		/* The cell has started, which is all that the status tells. */
+		if (!attach(&call->control, config.name, &call->error))
+			notice("%s", call->error.text);
+	}
+	return finish(call, config.name);
+}
+
+enum status command_cell_load(struct invocation *call)
+{
+	const char *name = call->operands[0];
+	const struct load_changes changes = {
+		.image = call->operands[1],
+		.initrd = call->options[OPTION_INITRD],
+		.arguments = call->options[OPTION_ARGUMENTS],
+	};
+
+	if (!call_open(call, CONTROL_CHANGE) ||
+	    !cell_load(&call->control, name, &changes, &call->error))
+		return STATUS_FAILED;
+	return finish(call, name);
+}
+
+static bool act(struct invocation *call, unsigned long action)
+{
+	return call_open(call, CONTROL_CHANGE) &&
+	       control_act(&call->control, action, call->operands[0], &call->error);
+}
+
+enum status command_cell_start(struct invocation *call)
+{
+	return act(call, CLOISTER_CELL_START) ? finish(call, call->operands[0]) : STATUS_FAILED;
+}
+
+enum status command_cell_stop(struct invocation *call)
+{
+	return act(call, CLOISTER_CELL_STOP) ? finish(call, call->operands[0]) : STATUS_FAILED;
+}
+
+enum status command_cell_restart(struct invocation *call)
+{
+	return act(call, CLOISTER_CELL_RESTART) ? finish(call, call->operands[0]) : STATUS_FAILED;
+}
+
+enum status command_cell_destroy(struct invocation *call)
+{
+	if (!act(call, CLOISTER_CELL_DESTROY))
+		return STATUS_FAILED;
+	if (call->options[OPTION_JSON]) {
+		struct report report = report_begin(true);
+
+		report_text(&report, "name", call->operands[0]);
+		report_end(&report);
+	}
+	return STATUS_DONE;
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The commands that describe cells: check, show, list and stats. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+#include "explain.h"
+#include "output.h"
+#include "units.h"
+
+#define LIST_FORMAT "%-*s  %-5s  %-7s  %9s  %s\n"
+
+static const char *const exit_names[] = {
+#define EXIT_NAME(id, name) [CLOISTER_EXIT_##id] = (name),
+	CLOISTER_EXIT_REASONS(EXIT_NAME)
+#undef EXIT_NAME
+};
+
+static void report_settings(struct report *report, const struct config *config)
+{
+	report_text(report, "image", config->image);
+	report_text(report, "initrd", config->initrd);
+	report_text(report, "arguments", config->arguments);
+	report_flag(report, "share_cores", config->share_cores);
+	report_flag(report, "sealed", config->sealed);
+}
+
+enum status command_cell_check(struct invocation *call)
+{
+	struct config config;
+	struct report report;
+
+	if (!config_read(call->operands[0], &config, &call->error))
+		return STATUS_FAILED;
+	report = report_begin(call->options[OPTION_JSON]);
+	report_text(&report, "name", config.name);
+	report_text(&report, "kind", kind_name(config.kind));
+	report_number(&report, "cpu_count", config.cpu_count);
+	if (cpu_set_count(&config.cpu_list))
+		report_cpus(&report, "cpus", &config.cpu_list);
+	report_size(&report, "memory", config.memory);
+	report_settings(&report, &config);
+	report_end(&report);
+	return STATUS_DONE;
+}
+
+static struct report report_cell(const struct cell *cell, bool json)
+{
+	struct report report = report_begin(json);
+	struct error failure;
+
+	report_text(&report, "name", cell->config.name);
+	report_text(&report, "kind", kind_name(cell->config.kind));
+	report_text(&report, "state", state_name(cell->status.state));
+	if (cell->status.state == CLOISTER_STATE_FAILED) {
+		explain_failure(&cell->status.info.stop, cell->config.kind, &failure);
+		report_text(&report, "failure", failure.text);
+	}
+	report_cpus(&report, "cpus", &cell->cpus);
+	report_size(&report, "memory", cell->status.memory);
+	report_settings(&report, &cell->config);
+	report_number(&report, "starts", cell->status.starts);
+	return report;
+}
+
+bool show_cell(struct invocation *call, const char *name)
+{
+	struct topology topology = { 0 };
+	struct cell cell;
+	bool found = control_topology(&call->control, &topology, &call->error) &&
+		     cell_inspect(&call->control, &topology, name, &cell, &call->error);
+
+	if (found) {
+		struct report report = report_cell(&cell, call->options[OPTION_JSON]);
+
+		report_end(&report);
+	}
+	topology_release(&topology);
+	return found;
+}
+
+enum status command_cell_show(struct invocation *call)
+{
+	return status_of(call_open(call, CONTROL_LOOK) && show_cell(call, call->operands[0]));
+}
+
+static void print_table(const struct cell *cells, size_t count)
+{
+	int width = strlen("NAME");
+
+	for (size_t i = 0; i < count; i++)
+		width = MAX(width, (int)strlen(cells[i].config.name));
+	printf(LIST_FORMAT, width, "NAME", "KIND", "STATE", "MEMORY", "CPUS");
+	for (const struct cell *cell = cells; cell < cells + count; cell++)
+		printf(LIST_FORMAT, width, cell->config.name, kind_name(cell->config.kind),
+		       state_name(cell->status.state),
+		       size_format_rounded(cell->status.memory).text,
+		       cpu_set_describe(&cell->cpus).text);
+}
+
+static void print_array(const struct cell *cells, size_t count)
+{
+	json_object *array = json_object_new_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_object_array_add(array, report_cell(&cells[i], true).json);
+	output_json(array);
+}
+
+/* A cell that is destroyed meanwhile is left out. */
+static bool list_cells(struct invocation *call, const struct topology *topology,
+		       const struct cell_name *names, size_t count)
+{
+	struct cell *cells = allocate(count * sizeof(*cells));
+	size_t found = 0;
+	bool done = true;
+
+	for (size_t i = 0; i < count && done; i++) {
+		if (cell_inspect(&call->control, topology, names[i].text, &cells[found],
+				 &call->error))
+			found++;
+		else
+			done = cells[found].status.request.refusal == CLOISTER_REFUSAL_NO_CELL;
+	}
+	if (done)
+		(call->options[OPTION_JSON] ? print_array : print_table)(cells, found);
+	free(cells);
+	return done;
+}
+
+enum status command_cell_list(struct invocation *call)
+{
+	struct topology topology = { 0 };
+	struct cell_name *names = NULL;
+	size_t count;
+	bool done = call_open(call, CONTROL_LOOK) &&
+		    control_cells(&call->control, &names, &count, &call->error) &&
+		    control_topology(&call->control, &topology, &call->error) &&
+		    list_cells(call, &topology, names, count);
+
+	topology_release(&topology);
+	free(names);
+	return status_of(done);
+}
+
+enum status command_cell_stats(struct invocation *call)
+{
+	struct cloister_status_request status;
+	struct report report, exits;
+	uint64_t total = 0;
+
+	if (!call_open(call, CONTROL_LOOK) ||
+	    !control_status(&call->control, call->operands[0], &status, &call->error))
+		return STATUS_FAILED;
+	for (size_t i = 0; i < CLOISTER_EXIT_COUNT; i++)
+		total += status.info.exits[i];
+
+	report = report_begin(call->options[OPTION_JSON]);
+	exits = report_group(&report, "exits");
+	report_number(&exits, "total", total);
+	for (size_t i = 0; i < CLOISTER_EXIT_COUNT; i++)
+		report_number(&exits, exit_names[i], status.info.exits[i]);
+	report_number(&report, "dma_faults", status.info.dma_faults);
+	report_number(&report, "interrupt_faults", status.info.interrupt_faults);
+	report_end(&report);
+	return STATUS_DONE;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The commands, and what one call of the program asks for. */
+#ifndef TOOLS_COMMAND_H
+#define TOOLS_COMMAND_H
+
+#include "cell.h"
+
+enum status {
+	STATUS_DONE = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_TIMED_OUT = 124,
+};
+
+enum option_id {
+	OPTION_ATTACH,
+	OPTION_FOLLOW,
+	OPTION_INITRD,
+	OPTION_ARGUMENTS,
+	OPTION_FOR,
+	OPTION_TIMEOUT,
+	OPTION_GRACE,
+	OPTION_CPU_COUNT,
+	OPTION_MEMORY,
+	OPTION_JSON,
+	OPTION_HELP,
+	OPTION_VERSION,
+	OPTION_COUNT
+};
+
+#define COMMON_OPTIONS (BIT(OPTION_JSON) | BIT(OPTION_HELP))
+#define MAX_OPERANDS   2
+
+struct option_row {
+	const char *name;
+	const char *value; /* what help calls it; NULL if there is none */
+	const char *help;  /* NULL if this version does not support the option */
+};
+
+struct invocation {
+	const char *operands[MAX_OPERANDS]; /* NULL if not given */
+	const char *options[OPTION_COUNT];  /* NULL if not given, and "" for one without a value */
+	struct control control;
+	struct error error; /* printed unless the status is STATUS_DONE */
+};
+
+struct command {
+	const char *group; /* NULL for a command of one word */
+	const char *name;
+	enum status (*run)(struct invocation *call); /* NULL if this version does not support it */
+	const char *operands[MAX_OPERANDS];	     /* an optional one is in brackets */
+	unsigned int options;			     /* a bit for each, besides COMMON_OPTIONS */
+	bool is_default;			     /* the group's name alone means this command */
+	const char *summary, *details;
+};
+
+extern const struct option_row option_rows[OPTION_COUNT];
+extern const struct command commands[]; /* ends with a row that has no name */
+
+static inline enum status status_of(bool done)
+{
+	return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+/* Opens the device, which stays open until the program ends. */
+static inline bool call_open(struct invocation *call, enum control_access access)
+{
+	return control_open(&call->control, access, &call->error);
+}
+
+bool command_is_in(const struct command *command, const char *group);
+enum status refuse_option_value(struct invocation *call, enum option_id option);
+void help_group(const char *group); /* NULL for all */
+void help_command(const struct command *command);
+
+enum status command_info(struct invocation *call);
+enum status command_log(struct invocation *call);
+enum status command_pool_show(struct invocation *call);
+enum status command_pool_set(struct invocation *call);
+enum status command_cell_check(struct invocation *call);
+enum status command_cell_create(struct invocation *call);
+enum status command_cell_load(struct invocation *call);
+enum status command_cell_start(struct invocation *call);
+enum status command_cell_stop(struct invocation *call);
+enum status command_cell_restart(struct invocation *call);
+enum status command_cell_destroy(struct invocation *call);
+enum status command_cell_run(struct invocation *call);
+enum status command_cell_list(struct invocation *call);
+enum status command_cell_show(struct invocation *call);
+enum status command_cell_stats(struct invocation *call);
+enum status command_cell_console(struct invocation *call);
+enum status command_cell_wait(struct invocation *call);
+
+/* Prints what `cell show` does. */
+bool show_cell(struct invocation *call, const char *name);
+/* Joins this terminal to a cell's console. */
+bool attach(struct control *control, const char *name, struct error *error);
+
+#endif

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Every command and option, with its help. Parsing and --help both work from these tables. */
+#include "command.h"
+
+const struct option_row option_rows[OPTION_COUNT] = {
+	[OPTION_ATTACH] = { "attach", NULL, "join this terminal to the console; Ctrl-] leaves it" },
+	[OPTION_FOLLOW] = { "follow", NULL, "keep printing until the cell stops" },
+	[OPTION_INITRD] = { "initrd", "FILE", "replace the initrd; \"\" removes it" },
+	[OPTION_ARGUMENTS] = { "arguments", "TEXT", "replace the command line" },
+	[OPTION_FOR] = { "for", "TEXT", "wait until the console has shown TEXT" },
+	[OPTION_TIMEOUT] = { "timeout", "SECONDS", "give up after this long, with status 124" },
+	[OPTION_GRACE] = { "grace", "SECONDS", NULL },
+	[OPTION_CPU_COUNT] = { "cpu-count", "N", "how many CPUs" },
+	[OPTION_MEMORY] = { "memory", "SIZE", "how much memory, such as 256M or 1.5G" },
+	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
+	[OPTION_HELP] = { "help", NULL, "print this help" },
+	[OPTION_VERSION] = { "version", NULL, "print the version" },
+};
+
+const struct command commands[] = {
+	{
+		.name = "info",
+		.run = command_info,
+		.summary = "show the hypervisor, the machine and what is free",
+		.details = "If the hypervisor is not running, this says why.\n",
+	},
+	{
+		.name = "log",
+		.run = command_log,
+		.summary = "print the hypervisor's log",
+	},
+	{
+		.group = "cell",
+		.name = "check",
+		.run = command_cell_check,
+		.operands = { "FILE" },
+		.summary = "validate a cell file and print the resolved config",
+		.details =
+			"It needs no hypervisor, no privileges and no image. A cell file looks like this,\n"
+			"where only the memory is required:\n\n"
+			"  /dts-v1/;\n"
+			"  / {\n"
+			"      label = \"web\";        // default: the file's base name\n"
+			"      kind = \"linux\";       // or \"bare\", the default\n"
+			"      cpu-count = <2>;      // or cpu-list = \"2-3,6\";\n"
+			"      share-cores;          // SMT siblings may be in other cells\n"
+			"      memory = \"256M\";\n"
+			"      image = \"vmlinuz\";    // beside this file, or installed\n"
+			"      initrd = \"initrd\";\n"
+			"      arguments = \"quiet\";\n"
+			"      sealed;               // root cannot get at its memory\n"
+			"  };\n",
+	},
+	{
+		.group = "cell",
+		.name = "run",
+		.run = command_cell_run,
+		.operands = { "FILE" },
+		.options = BIT(OPTION_ATTACH),
+		.summary = "create, load and start a cell; all or nothing",
+		.details = "The status is 0 once the cell has started, whatever it does next.\n",
+	},
+	{
+		.group = "cell",
+		.name = "create",
+		.run = command_cell_create,
+		.operands = { "FILE" },
+		.summary = "take a cell's CPUs and memory",
+		.details = "They come from the pool first, and then from root.\n",
+	},
+	{
+		.group = "cell",
+		.name = "load",
+		.run = command_cell_load,
+		.operands = { "NAME", "[IMAGE]" },
+		.options = BIT(OPTION_INITRD) | BIT(OPTION_ARGUMENTS),
+		.summary = "load the cell's image, or another",
+		.details =
+			"Files are looked up in the current folder, then among the installed images.\n"
+			"A running cell goes on, and gets the new image at its next start or reboot.\n",
+	},
+	{
+		.group = "cell",
+		.name = "start",
+		.run = command_cell_start,
+		.operands = { "NAME" },
+		.summary = "start a cell from its loaded image",
+		.details = "Every start begins with zeroed memory.\n",
+	},
+	{
+		.group = "cell",
+		.name = "stop",
+		.run = command_cell_stop,
+		.operands = { "NAME" },
+		.options = BIT(OPTION_GRACE),
+		.summary = "stop a cell at once",
+		.details = "The cell is not asked. It keeps its CPUs, memory, image and console.\n",
+	},
+	{
+		.group = "cell",
+		.name = "restart",
+		.run = command_cell_restart,
+		.operands = { "NAME" },
+		.summary = "stop a cell and start it again",
+	},
+	{
+		.group = "cell",
+		.name = "destroy",
+		.run = command_cell_destroy,
+		.operands = { "NAME" },
+		.summary = "stop a cell and give back all that it has",
+		.details = "Its CPUs and wiped memory refill the pool, and root gets the rest.\n",
+	},
+	{
+		.group = "cell",
+		.name = "list",
+		.run = command_cell_list,
+		.summary = "list the cells, root first",
+	},
+	{
+		.group = "cell",
+		.name = "show",
+		.run = command_cell_show,
+		.operands = { "NAME" },
+		.summary = "show a cell's state and config, and why it failed",
+	},
+	{
+		.group = "cell",
+		.name = "stats",
+		.run = command_cell_stats,
+		.operands = { "NAME" },
+		.summary = "count a cell's exits to the hypervisor, by reason",
+	},
+	{
+		.group = "cell",
+		.name = "console",
+		.run = command_cell_console,
+		.operands = { "NAME" },
+		.options = BIT(OPTION_FOLLOW) | BIT(OPTION_ATTACH),
+		.summary = "print a cell's console, or type on it",
+		.details =
+			"With no option, it prints the output so far. Control sequences are left out\n"
+			"unless a terminal is attached. --attach also types what is piped into it.\n",
+	},
+	{
+		.group = "cell",
+		.name = "wait",
+		.run = command_cell_wait,
+		.operands = { "NAME" },
+		.options = BIT(OPTION_FOR) | BIT(OPTION_TIMEOUT),
+		.summary = "wait until a cell stops, or shows a text",
+		.details =
+			"The status is 0 if the cell stopped cleanly and 1 if it failed. With --for, it is\n"
+			"0 once TEXT has appeared since the cell was started, and 1 if the cell ends first.\n",
+	},
+	{
+		.group = "pool",
+		.name = "show",
+		.run = command_pool_show,
+		.is_default = true,
+		.summary = "show the CPUs and memory that are held ready",
+	},
+	{
+		.group = "pool",
+		.name = "set",
+		.run = command_pool_set,
+		.options = BIT(OPTION_CPU_COUNT) | BIT(OPTION_MEMORY),
+		.summary = "hold CPUs and zeroed memory ready for new cells",
+		.details =
+			"A cell made from the pool starts without Linux's slow CPU hotplug. It takes 2 MiB\n"
+			"more than its memory, for its page tables. 0 gives everything back to root, and\n"
+			"an option that is left out keeps what the pool holds now.\n",
+	},
+	{ .name = "top" },
+	{ .name = "install" },
+	{ .name = "uninstall" },
+	{ .name = "kernel" },
+	{ .name = "node" },
+	{ .name = "device" },
+	{ .group = "cell", .name = "exec" },
+	{ .group = "cell", .name = "resize" },
+	{ .group = "cell", .name = "dump" },
+	{ 0 },
+};

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The commands about the whole machine: info, log and pool. */
+#include "command.h"
+#include "output.h"
+#include "text.h"
+#include "units.h"
+
+struct machine {
+	struct cloister_info_request info;
+	struct topology topology;
+};
+
+static bool machine_read(struct invocation *call, struct machine *machine)
+{
+	return control_info(&call->control, &machine->info, &call->error) &&
+	       control_topology(&call->control, &machine->topology, &call->error);
+}
+
+static uint64_t pool_memory(const struct machine *machine)
+{
+	return machine->info.machine.pool_pages * CLOISTER_PAGE_SIZE;
+}
+
+static void report_pool(struct report *report, const struct machine *machine)
+{
+	struct cpu_set cpus = topology_cpus_of(&machine->topology, CLOISTER_OWNER_POOL);
+
+	report_cpus(report, "cpus", &cpus);
+	report_size(report, "memory", pool_memory(machine));
+	report_number(report, "target_cpu_count", machine->info.pool_cpu_target);
+	report_size(report, "target_memory", machine->info.pool_memory_target);
+}
+
+static void report_machine(struct report *report, const struct machine *machine)
+{
+	const struct cloister_machine_info *info = &machine->info.machine;
+	struct cpu_set free_cpus = topology_free_cpus(&machine->topology);
+	struct report pool;
+
+	report_text(report, "version", info->version);
+	report_text(report, "backend", info->backend);
+	report_size(report, "hypervisor_memory", info->hypervisor_memory);
+	report_number(report, "cpu_count", info->cpus);
+	report_number(report, "tsc_khz", info->tsc_khz);
+	report_size(report, "memory", info->memory);
+	report_number(report, "cells", info->cells);
+	report_cpus(report, "free_cpus", &free_cpus);
+	report_size(report, "free_memory", machine->info.spare_memory + pool_memory(machine));
+	pool = report_group(report, "pool");
+	report_pool(&pool, machine);
+}
+
+static bool print_machine(struct invocation *call,
+			  void (*fill)(struct report *, const struct machine *))
+{
+	struct machine machine;
+	struct report report;
+
+	if (!machine_read(call, &machine))
+		return false;
+	report = report_begin(call->options[OPTION_JSON]);
+	fill(&report, &machine);
+	report_end(&report);
+	topology_release(&machine.topology);
+	return true;
+}
+
+enum status command_info(struct invocation *call)
+{
+	return status_of(call_open(call, CONTROL_LOOK) && print_machine(call, report_machine));
+}
+
+enum status command_pool_show(struct invocation *call)
+{
+	return status_of(call_open(call, CONTROL_LOOK) && print_machine(call, report_pool));
+}
+
+static bool set_pool(struct invocation *call, uint32_t cpu_count, uint64_t memory)
+{
+	struct machine machine;
+	struct cpu_set cpus;
+	bool chosen;
+
+	if (!machine_read(call, &machine))
+		return false;
+	if (!call->options[OPTION_CPU_COUNT])
+		cpu_count = machine.info.machine.pool_cpus;
+	if (!call->options[OPTION_MEMORY])
+		memory = pool_memory(&machine);
+	chosen = topology_choose(&machine.topology, cpu_count, SHARED_CORES, &cpus, &call->error);
+	topology_release(&machine.topology);
+	if (!chosen)
+		return fail_in(&call->error, "--cpu-count");
+	return control_set_pool(&call->control, &cpus, memory, &call->error);
+}
+
+enum status command_pool_set(struct invocation *call)
+{
+	const char *count_text = call->options[OPTION_CPU_COUNT],
+		   *memory_text = call->options[OPTION_MEMORY];
+	uint32_t cpu_count = 0;
+	uint64_t memory = 0;
+
+	if (!count_text && !memory_text) {
+		error_set(&call->error, "give --cpu-count, --memory or both");
+		return STATUS_USAGE;
+	}
+	if (count_text && !count_parse(count_text, MAX_CPUS, &cpu_count, &call->error))
+		return refuse_option_value(call, OPTION_CPU_COUNT);
+	if (memory_text && !memory_parse(memory_text, &memory, &call->error))
+		return refuse_option_value(call, OPTION_MEMORY);
+	if (!call_open(call, CONTROL_CHANGE) || !set_pool(call, cpu_count, memory))
+		return STATUS_FAILED;
+	return status_of(!call->options[OPTION_JSON] || print_machine(call, report_pool));
+}
+
+enum status command_log(struct invocation *call)
+{
+	struct buffer bytes = { 0 }, text = { 0 };
+	struct text_reader log = { 0 };
+	struct text_filter filter = { 0 };
+	bool done = call_open(call, CONTROL_LOOK) &&
+		    control_read(&call->control, &log, &bytes, &call->error);
+
+	if (done) {
+		text_filter(&filter, bytes.data, bytes.size, &text);
+		output_text(&text, log.lost, call->options[OPTION_JSON]);
+	}
+	buffer_free(&bytes);
+	buffer_free(&text);
+	return status_of(done);
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Prints reports, console text and notices. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "output.h"
+#include "text.h"
+#include "units.h"
+
+#define VALUE_COLUMN 20
+#define INDENT	     2
+
+/* People get the JSON key with spaces for its underscores. */
+static void print_field(const struct report *report, const char *key, const char *value)
+{
+	struct buffer safe = { 0 };
+
+	printf("%*s", report->indent, "");
+	for (const char *at = key; *at; at++)
+		putchar(*at == '_' ? ' ' : *at);
+	text_escape(value, &safe);
+	printf(":%*s%s\n", MAX(VALUE_COLUMN - report->indent - 1 - (int)strlen(key), 1), "",
+	       buffer_string(&safe));
+	buffer_free(&safe);
+}
+
+struct report report_begin(bool json)
+{
+	return (struct report){ .json = json ? json_object_new_object() : NULL };
+}
+
+void report_text(struct report *report, const char *key, const char *text)
+{
+	struct buffer valid = { 0 };
+
+	if (!*text)
+		return;
+	if (!report->json) {
+		print_field(report, key, text);
+		return;
+	}
+	text_escape_invalid(text, &valid);
+	json_object_object_add(report->json, key, json_object_new_string(valid.data));
+	buffer_free(&valid);
+}
+
+void report_number(struct report *report, const char *key, uint64_t number)
+{
+	char digits[sizeof("18446744073709551615")];
+
+	if (report->json) {
+		json_object_object_add(report->json, key, json_object_new_uint64(number));
+		return;
+	}
+	snprintf(digits, sizeof(digits), "%" PRIu64, number);
+	print_field(report, key, digits);
+}
+
+void report_size(struct report *report, const char *key, uint64_t bytes)
+{
+	if (report->json)
+		report_number(report, key, bytes);
+	else
+		print_field(report, key, size_format_rounded(bytes).text);
+}
+
+void report_cpus(struct report *report, const char *key, const struct cpu_set *cpus)
+{
+	json_object *array;
+
+	if (!report->json) {
+		print_field(report, key, cpu_set_describe(cpus).text);
+		return;
+	}
+	array = json_object_new_array();
+	for_each_cpu(cpu, cpus)
+		json_object_array_add(array, json_object_new_uint64(cpu));
+	json_object_object_add(report->json, key, array);
+}
+
+void report_flag(struct report *report, const char *key, bool flag)
+{
+	if (report->json)
+		json_object_object_add(report->json, key, json_object_new_boolean(flag));
+	else if (flag)
+		print_field(report, key, "yes");
+}
+
+struct report report_group(struct report *report, const char *key)
+{
+	struct report group = report_begin(report->json);
+
+	if (report->json)
+		json_object_object_add(report->json, key, group.json);
+	else
+		printf("%s:\n", key);
+	group.indent = report->indent + INDENT;
+	return group;
+}
+
+void report_end(struct report *report)
+{
+	if (report->json)
+		output_json(report->json);
+	report->json = NULL;
+}
+
+void output_json(json_object *value)
+{
+	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_SPACED |
+							   JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(value);
+}
+
+void output_text(const struct buffer *text, uint64_t lost, bool json)
+{
+	struct report report = report_begin(json);
+
+	if (json) {
+		json_object_object_add(report.json, "text",
+				       json_object_new_string(buffer_string(text)));
+		report_number(&report, "lost", lost);
+		report_end(&report);
+		return;
+	}
+	if (lost)
+		notice("%" PRIu64 " byte%s of earlier output had already been overwritten", lost,
+		       plural(lost));
+	fwrite(buffer_string(text), 1, text->size, stdout);
+}
+
+bool output_flush(struct error *error)
+{
+	if (fflush(stdout) || ferror(stdout))
+		return fail(error, "cannot write the output: %s", strerror(errno));
+	return true;
+}
+
+void notice(const char *format, ...)
+{
+	char text[2 * ERROR_SIZE];
+	struct buffer safe = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	text_escape(text, &safe);
+	fflush(stdout);
+	fprintf(stderr, "cloister: %s\n", buffer_string(&safe));
+	buffer_free(&safe);
+}

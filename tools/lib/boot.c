@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The steps of loading that both boot protocols share. */
+#include <stdlib.h>
+
+#include "boot.h"
+#include "reset_vector.h"
+
+#define LINUX_ARGUMENTS "console=ttyS0 " PANIC_ARGUMENTS
+
+/* Base 0, limit 4 GiB, 32 bits, present and already accessed. */
+#define FLAT_CODE_DESCRIPTOR 0x00cf9b000000ffffULL
+#define FLAT_DATA_DESCRIPTOR 0x00cf93000000ffffULL
+
+static const struct boot_protocol *const protocols[] = { &pvh_protocol, &bzimage_protocol };
+
+bool boot_check_in_image(const struct image *image, uint64_t offset, uint64_t size,
+			 struct error *error)
+{
+	if (offset <= image->size && size <= image->size - offset)
+		return true;
+	return fail(
+		error,
+		"the image is truncated: its headers describe more than its %zu bytes; copy or build it again",
+		image->size);
+}
+
+static const struct boot_protocol *find_protocol(const struct image *image)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
+		if (protocols[i]->recognises(image))
+			return protocols[i];
+	return NULL;
+}
+
+/* The user's arguments come last, where they override ours. */
+static void compose_command_line(struct boot *boot)
+{
+	const struct config *config = boot->config;
+
+	if (config->kind == KIND_LINUX)
+		buffer_append_string(&boot->command_line,
+				     *config->arguments ? LINUX_ARGUMENTS " " : LINUX_ARGUMENTS);
+	buffer_append_string(&boot->command_line, config->arguments);
+}
+
+static bool load_initrd(struct boot *boot, struct error *error)
+{
+	const char *path = boot->config->initrd;
+
+	if (!*path)
+		return true;
+	if (!image_open(path, &boot->initrd, error))
+		return false;
+	if (!layout_place(&boot->layout, boot->initrd.size, boot->initrd_limit,
+			  &boot->initrd_address, error))
+		return fail_in(error, path);
+	layout_copy(&boot->layout, boot->initrd_address, boot->initrd.bytes, boot->initrd.size);
+	return true;
+}
+
+static bool load_image(struct boot *boot, const struct boot_protocol **protocol,
+		       struct error *error)
+{
+	const char *path = boot->config->image;
+
+	if (!*path)
+		return fail(
+			error,
+			"none is named; set this property, or name one to \"cloister cell load\"");
+	if (!image_open(path, &boot->image, error))
+		return false;
+	*protocol = find_protocol(&boot->image);
+	if (!*protocol)
+		return fail(error, "%s: this is neither a PVH ELF file nor a bzImage", path);
+	if (!(*protocol)->load(boot, error) ||
+	    !firmware_begin(&boot->firmware, &boot->layout, error))
+		return fail_in(error, path);
+	return true;
+}
+
+static bool prepare(struct boot *boot, const struct cell_cpus *cpus, struct error *error)
+{
+	static const uint64_t gdt[] = { 0, 0, FLAT_CODE_DESCRIPTOR, FLAT_DATA_DESCRIPTOR };
+	const struct boot_protocol *protocol;
+
+	config_to_tree(boot->config, &boot->config_tree);
+	compose_command_line(boot);
+	if (!load_image(boot, &protocol, error))
+		return fail_in(error, "image");
+	if (!load_initrd(boot, error))
+		return fail_in(error, "initrd");
+	boot->rsdp = acpi_build(&boot->firmware, cpus);
+	boot->entry.gdt = firmware_add(&boot->firmware, gdt, sizeof(gdt));
+	protocol->describe(boot);
+	return firmware_finish(&boot->firmware, &boot->layout, boot->config->kind, error);
+}
+
+struct boot *boot_prepare(const struct config *config, const struct cell_cpus *cpus,
+			  struct error *error)
+{
+	struct boot *boot = allocate(sizeof(*boot));
+
+	boot->config = config;
+	boot->layout.memory = config->memory;
+	boot->initrd_limit = CLOISTER_LOW_HOLE_START;
+	if (prepare(boot, cpus, error))
+		return boot;
+	boot_free(boot);
+	return NULL;
+}
+
+void boot_free(struct boot *boot)
+{
+	if (!boot)
+		return;
+	image_close(&boot->image);
+	image_close(&boot->initrd);
+	buffer_free(&boot->config_tree);
+	buffer_free(&boot->command_line);
+	buffer_free(&boot->firmware.bytes);
+	free(boot);
+}

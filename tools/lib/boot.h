@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Prepares all that a cell starts with, from its config and its image. It takes nothing and needs
+ * no driver, so a bad image is refused before anything has changed. */
+#ifndef TOOLS_BOOT_H
+#define TOOLS_BOOT_H
+
+#include "acpi.h"
+#include "image.h"
+
+struct boot {
+	const struct config *config;
+	struct image image, initrd;
+	struct buffer config_tree, command_line;
+	struct layout layout;
+	struct firmware firmware;
+	gpa_t rsdp, initrd_address;
+	gpa_t initrd_limit; /* the initrd ends at or below this */
+	struct cloister_entry entry;
+};
+
+struct boot_protocol {
+	bool (*recognises)(const struct image *image);
+	/* Lays out the image and sets the entry point. */
+	bool (*load)(struct boot *boot, struct error *error);
+	/* Adds the structure that tells the image where everything is, and points a register at it.
+	 */
+	void (*describe)(struct boot *boot);
+};
+
+extern const struct boot_protocol pvh_protocol, bzimage_protocol;
+
+/* Returns NULL on failure. The config must outlive the result. */
+struct boot *boot_prepare(const struct config *config, const struct cell_cpus *cpus,
+			  struct error *error);
+void boot_free(struct boot *boot);
+
+/* For the protocols: refuses an image that lacks these bytes. */
+bool boot_check_in_image(const struct image *image, uint64_t offset, uint64_t size,
+			 struct error *error);
+
+#endif

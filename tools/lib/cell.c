@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Creates, loads and runs cells. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cell.h"
+#include "explain.h"
+
+bool cell_inspect(struct control *control, const struct topology *topology, const char *name,
+		  struct cell *cell, struct error *error)
+{
+	if (!control_status(control, name, &cell->status, error))
+		return false;
+	cell->cpus = topology_cpus_of(topology, cell->status.id);
+	if (cell_is_root(cell)) {
+		cell->config = (struct config){ .name = ROOT_NAME, .kind = KIND_LINUX };
+		return true;
+	}
+	if (control_config(control, name, &cell->config, error))
+		return true;
+	/* It may have been destroyed just now, which the caller learns from the status. */
+	control_status(control, name, &cell->status, error);
+	return false;
+}
+
+static struct cell_name name_of_owner(struct control *control, uint32_t owner)
+{
+	struct cell_name *names, found = { "?" };
+	struct cloister_status_request status;
+	struct error ignored;
+	size_t count;
+
+	control_cells(control, &names, &count, &ignored);
+	for (size_t i = 0; i < count; i++)
+		if (control_status(control, names[i].text, &status, &ignored) && status.id == owner)
+			found = names[i];
+	free(names);
+	return found;
+}
+
+static bool check_cpu_is_free(struct control *control, const struct topology *topology,
+			      uint32_t number, struct error *error)
+{
+	const struct cloister_cpu *cpu = topology_find(topology, number);
+	struct cpu_set free_cpus;
+	struct cpu_text others;
+
+	if (cpu && cpu_is_free(cpu))
+		return true;
+	free_cpus = topology_free_cpus(topology);
+	others = cpu_set_describe(&free_cpus);
+	if (!cpu)
+		return fail(error, "this machine has no CPU %u (free: %s)", number, others.text);
+	if (cpu->owner == CLOISTER_ROOT_ID)
+		return fail(error, "CPU %u is root's boot CPU, which it keeps (free: %s)", number,
+			    others.text);
+	return fail(error, "CPU %u belongs to cell \"%s\" (free: %s)", number,
+		    name_of_owner(control, cpu->owner).text, others.text);
+}
+
+static bool choose_cpus(struct control *control, const struct config *config,
+			struct cell_cpus *cpus, struct error *error)
+{
+	enum core_sharing sharing = config->share_cores ? SHARED_CORES : WHOLE_CORES;
+
+	cpus->set = config->cpu_list;
+	for_each_cpu(cpu, &cpus->set)
+		if (!check_cpu_is_free(control, cpus->topology, cpu, error))
+			return fail_in(error, "cpu-list");
+	if (!cpu_set_count(&cpus->set) &&
+	    !topology_choose(cpus->topology, config->cpu_count, sharing, &cpus->set, error))
+		return fail_in(error, "cpu-count");
+	cpus->boot_cpu = cpu_set_next(&cpus->set, 0);
+	return true;
+}
+
+/* The driver checks this too, but a cell's twin would first be told that its CPUs are busy. */
+static bool check_name_is_free(struct control *control, const char *name, struct error *error)
+{
+	struct cloister_status_request status;
+
+	if (!control_status(control, name, &status, error))
+		return status.request.refusal == CLOISTER_REFUSAL_NO_CELL;
+	status.request.refusal = CLOISTER_REFUSAL_NAME_TAKEN;
+	explain_refusal(&status.request, 0, error);
+	return false;
+}
+
+/* The caller releases the topology, even on failure. */
+static bool plan(struct control *control, const struct config *config, struct topology *topology,
+		 struct cell_cpus *cpus, struct error *error)
+{
+	cpus->topology = topology;
+	return check_name_is_free(control, config->name, error) &&
+	       control_topology(control, topology, error) &&
+	       choose_cpus(control, config, cpus, error);
+}
+
+bool cell_create(struct control *control, const struct config *config, struct error *error)
+{
+	struct topology topology = { 0 };
+	struct cell_cpus cpus;
+	bool done = plan(control, config, &topology, &cpus, error) &&
+		    control_create(control, config, &cpus.set, 0, error);
+
+	topology_release(&topology);
+	return done;
+}
+
+static bool launch(struct control *control, const struct boot *boot, const struct cpu_set *cpus,
+		   struct error *error)
+{
+	const char *name = boot->config->name;
+	struct error ignored;
+
+	if (!control_create(control, boot->config, cpus, CLOISTER_CREATE_PROVISIONAL, error))
+		return false;
+	if (control_load(control, boot, error) &&
+	    control_act(control, CLOISTER_CELL_START, name, error) &&
+	    control_act(control, CLOISTER_CELL_KEEP, name, error))
+		return true;
+	control_act(control, CLOISTER_CELL_DESTROY, name, &ignored);
+	return false;
+}
+
+bool cell_run(struct control *control, const struct config *config, struct error *error)
+{
+	struct topology topology = { 0 };
+	struct boot *boot = NULL;
+	struct cell_cpus cpus;
+	bool done;
+
+	if (plan(control, config, &topology, &cpus, error))
+		boot = boot_prepare(config, &cpus, error);
+	done = boot && launch(control, boot, &cpus.set, error);
+	boot_free(boot);
+	topology_release(&topology);
+	return done;
+}
+
+static bool change_path(char path[PATH_MAX], const char *name, struct error *error)
+{
+	return !name ||
+	       (config_set_text(path, PATH_MAX, name, error) && image_resolve(path, ".", error));
+}
+
+static bool apply_changes(struct config *config, const struct load_changes *changes,
+			  struct error *error)
+{
+	if (!change_path(config->image, changes->image, error))
+		return fail_in(error, "image");
+	if (!change_path(config->initrd, changes->initrd, error))
+		return fail_in(error, "initrd");
+	if (changes->arguments && !config_set_text(config->arguments, sizeof(config->arguments),
+						   changes->arguments, error))
+		return fail_in(error, "arguments");
+	return true;
+}
+
+static bool load(struct control *control, const struct topology *topology, struct cell *cell,
+		 const struct load_changes *changes, struct error *error)
+{
+	struct cell_cpus cpus = { topology, cell->cpus, cell->status.boot_cpu };
+	struct boot *boot;
+	bool done;
+
+	if (cell_is_root(cell))
+		return fail(error, "the root cell cannot be loaded");
+	if (!apply_changes(&cell->config, changes, error))
+		return false;
+	boot = boot_prepare(&cell->config, &cpus, error);
+	done = boot && control_load(control, boot, error);
+	boot_free(boot);
+	return done;
+}
+
+bool cell_load(struct control *control, const char *name, const struct load_changes *changes,
+	       struct error *error)
+{
+	struct topology topology = { 0 };
+	struct cell cell;
+	bool done = control_topology(control, &topology, error) &&
+		    cell_inspect(control, &topology, name, &cell, error) &&
+		    load(control, &topology, &cell, changes, error);
+
+	topology_release(&topology);
+	return done;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Operations on cells that take several requests. Each checks all that it can before it changes
+ * anything. Those that change things need CONTROL_CHANGE. */
+#ifndef TOOLS_CELL_H
+#define TOOLS_CELL_H
+
+#include "control.h"
+
+/* A cell as it is now. Of root's config, only the name is set. */
+struct cell {
+	struct cloister_status_request status;
+	struct config config;
+	struct cpu_set cpus;
+};
+
+/* What `cell load` replaces. NULL keeps what the config has, and "" removes it. */
+struct load_changes {
+	const char *image, *initrd, *arguments;
+};
+
+bool cell_inspect(struct control *control, const struct topology *topology, const char *name,
+		  struct cell *cell, struct error *error);
+bool cell_create(struct control *control, const struct config *config, struct error *error);
+bool cell_load(struct control *control, const char *name, const struct load_changes *changes,
+	       struct error *error);
+/* Creates, loads and starts. Nothing is left behind if that fails, or if the program dies. */
+bool cell_run(struct control *control, const struct config *config, struct error *error);
+
+static inline bool cell_is_root(const struct cell *cell)
+{
+	return cell->status.id == CLOISTER_ROOT_ID;
+}
+
+#endif

@@ -1,0 +1,422 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The properties of a cell file. Each is one row of a table, with a function that reads it and
+ * one that writes it back. Whatever is not in the table is an error, never ignored.
+ */
+#include <ctype.h>
+#include <libfdt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "config.h"
+#include "dtc.h"
+#include "image.h"
+#include "property.h"
+#include "text.h"
+#include "units.h"
+
+#define ROOT_NODE	 0
+#define NAME_PUNCTUATION "-_."
+#define DIGITS		 "0123456789"
+#define UNSUPPORTED	 "not supported by this version of Cloister"
+/* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
+#define MAX_TREE_SIZE (sizeof(struct config) + MAX_CPUS * sizeof("8191") + KIB)
+
+static const char *const kinds[] = { [KIND_BARE] = "bare", [KIND_LINUX] = "linux" };
+static const char *const unsupported_kinds[] = { "core", "dataplane" };
+static const char *const unsupported_nodes[] = { "node", "nic", "storage", "share", "link" };
+
+/* What other tools call the same things. */
+static const struct {
+	const char *word, *property;
+} synonyms[] = {
+	{ "name", "label" },	     { "type", "kind" },	 { "cpus", "cpu-count" },
+	{ "cpu", "cpu-count" },	     { "vcpus", "cpu-count" },	 { "cores", "cpu-count" },
+	{ "ram", "memory" },	     { "mem", "memory" },	 { "args", "arguments" },
+	{ "bootargs", "arguments" }, { "cmdline", "arguments" }, { "append", "arguments" },
+	{ "initramfs", "initrd" },   { "ramdisk", "initrd" },
+};
+
+const char *kind_name(enum cell_kind kind)
+{
+	return kinds[kind];
+}
+
+bool config_set_text(char *field, size_t size, const char *text, struct error *error)
+{
+	if (strlen(text) >= size)
+		return fail(error, "this is longer than the limit of %zu bytes", size - 1);
+	memcpy(field, text, strlen(text) + 1);
+	return true;
+}
+
+static bool set_name(struct config *config, const char *name, struct error *error)
+{
+	bool valid = isalnum((unsigned char)name[0]) && strlen(name) < sizeof(config->name);
+
+	for (const char *at = name; *at; at++)
+		valid &= isalnum((unsigned char)*at) || strchr(NAME_PUNCTUATION, *at);
+	if (!valid)
+		return fail(
+			error,
+			"\"%s\" cannot name a cell; set a label of up to %zu letters, digits and \"%s\" that starts with a letter or digit",
+			name, sizeof(config->name) - 1, NAME_PUNCTUATION);
+	if (!strcmp(name, ROOT_NAME))
+		return fail(error, "\"%s\" is the root cell's name; set another label", name);
+	return config_set_text(config->name, sizeof(config->name), name, error);
+}
+
+static bool read_label(struct config *config, struct value value, struct error *error)
+{
+	const char *text;
+
+	return value_to_text(value, "web", &text, error) && set_name(config, text, error);
+}
+
+/* Ignores letter case, and spaces around `text`. */
+static bool is_word(const char *text, const char *word)
+{
+	text += strspn(text, " ");
+	if (strncasecmp(text, word, strlen(word)) != 0)
+		return false;
+	text += strlen(word);
+	return !text[strspn(text, " ")];
+}
+
+static bool read_kind(struct config *config, struct value value, struct error *error)
+{
+	const char *text;
+
+	if (!value_to_text(value, "linux", &text, error))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (is_word(text, kinds[i])) {
+			config->kind = i;
+			return true;
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(unsupported_kinds); i++)
+		if (is_word(text, unsupported_kinds[i]))
+			return fail(error, "\"%s\" is " UNSUPPORTED, text);
+	return fail(error, "\"%s\" is not a kind of cell; use \"bare\" or \"linux\"", text);
+}
+
+static bool read_cpu_count(struct config *config, struct value value, struct error *error)
+{
+	if (!value_to_count(value, MAX_CPUS, &config->cpu_count, error))
+		return false;
+	return config->cpu_count || fail(error, "a cell needs at least one CPU");
+}
+
+static bool read_cpu_list(struct config *config, struct value value, struct error *error)
+{
+	if (value_is_numbers(value))
+		return fail(
+			error,
+			"this takes text in quotes, such as \"2-3,6\"; for a number of CPUs, use cpu-count");
+	if (!value_is_strings(value))
+		return fail(error, "this takes a list of CPUs, such as \"2-3,6\"");
+	for (size_t at = 0; at < value.size; at += strlen(value.bytes + at) + 1)
+		if (!cpu_set_parse(&config->cpu_list, value.bytes + at, error))
+			return false;
+	return true;
+}
+
+static bool read_share_cores(struct config *config, struct value value, struct error *error)
+{
+	return value_to_flag(value, &config->share_cores, error);
+}
+
+static bool read_memory(struct config *config, struct value value, struct error *error)
+{
+	const char *text;
+
+	if (value_is_numbers(value))
+		return fail(
+			error,
+			"a bare number has no unit; write the size in quotes, such as \"256M\"");
+	if (!value_to_text(value, "256M", &text, error) ||
+	    !memory_parse(text, &config->memory, error))
+		return false;
+	return config->memory || fail(error, "a cell needs some memory");
+}
+
+static bool read_path(char path[PATH_MAX], struct value value, const char *example,
+		      struct error *error)
+{
+	const char *text;
+
+	if (!value_to_text(value, example, &text, error))
+		return false;
+	if (!*text)
+		return fail(error, "this is empty; name a file, or leave the property out");
+	return config_set_text(path, PATH_MAX, text, error);
+}
+
+static bool read_image(struct config *config, struct value value, struct error *error)
+{
+	return read_path(config->image, value, "hello", error);
+}
+
+static bool read_initrd(struct config *config, struct value value, struct error *error)
+{
+	return read_path(config->initrd, value, "initrd", error);
+}
+
+static bool read_arguments(struct config *config, struct value value, struct error *error)
+{
+	const char *text;
+
+	return value_to_text(value, "quiet rdinit=/bin/sh", &text, error) &&
+	       config_set_text(config->arguments, sizeof(config->arguments), text, error);
+}
+
+static bool read_sealed(struct config *config, struct value value, struct error *error)
+{
+	return value_to_flag(value, &config->sealed, error);
+}
+
+/* A writer leaves `value` without data to have its property left out. */
+
+static void put_text(struct buffer *value, const char *text)
+{
+	if (*text)
+		buffer_append(value, text, strlen(text) + 1);
+}
+
+static void put_flag(struct buffer *value, bool flag)
+{
+	if (flag)
+		buffer_append(value, "", 0);
+}
+
+static void write_label(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->name);
+}
+
+static void write_kind(const struct config *config, struct buffer *value)
+{
+	put_text(value, kind_name(config->kind));
+}
+
+static void write_cpu_count(const struct config *config, struct buffer *value)
+{
+	fdt32_t count = cpu_to_fdt32(config->cpu_count);
+
+	buffer_append(value, &count, sizeof(count));
+}
+
+static void write_cpu_list(const struct config *config, struct buffer *value)
+{
+	cpu_set_format(&config->cpu_list, value);
+	if (value->size)
+		buffer_append(value, "", 1);
+}
+
+static void write_share_cores(const struct config *config, struct buffer *value)
+{
+	put_flag(value, config->share_cores);
+}
+
+static void write_memory(const struct config *config, struct buffer *value)
+{
+	put_text(value, size_format(config->memory).text);
+}
+
+static void write_image(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->image);
+}
+
+static void write_initrd(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->initrd);
+}
+
+static void write_arguments(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->arguments);
+}
+
+static void write_sealed(const struct config *config, struct buffer *value)
+{
+	put_flag(value, config->sealed);
+}
+
+/* A row without functions is refused as unsupported. */
+static const struct property {
+	const char *name;
+	bool (*read)(struct config *config, struct value value, struct error *error);
+	void (*write)(const struct config *config, struct buffer *value);
+} properties[] = {
+	{ "label", read_label, write_label },
+	{ "kind", read_kind, write_kind },
+	{ "cpu-count", read_cpu_count, write_cpu_count },
+	{ "cpu-list", read_cpu_list, write_cpu_list },
+	{ "share-cores", read_share_cores, write_share_cores },
+	{ "memory", read_memory, write_memory },
+	{ "image", read_image, write_image },
+	{ "initrd", read_initrd, write_initrd },
+	{ "arguments", read_arguments, write_arguments },
+	{ "sealed", read_sealed, write_sealed },
+	{ .name = "kernel" },
+	{ .name = "devices" },
+	{ .name = "io-ports" },
+	{ .name = "cache" },
+	{ .name = "memory-bandwidth" },
+	{ .name = "on-failure" },
+	{ .name = "watchdog" },
+};
+
+static const struct property *find_property(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
+		if (!strcmp(name, properties[i].name))
+			return &properties[i];
+	return NULL;
+}
+
+static bool refuse_unknown_property(const char *name, struct error *error)
+{
+	struct suggestion suggestion = { .word = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
+		suggestion_offer(&suggestion, properties[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
+		if (is_word(name, synonyms[i].word))
+			suggestion.best = synonyms[i].property;
+	if (suggestion.best)
+		return fail(error, "unknown property; did you mean \"%s\"?", suggestion.best);
+	return fail(error, "unknown property; \"cloister cell check --help\" lists them");
+}
+
+static bool read_property(struct config *config, const char *name, struct value value, bool *seen,
+			  struct error *error)
+{
+	const struct property *property = find_property(name);
+
+	if (!property)
+		return refuse_unknown_property(name, error);
+	if (!property->read)
+		return fail(error, "this property is " UNSUPPORTED);
+	if (seen[property - properties])
+		return fail(error, "this is set twice");
+	seen[property - properties] = true;
+	return property->read(config, value, error);
+}
+
+static bool refuse_node(const char *name, struct error *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(unsupported_nodes); i++) {
+		size_t length = strlen(unsupported_nodes[i]);
+
+		if (!strncmp(name, unsupported_nodes[i], length) &&
+		    !name[length + strspn(name + length, DIGITS)])
+			return fail(error, "%s: this node is " UNSUPPORTED, name);
+	}
+	return fail(error,
+		    "%s: unknown node; a cell's properties go directly inside \"/ { ... };\"",
+		    name);
+}
+
+static bool check_whole(struct config *config, struct error *error)
+{
+	uint32_t listed = cpu_set_count(&config->cpu_list);
+
+	if (!config->memory)
+		return fail(error, "memory: this is missing; add a line such as memory = \"64M\";");
+	if (listed && config->cpu_count && listed != config->cpu_count)
+		return fail(error, "cpu-count: this says %u but cpu-list has %u; keep one of them",
+			    config->cpu_count, listed);
+	if (!config->cpu_count)
+		config->cpu_count = listed ? listed : 1;
+	return true;
+}
+
+bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error)
+{
+	bool seen[ARRAY_SIZE(properties)] = { false };
+	const void *fdt = tree->data;
+	int offset;
+
+	if (tree->size < sizeof(struct fdt_header) ||
+	    fdt_version(fdt) < FDT_LAST_SUPPORTED_VERSION || fdt_check_full(fdt, tree->size) ||
+	    !fdt_get_name(fdt, ROOT_NODE, NULL))
+		return fail(error,
+			    "the compiled device tree is truncated or damaged; compile it again");
+
+	memset(config, 0, sizeof(*config));
+	fdt_for_each_property_offset(offset, fdt, ROOT_NODE) {
+		const char *name;
+		int size;
+		const char *bytes = fdt_getprop_by_offset(fdt, offset, &name, &size);
+
+		if (!bytes || size < 0)
+			return fail(error, "the compiled device tree is damaged; compile it again");
+		if (!read_property(config, name, (struct value){ bytes, size }, seen, error))
+			return fail_in(error, name);
+	}
+	offset = fdt_first_subnode(fdt, ROOT_NODE);
+	if (offset >= 0)
+		return refuse_node(fdt_get_name(fdt, offset, NULL), error);
+	return check_whole(config, error);
+}
+
+void config_to_tree(const struct config *config, struct buffer *tree)
+{
+	void *fdt = allocate(MAX_TREE_SIZE);
+
+	fdt_create(fdt, MAX_TREE_SIZE);
+	fdt_finish_reservemap(fdt);
+	fdt_begin_node(fdt, "");
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
+		struct buffer value = { 0 };
+
+		if (properties[i].write)
+			properties[i].write(config, &value);
+		if (value.data)
+			fdt_property(fdt, properties[i].name, value.data, (int)value.size);
+		buffer_free(&value);
+	}
+	fdt_end_node(fdt);
+	fdt_finish(fdt);
+	buffer_append(tree, fdt, fdt_totalsize(fdt));
+	free(fdt);
+}
+
+static bool name_after_file(struct config *config, const char *path, struct error *error)
+{
+	char name[NAME_MAX + 1], *extension;
+
+	snprintf(name, sizeof(name), "%s", basename(path));
+	extension = strrchr(name, '.');
+	if (extension)
+		*extension = '\0';
+	return set_name(config, name, error);
+}
+
+static bool resolve(struct config *config, const char *path, struct error *error)
+{
+	char folder[PATH_MAX];
+
+	if (!*config->name && !name_after_file(config, path, error))
+		return fail_in(error, "label");
+	path_folder(path, folder);
+	if (!image_resolve(config->image, folder, error))
+		return fail_in(error, "image");
+	return image_resolve(config->initrd, folder, error) || fail_in(error, "initrd");
+}
+
+bool config_read(const char *path, struct config *config, struct error *error)
+{
+	struct buffer tree = { 0 };
+	bool done = dtc_load(path, &tree, error);
+
+	if (done && !(config_from_tree(&tree, config, error) && resolve(config, path, error)))
+		done = fail_in(error, path);
+	buffer_free(&tree);
+	return done;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A cell's config: read from a cell file, and kept by the driver as a flattened device tree. */
+#ifndef TOOLS_CONFIG_H
+#define TOOLS_CONFIG_H
+
+#include <limits.h>
+
+#include <cloister/control.h>
+
+#include "cpu_set.h"
+
+#define ROOT_NAME      "root"
+#define ARGUMENTS_SIZE 8192 /* with the terminator */
+
+enum cell_kind {
+	KIND_BARE,
+	KIND_LINUX,
+};
+
+/* A text that was not given is empty. */
+struct config {
+	char name[CLOISTER_NAME_SIZE];
+	enum cell_kind kind;
+	uint32_t cpu_count;
+	struct cpu_set cpu_list; /* empty if the tool chooses */
+	bool share_cores, sealed;
+	uint64_t memory;
+	char image[PATH_MAX], initrd[PATH_MAX];
+	char arguments[ARGUMENTS_SIZE];
+};
+
+/* Reads and checks a cell file, and makes its paths absolute. The images need not exist. */
+bool config_read(const char *path, struct config *config, struct error *error);
+/* Reads what config_to_tree() made. */
+bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error);
+void config_to_tree(const struct config *config, struct buffer *tree);
+const char *kind_name(enum cell_kind kind);
+/* Copies a text into one of the config's, unless it is too long. */
+bool config_set_text(char *field, size_t size, const char *text, struct error *error);
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The driver's requests as functions, whose refusals are sentences. */
+#ifndef TOOLS_CONTROL_H
+#define TOOLS_CONTROL_H
+
+#include "boot.h"
+
+struct control {
+	int device;
+};
+
+enum control_access {
+	CONTROL_LOOK,
+	CONTROL_CHANGE, /* waits for, and then keeps out, other programs that change things */
+};
+
+struct cell_name {
+	char text[CLOISTER_NAME_SIZE];
+};
+
+bool control_open(struct control *control, enum control_access access, struct error *error);
+/* Ends CONTROL_CHANGE's exclusion, and leaves the device open. */
+void control_unlock(struct control *control);
+void control_close(struct control *control);
+
+bool control_info(struct control *control, struct cloister_info_request *info, struct error *error);
+bool control_topology(struct control *control, struct topology *topology, struct error *error);
+/* Root comes first. The caller frees `names`. */
+bool control_cells(struct control *control, struct cell_name **names, size_t *count,
+		   struct error *error);
+bool control_set_pool(struct control *control, const struct cpu_set *cpus, uint64_t memory,
+		      struct error *error);
+
+/* The cell starts on its lowest CPU. */
+bool control_create(struct control *control, const struct config *config,
+		    const struct cpu_set *cpus, uint64_t flags, struct error *error);
+bool control_load(struct control *control, const struct boot *boot, struct error *error);
+/* One of the requests that take only a name, such as CLOISTER_CELL_START. */
+bool control_act(struct control *control, unsigned long action, const char *name,
+		 struct error *error);
+/* On failure, status->request.refusal tells a missing cell from other causes. */
+bool control_status(struct control *control, const char *name,
+		    struct cloister_status_request *status, struct error *error);
+bool control_config(struct control *control, const char *name, struct config *config,
+		    struct error *error);
+
+/* A place in a cell's console or, with no cell, in the hypervisor's log. */
+struct text_reader {
+	const char *cell;
+	uint64_t position;
+	uint64_t lost; /* bytes overwritten before the last read could get them */
+};
+
+/* Appends what has been written since the last read, without waiting. */
+bool control_read(struct control *control, struct text_reader *reader, struct buffer *bytes,
+		  struct error *error);
+/* Types on a console, and drops from `keys` those that had room. */
+bool control_type(struct control *control, const char *name, struct buffer *keys,
+		  struct error *error);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Puts into words what the driver and the hypervisor report as numbers. */
+#ifndef TOOLS_EXPLAIN_H
+#define TOOLS_EXPLAIN_H
+
+#include "config.h"
+
+const char *state_name(uint32_t state);
+/* Why /dev/cloister would not open, with this errno. */
+void explain_no_device(int failure, struct error *error);
+void explain_refusal(const struct cloister_request *request, int failure, struct error *error);
+/* Why a failed cell stopped. */
+void explain_failure(const struct cloister_stop_cause *cause, enum cell_kind kind,
+		     struct error *sentence);
+
+#endif

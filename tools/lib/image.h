@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Finds and maps the files that a cell boots from. */
+#ifndef TOOLS_IMAGE_H
+#define TOOLS_IMAGE_H
+
+#include <limits.h>
+
+#include "error.h"
+
+struct image {
+	const uint8_t *bytes; /* NULL if there is none */
+	size_t size;
+};
+
+/* The folder that holds `path`. */
+void path_folder(const char *path, char folder[PATH_MAX]);
+/*
+ * Replaces a name by its absolute path in `folder`, or else among the installed images. If it is
+ * in neither, the path is the one in `folder`, and image_open() says where it was looked for.
+ */
+bool image_resolve(char name[PATH_MAX], const char *folder, struct error *error);
+bool image_open(const char *path, struct image *image, struct error *error);
+void image_close(struct image *image);
+
+#endif

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Allocation that cannot fail, and the clock. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "util.h"
+
+#define NS_PER_MS 1000000
+
+static void *or_exit(void *memory)
+{
+	if (!memory) {
+		fputs("cloister: out of memory\n", stderr);
+		exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *allocate(size_t size)
+{
+	return or_exit(calloc(1, size ? size : 1));
+}
+
+void *reallocate(void *memory, size_t size)
+{
+	return or_exit(realloc(memory, size ? size : 1));
+}
+
+int64_t now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * MS_PER_SECOND + now.tv_nsec / NS_PER_MS;
+}

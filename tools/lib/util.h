@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Small helpers that every part of the tools uses. */
+#ifndef TOOLS_UTIL_H
+#define TOOLS_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h>
+
+#define ARRAY_SIZE(array)	   (sizeof(array) / sizeof((array)[0]))
+#define BIT(number)		   (1U << (number))
+#define PACKED			   __attribute__((packed))
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+#define KIB (1ULL << 10)
+#define MIB (1ULL << 20)
+#define GIB (1ULL << 30)
+#define TIB (1ULL << 40)
+
+#define MS_PER_SECOND 1000
+
+/* Both end the program when memory runs out. allocate() gives zeroes. */
+void *allocate(size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
+
+/* Milliseconds on a clock that never steps. */
+int64_t now_ms(void);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif
