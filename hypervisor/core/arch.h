@@ -18,6 +18,11 @@ enum window {
 
 /* Shows `address` until the end of its frame, and until this CPU next uses that window. */
 void *window_open(enum window window, hpa_t address);
+/* A device's register, of 1, 2, 4 or 8 bytes. */
+uint64_t device_read(hpa_t address, unsigned int size);
+void device_write(hpa_t address, unsigned int size, uint64_t value);
+/* For an IOMMU that reads its tables past the caches. */
+void cache_write_back(const void *start, size_t size);
 /* Zeroes a page all the way to DRAM. */
 void page_zero(hpa_t page);
 /* Adds a page to the hypervisor's own memory, or takes it out. */
@@ -27,6 +32,9 @@ void host_map_page(hpa_t page, bool mapped);
 void arch_cell_init(struct cell *cell);
 /* Puts the emulated devices of a stopped cell into their reset state. */
 void arch_cell_reset(struct cell *cell);
+result_t arch_cell_add_ports(struct cell *cell, uint64_t first, uint64_t count);
+/* Gives the cell's ports back to root. */
+void arch_cell_release(struct cell *cell);
 /* Returns how many of the bytes the cell's UART had room for. */
 size_t arch_cell_input(struct cell *cell, const uint8_t *bytes, size_t count);
 void arch_describe(struct cloister_machine_info *info);

@@ -53,6 +53,20 @@ static inline bool ranges_overlap(struct range a, struct range b)
 	return a.start < b.end && b.start < a.end;
 }
 
+static inline struct range whole_frames(struct range range)
+{
+	return (struct range){ ROUND_DOWN(range.start, FRAME_SIZE),
+			       ROUND_UP(range.end, FRAME_SIZE) };
+}
+
+/* One read or write of a port or of a device's register. */
+struct access {
+	uint64_t address;
+	unsigned int size;
+	bool write;
+	uint64_t value;
+};
+
 typedef struct {
 	bool held;
 } lock_t;

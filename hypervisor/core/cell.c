@@ -6,6 +6,7 @@
 #include "core/grant.h"
 #include "core/machine.h"
 #include "core/pages.h"
+#include "iommu/iommu.h"
 
 struct cell root_cell = { .id = CLOISTER_ROOT_ID, .running = true }, pool, hypervisor;
 uint8_t root_notify_vector;
@@ -72,10 +73,11 @@ result_t cell_destroy(struct cell *cell)
 {
 	hpa_t pages[MAX_TABLE_PAGES];
 
-	if (cell->running || cell->cpu_count || cell->page_count)
+	if (cell->running || cell->cpu_count || cell->page_count || cell->function_count)
 		return REFUSE(CELL_STATE, cell->id);
 
-	grants_revoke_all(cell);
+	grants_revoke_all(cell, 0);
+	arch_cell_release(cell);
 	cells[cell->id] = NULL;
 	memcpy(pages, cell->table_pages, sizeof(pages));
 	return pages_give(&hypervisor, &pool, pages, cell->table_page_count);
@@ -154,11 +156,17 @@ void cell_flush_translations(struct cell *cell)
 {
 	if (cell != &pool)
 		cpus_flush(cell);
+	if (cell == &root_cell && iommu)
+		iommu->flush(ROOT_DOMAIN);
 }
 
 void cell_describe(struct cell *cell, struct cloister_cell_info *info)
 {
 	*info = (struct cloister_cell_info){ .cpus = cell->cpu_count, .pages = cell->page_count };
+
+	iommu_collect_faults();
+	info->dma_faults = cell->dma_faults;
+	info->interrupt_faults = cell->interrupt_faults;
 
 	lock(&cell->stop_lock);
 	info->running = cell->running;

@@ -33,6 +33,13 @@ struct cell {
 	struct cloister_grant grants[CLOISTER_MAX_GRANTS]; /* free where the size is 0 */
 	hpa_t console;					   /* or 0 */
 
+	struct function *functions[CLOISTER_PCI_SLOTS];
+	unsigned int function_count;
+	/* One for each slot, kept for the next function there. Root's devices all share the first.
+	 */
+	struct page_table dma[CLOISTER_PCI_SLOTS];
+	uint64_t dma_faults, interrupt_faults;
+
 	uint64_t past_exits[CLOISTER_EXIT_COUNT]; /* on CPUs that it no longer has */
 	struct log_limit log_limit;
 	struct arch_cell arch;

@@ -6,6 +6,7 @@
 #include "core/arch.h"
 #include "core/cpu.h"
 #include "core/machine.h"
+#include "iommu/interrupts.h"
 
 struct cpu_slot cpus[CLOISTER_MAX_APIC_ID];
 
@@ -103,5 +104,6 @@ result_t cpu_give(struct cell *from, struct cell *to, uint64_t apic_id)
 
 	cpu_disown(from, cpu);
 	cpu_adopt(to, cpu);
+	interrupts_recheck(apic_id);
 	return RESULT_OK;
 }

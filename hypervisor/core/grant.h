@@ -7,6 +7,7 @@
 
 result_t grant_add(struct cell *cell, const struct cloister_grant *grant);
 result_t grant_revoke(struct cell *cell, gpa_t address);
-void grants_revoke_all(struct cell *cell);
+/* Those to the function in a slot; with 0, those to the cell's CPUs. */
+void grants_revoke_all(struct cell *cell, unsigned int slot);
 
 #endif

@@ -12,6 +12,15 @@ bool machine_is_ram(hpa_t start, uint64_t size)
 	return false;
 }
 
+bool machine_lists_id(uint32_t id, unsigned int kind)
+{
+	for (unsigned int i = 0; i < machine.id_range_count; i++)
+		if (machine.id_ranges[i].kind == kind && id >= machine.id_ranges[i].first &&
+		    id <= machine.id_ranges[i].last)
+			return true;
+	return false;
+}
+
 uint64_t machine_ram_size(void)
 {
 	uint64_t size = 0;

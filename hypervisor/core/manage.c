@@ -7,6 +7,8 @@
 #include "core/manage.h"
 #include "core/memory.h"
 #include "core/pages.h"
+#include "iommu/iommu.h"
+#include "pci/function.h"
 
 #define FIRST_VECTOR 32
 #define TEXT_STEP    512 /* bytes of log or input that pass through the stack at a time */
@@ -30,6 +32,7 @@ static result_t report_machine(hpa_t buffer)
 	};
 
 	arch_describe(&info);
+	iommu_describe(&info);
 	return copy_to_root(buffer, &info, sizeof(info));
 }
 
@@ -66,6 +69,7 @@ static result_t set_notify(uint64_t vector)
 	if (vector > UINT8_MAX || (vector && vector < FIRST_VECTOR))
 		return REFUSE(ARGUMENT, vector);
 	STORE(root_notify_vector, vector);
+	iommu_set_notify(vector);
 	return RESULT_OK;
 }
 
@@ -98,6 +102,14 @@ static result_t start(struct cell *cell, uint64_t apic_id, hpa_t buffer)
 	result_t result = copy_from_root(&entry, buffer, sizeof(entry));
 
 	return result.error ? result : cell_start(cell, apic_id, &entry);
+}
+
+static result_t add_function(struct cell *cell, hpa_t buffer)
+{
+	struct cloister_function wanted;
+	result_t result = copy_from_root(&wanted, buffer, sizeof(wanted));
+
+	return result.error ? result : function_add(cell, &wanted);
 }
 
 static result_t stop(struct cell *cell)
@@ -143,6 +155,12 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 		return start(cell, arguments[0], arguments[1]);
 	case CLOISTER_CALL_CELL_STOP:
 		return stop(cell);
+	case CLOISTER_CALL_CELL_ADD_FUNCTION:
+		return add_function(cell, arguments[0]);
+	case CLOISTER_CALL_CELL_REMOVE_FUNCTION:
+		return function_remove(cell, arguments[0]);
+	case CLOISTER_CALL_CELL_ADD_PORTS:
+		return arch_cell_add_ports(cell, arguments[0], arguments[1]);
 	case CLOISTER_CALL_CELL_INPUT:
 		return type(cell, arguments[0], arguments[1]);
 	default:
@@ -156,6 +174,7 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 
 	switch (call) {
 	case CLOISTER_CALL_INFO:
+		iommu_collect_faults();
 		return report_machine(arguments[0]);
 	case CLOISTER_CALL_LOG_READ:
 		return read_log(arguments[0], arguments[1], arguments[2]);
@@ -174,6 +193,10 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 		return page_scrub(arguments[0]);
 	case CLOISTER_CALL_PAGES_RECLAIM:
 		return give_listed_pages(&pool, &root_cell, arguments[0], arguments[1]);
+	case CLOISTER_CALL_FUNCTION_DONATE:
+		return function_donate(arguments[0]);
+	case CLOISTER_CALL_FUNCTION_RECLAIM:
+		return function_reclaim(arguments[0]);
 	case CLOISTER_CALL_CELL_CREATE:
 		return cell_create(arguments[0], arguments[1]);
 	case CLOISTER_CALL_CELL_INFO:

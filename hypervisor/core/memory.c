@@ -24,8 +24,7 @@ static hpa_t nth_page(const struct cell *cell, uint64_t index)
 	return host_address(cell, cloister_guest_address(index * PAGE_SIZE));
 }
 
-/* Whether a range lies within the cell's own memory, and on one side of each hole. */
-static bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
+bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
 {
 	struct range memory = { 0, cloister_guest_address(cell->page_count * PAGE_SIZE) };
 	struct range wanted = { address, address + size };
@@ -37,6 +36,11 @@ static bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
 			       (struct range){ CLOISTER_HIGH_HOLE_START, CLOISTER_HIGH_HOLE_END });
 }
 
+void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum rights rights)
+{
+	paging_map(&cell->dma[slot], page, host_address(cell, page), PAGE_SIZE, rights);
+}
+
 result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 {
 	result_t result = space_check_room(cell, count * PAGE_SIZE, LEVEL_PAGE);
@@ -44,6 +48,8 @@ result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 
 	if (result.error)
 		return result;
+	if (cell->function_count) /* their tables are made from the memory as it is */
+		return REFUSE(CELL_STATE, cell->id);
 	for (size_t i = 0; i < count; i++) {
 		gpa_t address = cloister_guest_address((cell->page_count + i) * PAGE_SIZE);
 
@@ -61,8 +67,8 @@ result_t memory_remove(struct cell *cell, uint64_t count)
 	result_t result = cell_check_stopped(cell);
 	hpa_t list[CLOISTER_MAX_BATCH];
 
-	if (result.error)
-		return result;
+	if (result.error || cell->function_count)
+		return REFUSE(CELL_STATE, cell->id);
 	if (count > MIN(cell->page_count, CLOISTER_MAX_BATCH))
 		return REFUSE(ARGUMENT, count);
 	for (size_t i = 0; i < count; i++)
@@ -78,6 +84,8 @@ result_t memory_wipe(struct cell *cell)
 
 	if (result.error)
 		return result;
+	if (cell->pages_to_wipe && cell->function_count) /* which could write secrets back */
+		return REFUSE(CELL_STATE, cell->id);
 	if (cell->pages_to_wipe)
 		page_zero(nth_page(cell, --cell->pages_to_wipe));
 	return RESULT(cell->pages_to_wipe);

@@ -10,6 +10,11 @@ result_t memory_remove(struct cell *cell, uint64_t count);
 result_t memory_wipe(struct cell *cell);
 result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size);
 
+/* Whether a range lies within the cell's own memory, and on one side of each hole. */
+bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size);
+/* Opens pages of the cell's memory to the function in a slot, or closes them. */
+void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum rights rights);
+
 result_t copy_from_root(void *to, hpa_t buffer, size_t size);
 result_t copy_to_root(hpa_t buffer, const void *from, size_t size);
 

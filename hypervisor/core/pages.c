@@ -26,12 +26,17 @@ static struct page *page_at(hpa_t address)
 	return &pages[address / PAGE_SIZE];
 }
 
+static struct range page_range(hpa_t address)
+{
+	return (struct range){ address, address + PAGE_SIZE };
+}
+
 static void page_assign(hpa_t address, struct cell *owner)
 {
 	page_at(address)->owner = owner;
 	page_at(address)->clean = false;
 	if (owner == &root_cell)
-		root_show_page(address);
+		root_set_view(page_range(address), VIEW_OPEN);
 	else if (owner == &hypervisor)
 		host_map_page(address, true);
 	else if (owner != &pool)
@@ -44,7 +49,7 @@ static void page_withdraw(hpa_t address, struct cell *owner)
 {
 	owner->page_count--;
 	if (owner == &root_cell)
-		root_hide_page(address);
+		root_set_view(page_range(address), VIEW_HIDDEN);
 	else if (owner == &hypervisor)
 		host_map_page(address, false);
 	else if (owner != &pool)
@@ -63,7 +68,7 @@ void pages_init(struct frame_store *store)
 		page_at(address)->movable = !reserved && machine_is_ram(address, PAGE_SIZE);
 		page_assign(address, reserved ? &hypervisor : &root_cell);
 		if (reserved)
-			root_hide_page(address);
+			root_set_view(page_range(address), VIEW_HIDDEN);
 	}
 }
 

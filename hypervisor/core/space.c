@@ -58,15 +58,59 @@ void root_space_init(void)
 	paging_map(&root_cell.nested, 0, 0, BIT(machine.address_bits), RIGHTS_ALL);
 }
 
-void root_hide_page(hpa_t page)
+/* A page that has been split stays so, or splitting it again would take another frame. */
+static bool is_split(hpa_t page)
 {
-	paging_set(&root_cell.nested, page, LEVEL_PAGE, zeroes[LEVEL_PAGE]);
+	enum level level = LEVEL_PAGE;
+	uint64_t entry = LOAD(*paging_find(&root_cell.nested, page, &level));
+
+	return entry && !root_cell.nested.format->is_leaf(entry) && entry != zeroes[LEVEL_PAGE] &&
+	       entry != sink[LEVEL_PAGE];
 }
 
-void root_show_page(hpa_t page)
+static uint64_t entry_for(hpa_t address, enum level level, enum view view)
 {
-	paging_set(&root_cell.nested, page, LEVEL_PAGE,
-		   root_cell.nested.format->leaf(page, RIGHTS_ALL, LEVEL_PAGE));
+	if (view == VIEW_HIDDEN)
+		return zeroes[level];
+	if (view == VIEW_EMULATED)
+		return 0;
+	return root_cell.nested.format->leaf(address, view == VIEW_OPEN ? RIGHTS_ALL : RIGHT_READ,
+					     level);
+}
+
+void root_set_view(struct range range, enum view view)
+{
+	hpa_t dma_end = MIN(range.end, machine_ram_top(&machine));
+	enum level level;
+
+	for (hpa_t at = range.start; at < range.end; at += level_size(level)) {
+		bool whole = at % PAGE_SIZE == 0 && range.end - at >= PAGE_SIZE && !is_split(at);
+
+		level = whole ? LEVEL_PAGE : LEVEL_FRAME;
+		paging_set(&root_cell.nested, at, level, entry_for(at, level, view));
+	}
+	if (root_cell.dma->top && range.start < dma_end)
+		paging_map(root_cell.dma, range.start, range.start, dma_end - range.start,
+			   view == VIEW_OPEN ? RIGHTS_DATA : 0);
+}
+
+bool root_has_room(struct range range)
+{
+	/* In two tables, with a page at each end that is split into frames. */
+	return frames_left(&root_cell.frames) >=
+	       2 * (paging_frames_needed(range.end - range.start, LEVEL_PAGE) + 2);
+}
+
+bool root_has_registers(struct range range)
+{
+	for (unsigned int i = 0; i < machine.ram_count; i++)
+		if (ranges_overlap(range, machine.ram[i]))
+			return false;
+	for (hpa_t at = range.start, to; at < range.end;
+	     at += at % PAGE_SIZE || is_split(at) ? FRAME_SIZE : PAGE_SIZE)
+		if (paging_translate(&root_cell.nested, at, &to) != RIGHTS_ALL)
+			return false;
+	return true;
 }
 
 /* It fails if management has changed the entry meanwhile, which is then the right one. */

@@ -15,10 +15,21 @@ bool space_is_free(const struct cell *cell, gpa_t address, uint64_t size);
 void space_map(struct cell *cell, gpa_t address, hpa_t to, uint64_t size, enum rights rights);
 void space_unmap(struct cell *cell, gpa_t address, uint64_t size);
 
+enum view {
+	VIEW_OPEN,
+	VIEW_HIDDEN,
+	VIEW_READ_ONLY, /* writes are emulated */
+	VIEW_EMULATED,
+};
+
 /* Root's addresses are the machine's. What is hidden from it reads as zeroes. */
 void root_space_init(void);
-void root_hide_page(hpa_t page);
-void root_show_page(hpa_t page);
+/* Whole frames. Its devices can reach only what is VIEW_OPEN. */
+void root_set_view(struct range range, enum view view);
+/* Whether root has the frames to change its view of that range. */
+bool root_has_room(struct range range);
+/* Whether all of a range is VIEW_OPEN, and none of it is RAM. */
+bool root_has_registers(struct range range);
 
 /*
  * To drop a write of root's to something hidden, a CPU opens the address onto a scratch frame,

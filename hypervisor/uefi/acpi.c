@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The tables that every machine has. Section numbers are those of ACPI 6.5. */
-#include "uefi/acpi.h"
+#include "uefi/iommu_tables.h"
 
 #define RSDP_WITH_XSDT	 2
 #define ADDRESS_SPACE_IO 1
+#define CHIPSET_BLOCK	 0x80
 #define MADT_ENABLED	 BIT(0)
 #define MADT_NO_APIC_ID	 0xff
 
 enum {
 	MADT_APIC = 0,
+	MADT_IOAPIC = 1,
 	MADT_X2APIC = 9
 };
 
@@ -25,15 +27,38 @@ struct PACKED xsdt_entry {
 	uint64_t address;
 };
 
+struct PACKED generic_address { /* 5.2.3.2 */
+	uint8_t space, format[3];
+	uint64_t address;
+};
+
+enum {
+	PM_TIMER_BLOCK = 5,
+	FIXED_BLOCKS = 8
+};
+
 struct PACKED fadt { /* 5.2.9, less the header */
-	uint8_t before_timer[76 - sizeof(struct acpi_header)];
-	uint32_t pm_timer_port;
+	uint8_t before_smi[48 - sizeof(struct acpi_header)];
+	uint32_t smi_command, smi_values;
+	uint32_t blocks[FIXED_BLOCKS];
 };
 
 struct PACKED fadt_extension {
-	uint8_t before_timer[208 - 80];
-	uint8_t pm_timer_space, pm_timer_format[3];
-	uint64_t pm_timer_address;
+	uint8_t before_reset[116 - 88];
+	struct generic_address reset;
+	uint8_t before_blocks[148 - 128];
+	struct generic_address blocks[FIXED_BLOCKS];
+};
+
+struct PACKED mcfg { /* PCI Firmware Specification 3.3, 4.1.2 */
+	uint64_t reserved;
+};
+
+struct PACKED mcfg_entry {
+	uint64_t base;
+	uint16_t segment;
+	uint8_t first_bus, last_bus;
+	uint32_t reserved;
 };
 
 struct PACKED madt { /* 5.2.12 */
@@ -47,6 +72,11 @@ struct PACKED madt_entry {
 struct PACKED madt_apic {
 	uint8_t uid, id;
 	uint32_t flags;
+};
+
+struct PACKED madt_ioapic {
+	uint8_t id, reserved;
+	uint32_t address, first_interrupt;
 };
 
 struct PACKED madt_x2apic {
@@ -95,15 +125,70 @@ struct acpi_cursor acpi_find(const void *rsdp, const char *signature)
 	return (struct acpi_cursor){ 0 };
 }
 
-static uint32_t find_timer(struct acpi_cursor table)
+/* Chipsets keep more, such as their watchdog, around the registers that ACPI names. */
+static void add_system_port(struct machine *found, uint32_t port)
+{
+	uint64_t start = ROUND_DOWN(port, CHIPSET_BLOCK);
+
+	found->system_ports[found->system_port_count++] =
+		(struct range){ start, start + CHIPSET_BLOCK };
+}
+
+static uint32_t port_of(const struct generic_address *wide, uint32_t narrow)
+{
+	return wide && wide->address && wide->space == ADDRESS_SPACE_IO ? wide->address : narrow;
+}
+
+static void read_fadt(struct acpi_cursor table, struct machine *found)
 {
 	const struct fadt *fadt = ACPI_TAKE(&table, struct fadt);
 	const struct fadt_extension *extension = ACPI_TAKE(&table, struct fadt_extension);
 
-	if (extension && extension->pm_timer_address &&
-	    extension->pm_timer_space == ADDRESS_SPACE_IO)
-		return extension->pm_timer_address;
-	return fadt ? fadt->pm_timer_port : 0;
+	if (!fadt)
+		return;
+	add_system_port(found, fadt->smi_command);
+	add_system_port(found, port_of(extension ? &extension->reset : NULL, 0));
+	for (unsigned int i = 0; i < FIXED_BLOCKS; i++) {
+		uint32_t port = port_of(extension ? &extension->blocks[i] : NULL, fadt->blocks[i]);
+
+		add_system_port(found, port);
+		if (i == PM_TIMER_BLOCK)
+			found->timer_port = port;
+	}
+}
+
+static void read_mcfg(struct acpi_cursor table, struct machine *found)
+{
+	const struct mcfg_entry *entry;
+
+	ACPI_TAKE(&table, struct mcfg);
+	while (found->ecam_count < MAX_SEGMENTS && (entry = ACPI_TAKE(&table, struct mcfg_entry))) {
+		uint32_t segment = PLACE(entry->segment, ID_SEGMENT);
+
+		found->ecams[found->ecam_count++] = (struct machine_ecam){
+			entry->base, segment | PLACE(entry->first_bus, ID_BUS),
+			segment | PLACE(entry->last_bus, ID_BUS) | ID_DEVICE | ID_FUNCTION
+		};
+	}
+}
+
+static const char *read_iommus(const void *rsdp, struct machine *found)
+{
+	struct acpi_cursor dmar = acpi_find(rsdp, "DMAR"), ivrs = acpi_find(rsdp, "IVRS");
+	const uint8_t *body = dmar.at ?: ivrs.at;
+
+	if (!body)
+		return NULL;
+	/* Going on without it would leave cells open to root's devices. */
+	if (!(dmar.at ? dmar_survey(dmar, found) : ivrs_survey(ivrs, found)))
+		return "the firmware's table of IOMMUs (DMAR or IVRS) is damaged or too large";
+	found->iommu_table = (hpa_t)(body - sizeof(struct acpi_header));
+
+	/* A source that could not be remapped would be blocked. */
+	found->may_remap_interrupts &= found->ecam_count != 0;
+	for (unsigned int i = 0; i < found->ioapic_count; i++)
+		found->may_remap_interrupts &= found->ioapics[i].source != NO_ID;
+	return NULL;
 }
 
 static bool has_cpu(const struct machine *found, uint32_t apic_id)
@@ -128,12 +213,19 @@ static const char *add_cpu(struct machine *found, uint32_t apic_id, uint32_t fla
 static const char *read_madt_entry(struct machine *found, uint8_t type, struct acpi_cursor body)
 {
 	const struct madt_x2apic *x2apic;
+	const struct madt_ioapic *ioapic;
 	const struct madt_apic *apic;
 
 	if (type == MADT_APIC && (apic = ACPI_TAKE(&body, struct madt_apic)))
 		return apic->id == MADT_NO_APIC_ID ? NULL : add_cpu(found, apic->id, apic->flags);
 	if (type == MADT_X2APIC && (x2apic = ACPI_TAKE(&body, struct madt_x2apic)))
 		return add_cpu(found, x2apic->id, x2apic->flags);
+	if (type == MADT_IOAPIC && (ioapic = ACPI_TAKE(&body, struct madt_ioapic))) {
+		if (found->ioapic_count == MAX_IOAPICS)
+			return "the machine has more than 64 IO-APICs";
+		found->ioapics[found->ioapic_count++] =
+			(struct machine_ioapic){ ioapic->address, ioapic->id, NO_ID };
+	}
 	return NULL;
 }
 
@@ -157,6 +249,7 @@ const char *acpi_survey(const void *rsdp, struct machine *found)
 	if (!has_cpu(found, found->boot_cpu))
 		return "the firmware's table of CPUs (MADT) lacks the boot CPU";
 
-	found->timer_port = find_timer(acpi_find(rsdp, "FACP"));
-	return found->timer_port ? NULL : "the machine lacks an ACPI PM timer";
+	read_fadt(acpi_find(rsdp, "FACP"), found);
+	read_mcfg(acpi_find(rsdp, "MCFG"), found);
+	return found->timer_port ? read_iommus(rsdp, found) : "the machine lacks an ACPI PM timer";
 }

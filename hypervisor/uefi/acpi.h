@@ -28,7 +28,7 @@ const void *acpi_take(struct acpi_cursor *cursor, size_t size);
 /* What follows the header of that table; empty, at NULL, if there is none. */
 struct acpi_cursor acpi_find(const void *rsdp, const char *signature);
 
-/* Fills in the CPUs and the timer. Returns a clause that says what is wrong, or NULL. */
+/* Fills in all that ACPI knows. Returns a clause that says what is wrong, or NULL. */
 const char *acpi_survey(const void *rsdp, struct machine *found);
 
 #endif

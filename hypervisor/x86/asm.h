@@ -181,6 +181,39 @@ static inline void port_write(uint16_t port, unsigned int size, uint32_t value)
 		__asm__ volatile("outl %0, %1" : : "a"(value), "d"(port));
 }
 
+/* Through RAX, since AMD's configuration space takes no other register. */
+static inline uint64_t mmio_read(const void *address, unsigned int size)
+{
+	uint64_t value = 0;
+
+	if (size == sizeof(uint8_t))
+		__asm__ volatile("movb (%1), %b0" : "+a"(value) : "r"(address) : "memory");
+	else if (size == sizeof(uint16_t))
+		__asm__ volatile("movw (%1), %w0" : "+a"(value) : "r"(address) : "memory");
+	else if (size == sizeof(uint32_t))
+		__asm__ volatile("movl (%1), %k0" : "+a"(value) : "r"(address) : "memory");
+	else
+		__asm__ volatile("movq (%1), %0" : "+a"(value) : "r"(address) : "memory");
+	return value;
+}
+
+static inline void mmio_write(void *address, unsigned int size, uint64_t value)
+{
+	if (size == sizeof(uint8_t))
+		__asm__ volatile("movb %b0, (%1)" : : "a"(value), "r"(address) : "memory");
+	else if (size == sizeof(uint16_t))
+		__asm__ volatile("movw %w0, (%1)" : : "a"(value), "r"(address) : "memory");
+	else if (size == sizeof(uint32_t))
+		__asm__ volatile("movl %k0, (%1)" : : "a"(value), "r"(address) : "memory");
+	else
+		__asm__ volatile("movq %0, (%1)" : : "a"(value), "r"(address) : "memory");
+}
+
+static inline void clflush(uintptr_t address)
+{
+	__asm__ volatile("clflush (%0)" : : "r"(address) : "memory");
+}
+
 static inline void invlpg(uintptr_t address)
 {
 	__asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");

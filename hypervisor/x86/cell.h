@@ -25,6 +25,7 @@ struct arch_cell {
 	uint8_t *msr_map;  /* in the back end's format */
 	uint8_t *port_map; /* a set bit makes that port exit */
 	lock_t device_lock;
+	uint32_t pci_address; /* port 0xcf8 */
 	struct uart uart;
 	struct cell_ioapic ioapic;
 };

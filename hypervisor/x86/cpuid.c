@@ -5,6 +5,7 @@
  * interrupts itself. Linux's Documentation/virt/kvm/x86/cpuid.rst has those leaves.
  */
 #include "core/machine.h"
+#include "iommu/iommu.h"
 #include "x86/clock.h"
 #include "x86/cpuid.h"
 
@@ -84,8 +85,9 @@ static struct cpuid kvm_features(void)
 
 	/* Root has the real timers to calibrate against. */
 	if (this_cpu.cell != &root_cell)
-		features.eax = KVM_NOP_IO_DELAY | KVM_CLOCKSOURCE2 | KVM_CLOCKSOURCE_STABLE |
-			       KVM_MSI_EXT_DEST_ID;
+		features.eax = KVM_NOP_IO_DELAY | KVM_CLOCKSOURCE2 | KVM_CLOCKSOURCE_STABLE;
+	if (this_cpu.cell != &root_cell || iommu_remaps_interrupts)
+		features.eax |= KVM_MSI_EXT_DEST_ID;
 	/*
 	 * Linux keeps its fair spinlocks only if it sees both of these, and then makes no use of
 	 * the first. CPUs are not dedicated if Cloister itself runs in a virtual machine.

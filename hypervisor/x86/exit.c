@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exits that are too small for a file of their own. */
 #include "core/manage.h"
+#include "pci/function.h"
 #include "x86/exit.h"
 
 void guest_stop(enum cloister_stop reason, uint64_t detail)
@@ -52,6 +53,9 @@ void exit_hypercall(unsigned int length)
 		result = RESULT_OK;
 	} else if (call == CLOISTER_CALL_EXIT && !from_root) {
 		guest_stop(CLOISTER_STOP_EXIT, arguments[0]);
+	} else if (call == CLOISTER_CALL_DMA_WINDOW && !from_root) {
+		result = function_set_window(this_cpu.cell, arguments[0], arguments[1],
+					     arguments[2], arguments[3]);
 	} else if (call >= CLOISTER_CALL_INFO && from_root) {
 		if (!try_lock(&management_lock))
 			return;

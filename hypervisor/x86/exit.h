@@ -5,14 +5,6 @@
 
 #include "x86/backend.h"
 
-/* One read or write of a port or of a device's register. */
-struct access {
-	uint64_t address;
-	unsigned int size;
-	bool write;
-	uint64_t value;
-};
-
 struct port_exit {
 	struct access access;
 	bool string, repeat;

@@ -120,6 +120,25 @@ void *window_open(enum window window, hpa_t address)
 	       address % FRAME_SIZE;
 }
 
+uint64_t device_read(hpa_t address, unsigned int size)
+{
+	return mmio_read(window_open(WINDOW_DEVICE, address), size);
+}
+
+void device_write(hpa_t address, unsigned int size, uint64_t value)
+{
+	mmio_write(window_open(WINDOW_DEVICE, address), size, value);
+}
+
+void cache_write_back(const void *start, size_t size)
+{
+	fence();
+	for (uintptr_t at = ROUND_DOWN((uintptr_t)start, CACHE_LINE); at < (uintptr_t)start + size;
+	     at += CACHE_LINE)
+		clflush(at);
+	fence();
+}
+
 /* Ordinary stores would leave the old bytes in DRAM, where an uncached mapping could read them. */
 void page_zero(hpa_t page)
 {

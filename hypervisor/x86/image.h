@@ -5,6 +5,7 @@
 
 #include "core/machine.h"
 #include "core/paging.h"
+#include "iommu/iommu.h"
 #include "x86/guest.h"
 #include "x86/layout.h"
 
@@ -21,7 +22,7 @@ struct core_header {
 };
 
 #define FRAMES_PER_CPU 11 /* four tables, the stack and the struct */
-#define FRAMES_PER_GIB 4  /* root's table, the hypervisor's, and the ownership table */
+#define FRAMES_PER_GIB 5  /* root's two tables, the hypervisor's, and the ownership table */
 #define FRAMES_FIXED   64
 
 static inline uint64_t memory_to_reserve(const struct machine *found, uint64_t image_size)
@@ -29,7 +30,8 @@ static inline uint64_t memory_to_reserve(const struct machine *found, uint64_t i
 	uint64_t top = machine_ram_top(found);
 	uint64_t frames = FRAMES_FIXED + (uint64_t)found->cpu_count * FRAMES_PER_CPU +
 			  top / GIB * FRAMES_PER_GIB +
-			  (BIT(found->address_bits) + top) / level_size(LEVEL_TOP);
+			  (BIT(found->address_bits) + 2 * top) / level_size(LEVEL_TOP) +
+			  iommu_frames_needed(found);
 
 	return ROUND_UP(image_size + frames * FRAME_SIZE, PAGE_SIZE);
 }

@@ -5,8 +5,9 @@
 
 #include "x86/apic.h"
 
-#define IOREGSEL 0x00
-#define IOWIN	 0x10
+#define IOREGSEL   0x00
+#define IOWIN	   0x10
+#define IOAPIC_EOI 0x40 /* from version 0x20 */
 
 enum {
 	IOAPICID,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest has touched an address that its nested table does not let it. */
+#include "core/manage.h"
 #include "core/space.h"
+#include "pci/bus.h"
 #include "x86/decode.h"
 #include "x86/devices.h"
 #include "x86/fetch.h"
@@ -26,7 +28,10 @@ static void emulate(mmio_handler *handler, gpa_t address, bool write)
 		return;
 	}
 	if (!decode_move(bytes, count, mode, &move) || move.write != write || address % move.size) {
-		guest_stop(CLOISTER_STOP_BAD_MMIO, address);
+		if (this_cpu.cell == &root_cell)
+			backend->raise_exception(EXCEPTION_GP);
+		else
+			guest_stop(CLOISTER_STOP_BAD_MMIO, address);
 		return;
 	}
 
@@ -72,31 +77,45 @@ static void drop_write(hpa_t address)
 			 address, state.rip);
 }
 
-static mmio_handler *handler_at(const struct cell *cell, gpa_t address)
+static void cell_fault(struct cell *cell, gpa_t address, enum rights attempted)
 {
-	if (cell != &root_cell && ROUND_DOWN(address, FRAME_SIZE) == CLOISTER_IOAPIC_ADDRESS)
-		return cell_ioapic_access;
-	return NULL;
+	if (attempted == RIGHT_EXECUTE)
+		guest_stop(CLOISTER_STOP_BAD_FETCH, address);
+	else if (ROUND_DOWN(address, FRAME_SIZE) == CLOISTER_IOAPIC_ADDRESS)
+		emulate(cell_ioapic_access, address, attempted == RIGHT_WRITE);
+	else if (cell_bus_claims(cell, address))
+		emulate(cell_bus_access, address, attempted == RIGHT_WRITE);
+	else
+		guest_stop(attempted == RIGHT_WRITE ? CLOISTER_STOP_BAD_WRITE
+						    : CLOISTER_STOP_BAD_READ,
+			   address);
+}
+
+static void root_fault(hpa_t address, enum rights attempted, hpa_t mapped_to, enum rights rights)
+{
+	if (attempted != RIGHT_EXECUTE && root_ioapic_at(address)) {
+		emulate(root_ioapic_access, address, attempted == RIGHT_WRITE);
+	} else if (attempted != RIGHT_WRITE || !rights) {
+		backend->raise_exception(EXCEPTION_GP);
+	} else if (mapped_to != address) {
+		drop_write(address);
+	} else if (try_lock(&management_lock)) {
+		if (root_bus_claims(address))
+			emulate(root_bus_access, address, true);
+		unlock(&management_lock);
+	}
 }
 
 void exit_memory(gpa_t address, enum rights attempted)
 {
-	mmio_handler *handler = handler_at(this_cpu.cell, address);
-	hpa_t target;
-	enum rights rights = paging_translate(&this_cpu.cell->nested, address, &target);
+	hpa_t mapped_to = 0;
+	enum rights rights = paging_translate(&this_cpu.cell->nested, address, &mapped_to);
 
 	count_exit(CLOISTER_EXIT_MEMORY);
-	if (rights & attempted)
+	if (rights & attempted && (this_cpu.cell != &root_cell || mapped_to == address))
 		backend->flush(); /* it has been mapped since */
-	else if (handler && attempted != RIGHT_EXECUTE)
-		emulate(handler, address, attempted == RIGHT_WRITE);
-	else if (this_cpu.cell != &root_cell)
-		guest_stop(attempted == RIGHT_WRITE  ? CLOISTER_STOP_BAD_WRITE
-			   : attempted == RIGHT_READ ? CLOISTER_STOP_BAD_READ
-						     : CLOISTER_STOP_BAD_FETCH,
-			   address);
-	else if (rights && attempted == RIGHT_WRITE)
-		drop_write(address);
+	else if (this_cpu.cell == &root_cell)
+		root_fault(address, attempted, mapped_to, rights);
 	else
-		backend->raise_exception(EXCEPTION_GP);
+		cell_fault(this_cpu.cell, address, attempted);
 }

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A cell's I/O ports. Kernels probe for legacy devices whatever ACPI says, so a port with nothing
- * behind it is no failure: it reads as all ones, as on an empty bus.
+ * I/O ports that exit: all but those that the guest owns. Kernels probe for legacy devices whatever
+ * ACPI says, so a port with nothing behind it is no failure: it reads as all ones, as on an empty
+ * bus.
  */
+#include "core/manage.h"
+#include "pci/bus.h"
 #include "x86/devices.h"
 #include "x86/fetch.h"
 
@@ -24,10 +27,20 @@ static void write_power_port(uint16_t port, uint8_t value)
 
 static void access_port(struct access access, uint64_t *value)
 {
+	struct cell *cell = this_cpu.cell;
+
 	access.value = access.write ? *value : UINT32_MAX;
-	if (access.size == 1 && access.address - CLOISTER_UART_PORT < UART_PORTS) {
+	if (access.address == PCI_ADDRESS_PORT && access.size == sizeof(uint32_t)) {
+		if (access.write)
+			cell->arch.pci_address = access.value;
+		access.value = cell->arch.pci_address;
+	} else if (range_holds(PCI_DATA_PORTS, access.address, access.size)) {
+		(cell == &root_cell ? root_bus_port : cell_bus_port)(cell, &access);
+	} else if (cell == &root_cell) {
+		/* A cell has this one. */
+	} else if (access.size == 1 && access.address - CLOISTER_UART_PORT < UART_PORTS) {
 		access.address -= CLOISTER_UART_PORT;
-		uart_access(this_cpu.cell, &access);
+		uart_access(cell, &access);
 	} else if (access.size == 1 && access.write) {
 		write_power_port(access.address, access.value);
 	}
@@ -70,11 +83,10 @@ static bool access_string(const struct port_exit *exit)
 	return !exit->repeat || !(guest_regs[RCX] & mask);
 }
 
-void exit_port(const struct port_exit *exit)
+static void run_instruction(const struct port_exit *exit)
 {
 	uint64_t value = guest_regs[RAX] & MASK(8 * exit->access.size - 1, 0);
 
-	count_exit(CLOISTER_EXIT_PORT);
 	if (exit->string) {
 		if (access_string(exit))
 			backend->advance(exit->length);
@@ -84,4 +96,15 @@ void exit_port(const struct port_exit *exit)
 	if (!exit->access.write)
 		guest_set_register(RAX, exit->access.size, value);
 	backend->advance(exit->length);
+}
+
+void exit_port(const struct port_exit *exit)
+{
+	count_exit(CLOISTER_EXIT_PORT);
+	if (this_cpu.cell != &root_cell) {
+		run_instruction(exit);
+	} else if (try_lock(&management_lock)) {
+		run_instruction(exit);
+		unlock(&management_lock);
+	}
 }

@@ -3,6 +3,8 @@
 #include "core/arch.h"
 #include "core/pages.h"
 #include "core/space.h"
+#include "iommu/iommu.h"
+#include "pci/bus.h"
 #include "x86/apic.h"
 #include "x86/clock.h"
 #include "x86/cpuid.h"
@@ -44,6 +46,7 @@ void arch_cell_init(struct cell *cell)
 void arch_cell_reset(struct cell *cell)
 {
 	cell->arch.uart = (struct uart){ 0 };
+	cell->arch.pci_address = 0;
 	cell_ioapic_reset(&cell->arch.ioapic);
 }
 
@@ -130,6 +133,16 @@ static void gather_cpus(void)
 	}
 }
 
+static void take_iommus(void)
+{
+	iommu_init();
+	if (iommu && iommu_remaps_interrupts) {
+		root_ioapics_init();
+		root_bus_init();
+		ports_trap_root_config();
+	}
+}
+
 static void become_root(void)
 {
 	this_cpu.wanted = true;
@@ -139,6 +152,7 @@ static void become_root(void)
 		 backend->name, root_cell.cpu_count, machine_ram_size() / MIB, tsc_khz);
 	log_line("the hypervisor has %lu MiB at 0x%lx",
 		 (machine.reserved.end - machine.reserved.start) / MIB, machine.reserved.start);
+	take_iommus();
 	cpuid_prepare();
 	backend->load(&root_state, true);
 }

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the two vendors' drivers share. */
+#ifndef IOMMU_UNIT_H
+#define IOMMU_UNIT_H
+
+#include "core/arch.h"
+#include "core/cell.h"
+#include "iommu/iommu.h"
+
+extern const struct iommu vtd, amdvi;
+extern struct unit units[MAX_IOMMUS];
+
+#define for_each_unit(each) \
+	for (struct unit *each = units; (each) < units + machine.iommu_count; (each)++)
+
+static inline struct unit *unit_for(uint32_t id)
+{
+	return &units[machine_first_iommu(&machine, FIELD(id, ID_SEGMENT))];
+}
+
+static inline uint64_t unit_read(const struct unit *unit, unsigned int offset, unsigned int size)
+{
+	return device_read(unit->found->registers.start + offset, size);
+}
+
+static inline void unit_write(const struct unit *unit, unsigned int offset, unsigned int size,
+			      uint64_t value)
+{
+	device_write(unit->found->registers.start + offset, size, value);
+}
+
+/* Waits for bits of a 32-bit register. An IOMMU that hangs is fatal, since it protects nobody. */
+void unit_await(const struct unit *unit, unsigned int offset, uint32_t mask, uint32_t value);
+/* Queues the commands and then `finish`, which must set unit->done; and waits for that. */
+void unit_run(struct unit *unit, unsigned int tail_register, const struct wide *commands,
+	      size_t count, struct wide finish);
+
+enum fault {
+	FAULT_READ,
+	FAULT_WRITE,
+	FAULT_INTERRUPT
+};
+
+void iommu_fault(const struct unit *unit, uint16_t requester, enum fault fault, uint64_t address);
+
+#endif
