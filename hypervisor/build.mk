@@ -47,6 +47,22 @@ $(BUILD)/cloister.efi: $(HV)/loader.so
 
 PRODUCTS += $(BUILD)/cloister.efi
 
+# All that touches no processor register also runs on the host, against a fake machine.
+HV_HOST_SOURCES := $(wildcard $(foreach part,core iommu pci,hypervisor/$(part)/*.c) \
+	hypervisor/tests/fake_*.c) $(addprefix hypervisor/,x86/decode.c uefi/acpi.c uefi/dmar.c \
+	uefi/ivrs.c uefi/command.c)
+HV_TESTS := $(wildcard hypervisor/tests/*_test.c)
+
+$(HV)/host/%.o: hypervisor/%
+	$(call step,CC)
+	$(Q)$(CC) $(HV_CFLAGS) -O1 $(SANITIZE) $(DEPFLAGS) -c -o $@ $<
+
+$(BUILD)/tests/hypervisor/%: $(HV)/host/tests/%.c.o $(HV_HOST_SOURCES:hypervisor/%=$(HV)/host/%.o)
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
+
+UNIT_TESTS += $(HV_TESTS:hypervisor/tests/%.c=$(BUILD)/tests/hypervisor/%)
+
 INSTALL_STEPS += install-hypervisor
 install-hypervisor: $(BUILD)/cloister.efi
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $<
@@ -55,3 +71,4 @@ TIDY_STEPS += tidy-hypervisor
 tidy-hypervisor:
 	$(call tidy,$(filter %.c,$(HV_CORE_SOURCES)),$(HV_BARE_CFLAGS))
 	$(call tidy,$(filter %.c,$(HV_UEFI_SOURCES)),$(HV_UEFI_CFLAGS))
+	$(call tidy,$(wildcard hypervisor/tests/*.c),$(HV_CFLAGS))
