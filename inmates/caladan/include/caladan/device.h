@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The block interface under Caladan. Requests may end in any order, and until a flush that was
+ * submitted after a write ended has itself ended, a crash may leave anything in that write's blocks.
+ */
+#ifndef CALADAN_DEVICE_H
+#define CALADAN_DEVICE_H
+
+#include <caladan.h>
+
+enum caladan_operation {
+	CALADAN_READ,
+	CALADAN_WRITE,
+	CALADAN_FLUSH,
+};
+
+struct caladan_request {
+	enum caladan_operation operation;
+	void *buffer;
+	uint64_t offset, size; /* whole blocks, in bytes */
+	/* The device calls this once, from its poll(). The request is the caller's again. */
+	void (*done)(struct caladan_request *request, int error);
+	/* The device's own, until then. */
+	struct caladan_request *next;
+	uint64_t progress;
+	unsigned int parts;
+	int error;
+};
+
+struct caladan_device_operations {
+	/* Takes any number of requests of any size. */
+	void (*submit)(struct caladan_device *device, struct caladan_request *request);
+	/* Ends the requests that are complete, and says whether there were any. */
+	bool (*poll)(struct caladan_device *device);
+	/* True if `descriptor` will become readable when the next request is complete. */
+	bool (*may_sleep)(struct caladan_device *device);
+	void *(*allocate)(struct caladan_device *device, size_t size);
+	void (*free)(struct caladan_device *device, void *memory, size_t size);
+	/* Whether this can be a request's buffer. What allocate() gives always can. */
+	bool (*reaches)(struct caladan_device *device, const void *memory, size_t size);
+	void (*close)(struct caladan_device *device);
+};
+
+struct caladan_device {
+	const struct caladan_device_operations *operations;
+	uint64_t size;
+	int descriptor;
+	bool writes_through; /* a write is durable when it ends */
+};
+
+#endif
