@@ -83,6 +83,26 @@ struct net_address {
 	uint16_t port; /* in host order */
 };
 
+static inline bool net_is_ipv4(const struct net_address *address)
+{
+	return IN6_IS_ADDR_V4MAPPED(&address->ip);
+}
+
+/* In network order, like the argument of the next. */
+static inline in_addr_t net_ipv4(const struct net_address *address)
+{
+	return address->ip.s6_addr32[3];
+}
+
+static inline struct in6_addr net_ipv4_mapped(in_addr_t ipv4)
+{
+	struct in6_addr ip = IN6ADDR_ANY_INIT;
+
+	ip.s6_addr16[5] = UINT16_MAX;
+	ip.s6_addr32[3] = ipv4;
+	return ip;
+}
+
 #define NET_ADDRESS_TEXT_SIZE (INET6_ADDRSTRLEN + sizeof("[]:65535"))
 
 /* Takes "10.0.2.2", "10.0.2.2:80", "fec0::2" or "[fec0::2]:80". With no port, keeps the port. */
