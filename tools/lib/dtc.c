@@ -169,14 +169,23 @@ static bool check_is_text(const struct buffer *source, struct error *error)
 	return true;
 }
 
+/* dtc counts only newlines, so a file with carriage returns alone would be one long comment. */
+static void normalise(struct buffer *source)
+{
+	while (starts_with(source, UTF8_MARK))
+		buffer_drop(source, strlen(UTF8_MARK));
+	for (size_t i = 0; i < source->size; i++)
+		if (source->data[i] == '\r' && source->data[i + 1] != '\n')
+			source->data[i] = '\n';
+}
+
 static bool compile(const char *path, struct buffer *source, struct buffer *tree,
 		    struct error *error)
 {
 	struct dtc_files files = { -1, -1, { -1, -1 } };
 	bool done;
 
-	while (starts_with(source, UTF8_MARK))
-		buffer_drop(source, strlen(UTF8_MARK));
+	normalise(source);
 	if (!check_is_text(source, error))
 		return fail_in(error, path);
 	done = run(path, source, &files, tree, error);

@@ -25,6 +25,7 @@ static const struct {
 	{ "\u201d", "curly quotes are not quotes; use straight ones (\")" },
 	{ "\u2018", "curly quotes are not quotes; use straight double ones (\")" },
 	{ "\u00a0", "the line has a non-breaking space; use an ordinary one" },
+	{ "\033", "the line has a terminal's escape code; remove it" },
 	{ "'", "text goes in double quotes (\")" },
 	{ "#include", "write /include/ \"FILE\" to include a file" },
 	{ "#", "comments start with // or /*" },
