@@ -9,7 +9,7 @@ CPUS = "/sys/devices/system/cpu"
 REBOOTER = {"image": "misbehave", "arguments": "port port=0xcf9 value=6"}
 HALTER = {"image": "misbehave", "arguments": "halt"}
 
-on_both_kernels = pytest.mark.parametrize("machine", ["", "--root-kernel 6.12"], indirect=True,
+on_both_kernels = pytest.mark.parametrize("machine", ["--root-kernel 6.1", ""], indirect=True,
                                           ids=["6.1", "6.12"])
 
 

@@ -18,6 +18,7 @@ static LIST_HEAD(dirty_pages);
 static u64 clean_count;
 static u64 page_target, cpu_target;
 static struct pool_level mark, wanted;
+static cpumask_var_t chosen_cpus; /* as last set; a refill prefers them */
 static bool root_is_suspending;
 
 struct pool_level *pool_mark(void)
@@ -33,14 +34,22 @@ struct pool_level *pool_mark(void)
 	return &mark;
 }
 
+static void add_cpu_up_to_target(struct pool_level *level, unsigned int cpu)
+{
+	if (cpumask_weight(level->cpus) < cpu_target)
+		cpumask_set_cpu(cpu, level->cpus);
+}
+
 void pool_raise_to_target(struct pool_level *level, const struct cpumask *cpus)
 {
 	unsigned int cpu;
 
 	for_each_cpu(cpu, cpus) {
-		if (cpumask_weight(level->cpus) < cpu_target)
-			cpumask_set_cpu(cpu, level->cpus);
+		if (cpumask_test_cpu((int)cpu, chosen_cpus))
+			add_cpu_up_to_target(level, cpu);
 	}
+	for_each_cpu(cpu, cpus)
+		add_cpu_up_to_target(level, cpu);
 	level->pages = page_target;
 }
 
@@ -142,6 +151,7 @@ static int set_locked(struct cloister_pool_request *set)
 	pool_settle(error ? before : &wanted);
 	if (error)
 		return error;
+	cpumask_copy(chosen_cpus, wanted.cpus);
 	WRITE_ONCE(page_target, wanted.pages);
 	WRITE_ONCE(cpu_target, set->cpus.count);
 	return 0;
@@ -199,10 +209,11 @@ static int guard_sleep(struct notifier_block *block, unsigned long event, void *
 
 static struct notifier_block sleep_guard = { .notifier_call = guard_sleep };
 
-static void free_levels(void)
+static void free_masks(void)
 {
 	free_cpumask_var(mark.cpus);
 	free_cpumask_var(wanted.cpus);
+	free_cpumask_var(chosen_cpus);
 }
 
 int pool_start(void)
@@ -210,10 +221,11 @@ int pool_start(void)
 	int error = -ENOMEM;
 
 	if (zalloc_cpumask_var(&mark.cpus, GFP_KERNEL) &&
-	    zalloc_cpumask_var(&wanted.cpus, GFP_KERNEL))
+	    zalloc_cpumask_var(&wanted.cpus, GFP_KERNEL) &&
+	    zalloc_cpumask_var(&chosen_cpus, GFP_KERNEL))
 		error = register_pm_notifier(&sleep_guard);
 	if (error)
-		free_levels();
+		free_masks();
 	return error;
 }
 
@@ -225,5 +237,5 @@ void pool_stop(void)
 	pool_settle(&wanted);
 	mutex_unlock(&pool_lock);
 	unregister_pm_notifier(&sleep_guard);
-	free_levels();
+	free_masks();
 }
