@@ -41,8 +41,10 @@ extern struct cpu_slot {
 	struct cell *owner;
 } cpus[CLOISTER_MAX_APIC_ID];
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared
 #define for_each_cpu_of(each, cell) \
 	for (struct cpu *each = LOAD((cell)->first_cpu); (each); (each) = LOAD((each)->next))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline struct cpu *cpu_owned_by(const struct cell *cell, uint64_t apic_id)
 {

@@ -54,7 +54,7 @@ uint64_t *paging_find(const struct page_table *table, uint64_t address, enum lev
 		uint64_t *slot = &entries[address / level_size(at) % TABLE_ENTRIES];
 		uint64_t entry = LOAD(*slot);
 
-		if (at == *level || !is_branch(table, entry, at)) {
+		if (at <= *level || !is_branch(table, entry, at)) {
 			*level = at;
 			return slot;
 		}
@@ -99,7 +99,8 @@ void paging_map(struct page_table *table, uint64_t address, hpa_t to, uint64_t s
 		enum level level = table->format->largest_leaf;
 		uint64_t *slot;
 
-		while ((address | to) % level_size(level) || size < level_size(level))
+		while (level > LEVEL_FRAME &&
+		       ((address | to) % level_size(level) || size < level_size(level)))
 			level--;
 		/* A table that is there stays, or splitting again would take another frame. */
 		while (slot = reach(table, address, level), is_branch(table, *slot, level))

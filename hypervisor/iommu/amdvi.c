@@ -181,7 +181,7 @@ static struct wide invalidate_domain(uint16_t domain)
 
 static void run_everywhere(const struct wide *commands, size_t count)
 {
-	for_each_unit(unit)
+	for_each_unit()
 		run(unit, commands, count);
 }
 

@@ -52,7 +52,7 @@ void unit_run(struct unit *unit, unsigned int tail_register, const struct wide *
 static const char *probe_units(const struct iommu *driver)
 {
 	iommu_remaps_interrupts = machine.may_remap_interrupts;
-	for_each_unit(unit) {
+	for_each_unit() {
 		const char *problem;
 
 		unit->found = &machine.iommus[unit - units];
@@ -81,7 +81,7 @@ static void make_root_table(void)
 			map_for_root(whole_frames(machine.id_ranges[i].memory));
 	paging_map(root_cell.dma, MESSAGE_BASE, 0, MESSAGE_RANGE_SIZE, 0);
 	root_set_view(machine.reserved, VIEW_HIDDEN);
-	for_each_unit(unit)
+	for_each_unit()
 		root_set_view(unit->found->registers, VIEW_HIDDEN);
 }
 
@@ -127,7 +127,7 @@ void iommu_init(void)
 	make_root_table();
 	interrupts_init();
 	functions_init();
-	for_each_unit(unit) {
+	for_each_unit() {
 		make_tables(unit);
 		iommu->enable(unit);
 	}
@@ -149,14 +149,14 @@ void iommu_describe(struct cloister_machine_info *info)
 
 void iommu_set_notify(uint8_t vector)
 {
-	for_each_unit(unit)
+	for_each_unit()
 		if (iommu)
 			iommu->set_notify(unit, vector);
 }
 
 void iommu_collect_faults(void)
 {
-	for_each_unit(unit)
+	for_each_unit()
 		if (iommu)
 			iommu->collect_faults(unit);
 }

@@ -48,8 +48,8 @@ struct unit {
 	void *devices; /* by requester id; the segment's units share this and the next */
 	struct wide *interrupts;
 	struct wide *queue, *events;
-	unsigned int tail;
 	uint32_t *done; /* which the unit sets when it has caught up */
+	unsigned int tail;
 	lock_t lock;
 };
 

@@ -10,8 +10,7 @@
 extern const struct iommu vtd, amdvi;
 extern struct unit units[MAX_IOMMUS];
 
-#define for_each_unit(each) \
-	for (struct unit *each = units; (each) < units + machine.iommu_count; (each)++)
+#define for_each_unit() for (struct unit *unit = units; unit < units + machine.iommu_count; unit++)
 
 static inline struct unit *unit_for(uint32_t id)
 {

@@ -189,7 +189,7 @@ static void run(struct unit *unit, const struct wide *commands, size_t count)
 
 static void run_in_segment(uint32_t id, const struct wide *commands, size_t count)
 {
-	for_each_unit(unit)
+	for_each_unit()
 		if (unit->found->segment == FIELD(id, ID_SEGMENT))
 			run(unit, commands, count);
 }
@@ -287,7 +287,7 @@ static void flush(uint16_t domain)
 {
 	struct wide invalidate = invalidate_domain(domain);
 
-	for_each_unit(unit)
+	for_each_unit()
 		run(unit, &invalidate, 1);
 }
 

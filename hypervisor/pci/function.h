@@ -31,9 +31,11 @@ struct function {
 
 extern struct function *functions, *functions_end; /* of those that have ever been used */
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared
 #define for_each_function(each)                                                   \
 	for (struct function *each = functions; (each) < functions_end; (each)++) \
 		if ((each)->interrupts.owner)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool function_is_a_cells(const struct function *function)
 {

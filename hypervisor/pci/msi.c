@@ -184,7 +184,7 @@ void msix_access(struct function *function, struct access *access)
 	}
 	/* The table takes no access of less than four bytes. */
 	access->value = 0;
-	for (unsigned int at = 0; at + DWORD <= access->size; at += DWORD)
+	for (unsigned int at = 0; at + DWORD <= MIN(access->size, sizeof(value)); at += DWORD)
 		access->value |= (uint64_t)access_entry(function, access->address + at,
 							access->write, value >> 8 * at)
 				 << 8 * at;
