@@ -22,6 +22,7 @@
 #define CLOISTER_MAX_COPY    0x10000  /* bytes in one call */
 #define CLOISTER_MAX_GRANT   0x200000 /* bytes in one grant */
 #define CLOISTER_MAX_GRANTS  64	      /* to one cell */
+#define CLOISTER_MAX_OFFERS  256      /* of one cell */
 
 enum cloister_call {
 	/* Any cell may make these. */
@@ -30,6 +31,24 @@ enum cloister_call {
 	CLOISTER_CALL_NULL,
 	/* (status) Stops the calling cell, which is not root. */
 	CLOISTER_CALL_EXIT,
+	/*
+	 * (cpu, eip, ebx) Starts a waiting CPU of the calling cell, which is not root, as at a
+	 * struct cloister_entry that has nothing else set. It does not wait for the CPU.
+	 */
+	CLOISTER_CALL_START_CPU = 0x40,
+	/*
+	 * (eip, ebx) Sets the calling CPU's recovery point, or with an eip of 0 clears it, and
+	 * returns whether it had one. Where that CPU would make its cell fail, it is started afresh
+	 * at the point instead, which uses the point up.
+	 */
+	CLOISTER_CALL_SET_RECOVERY,
+	/*
+	 * (index, gpa, size) Lets root copy to and from this part of the calling cell's memory, in
+	 * place of the offer that had the index. A sealed cell is refused.
+	 */
+	CLOISTER_CALL_OFFER,
+	/* () Interrupts root, if it has sent CELL_SIGNAL since the cell's last answer. */
+	CLOISTER_CALL_ANSWER,
 
 	/* The rest are root's. */
 
@@ -89,6 +108,18 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_INFO,
 	/* (cell, buffer, size) Types on the cell's UART, and returns how many bytes had room. */
 	CLOISTER_CALL_CELL_INPUT,
+
+	/* These reach into a running cell, and are refused if it is sealed. */
+
+	/* (cell, gpa, buffer, size) Copies out of one of the cell's offers. */
+	CLOISTER_CALL_OFFER_READ = 0x180,
+	/* (cell, gpa, buffer, size) Copies into one. */
+	CLOISTER_CALL_OFFER_WRITE,
+	/* (cell, cpu, vector) Interrupts one of the cell's CPUs. */
+	CLOISTER_CALL_CELL_SIGNAL,
+	/* (cell, cpu) Starts the CPU afresh at its recovery point, and returns whether it had one.
+	 */
+	CLOISTER_CALL_CELL_RECOVER,
 };
 
 enum cloister_error {
