@@ -26,11 +26,12 @@ DEPFLAGS := -MMD -MP
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D); printf '  %-7s %s\n' '$(1)' '$@'
 # $(call tidy,SOURCES,FLAGS)
-tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(2)
+tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- -fno-caret-diagnostics $(2)
 
 include ci/kernels.mk
 include $(filter-out ci/build.mk,$(wildcard */build.mk))
--include ci/build.mk # last: the emulated machine holds what the other parts build
+# Last, since they gather what the other parts build.
+include ci/build.mk ci/checks.mk
 
 .PHONY: all install clean $(INSTALL_STEPS) $(TIDY_STEPS)
 all: $(PRODUCTS) $(IMAGES)

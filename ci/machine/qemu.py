@@ -51,12 +51,13 @@ def plain_linux(options: Options, volume: Path) -> list[str]:
 
 
 def iommu(options: Options) -> list[str]:
-    return {
+    devices: dict[str, list[str]] = {
         "intel": ["-device", "intel-iommu,intremap=on,eim=on"],
         "amd": ["-device", "amd-iommu,intremap=on,xtsup=on,pt=off",
                 "-global", "q35-pcihost.x-pci-hole64-fix=off"],
         "none": [],
-    }[options.iommu]
+    }
+    return devices[options.iommu]
 
 
 def nic(options: Options) -> list[str]:
@@ -81,7 +82,8 @@ def nvme(namespaces: list[Path]) -> list[str]:
     for number, path in enumerate(namespaces, 1):
         arguments += [
             "-drive", f"if=none,id=d{number},format=raw,file.filename={quoted(path)}",
-            "-device", f"nvme-ns,bus=nv0,drive=d{number},nsid={number},shared=off,detached=on",
+            "-device", f"nvme-ns,id=ns{number},bus=nv0,drive=d{number},nsid={number},"
+            "shared=off,detached=on",
         ]
     return arguments
 
@@ -90,7 +92,8 @@ def share(options: Options) -> list[str]:
     if not options.share:
         return []
     return [
-        "-fsdev", f"local,id=share,security_model=none,multidevs=remap,path={quoted(options.share)}",
+        "-fsdev", "local,id=share,security_model=none,multidevs=remap,"
+        f"path={quoted(options.share)}",
         "-device", "virtio-9p-pci,fsdev=share,mount_tag=share,addr=0xa",
     ]
 
