@@ -5,6 +5,8 @@
 
 #include "core/base.h"
 
+#define FIRST_VECTOR 32 /* the ones below are exceptions */
+
 struct cell;
 struct cpu;
 

@@ -94,6 +94,7 @@ result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_e
 		return REFUSE(CPU_OWNER, apic_id);
 
 	arch_cell_reset(cell);
+	memset(cell->offers, 0, sizeof(cell->offers));
 	cell->boot_cpu = apic_id;
 	cell->pages_to_wipe = cell->page_count;
 	cell->stop = (struct cloister_stop_cause){ CLOISTER_STOP_NONE };

@@ -33,6 +33,9 @@ struct cell {
 	struct cloister_grant grants[CLOISTER_MAX_GRANTS]; /* free where the size is 0 */
 	hpa_t console;					   /* or 0 */
 
+	uint64_t offers[CLOISTER_MAX_OFFERS]; /* its own CPUs change these two, without a lock */
+	bool may_answer;
+
 	uint64_t past_exits[CLOISTER_EXIT_COUNT]; /* on CPUs that it no longer has */
 	struct log_limit log_limit;
 	struct arch_cell arch;

@@ -21,7 +21,7 @@ void cpu_halt(struct cpu *cpu)
 		cpu_kick(cpu);
 }
 
-void cpu_launch(struct cpu *cpu, struct cell *cell, const struct cpu_start *start)
+bool cpu_launch(struct cpu *cpu, struct cell *cell, const struct cpu_start *start)
 {
 	bool allowed;
 
@@ -37,6 +37,7 @@ void cpu_launch(struct cpu *cpu, struct cell *cell, const struct cpu_start *star
 	unlock(&cpu->lock);
 	if (allowed)
 		cpu_kick(cpu);
+	return allowed;
 }
 
 void cpu_raise_nmi(struct cpu *cpu)
@@ -49,7 +50,7 @@ void cpu_await_parked(struct cpu *cpu)
 {
 	/* Whoever stopped its cell may not have come to this CPU yet. */
 	cpu_halt(cpu);
-	while (!LOAD(cpu->parked))
+	while (!LOAD(cpu->parked) && !LOAD(cpu->wanted))
 		__builtin_ia32_pause();
 }
 

@@ -29,6 +29,7 @@ struct cpu {
 	struct cpu *next ALIGNED(CACHE_LINE);
 	bool kicked; /* an NMI of the hypervisor's is on its way */
 	bool flush_wanted, nmi_wanted;
+	uint64_t recovery; /* where it starts afresh instead of failing, or 0 */
 	lock_t lock; /* over these three */
 	bool wanted; /* it should be running a guest */
 	bool parked; /* it is not, and has let go of its cell */
@@ -57,12 +58,13 @@ void cpu_adopt(struct cell *owner, struct cpu *cpu);
 result_t cpu_give(struct cell *from, struct cell *to, uint64_t apic_id);
 /* Under the management lock. Each CPU has then finished the exit that it was handling, too. */
 void cpus_flush(struct cell *cell);
+/* Halts it, and returns once it has parked, or its cell has launched it again. */
 void cpu_await_parked(struct cpu *cpu);
 
 /* These three do not wait, and a cell's CPUs may call them for each other. */
 void cpu_halt(struct cpu *cpu);
-/* Does nothing to a CPU that runs already, or that has left `cell`, or if `cell` has stopped. */
-void cpu_launch(struct cpu *cpu, struct cell *cell, const struct cpu_start *start);
+/* Returns false for a CPU that runs already, or that has left `cell`, or if `cell` has stopped. */
+bool cpu_launch(struct cpu *cpu, struct cell *cell, const struct cpu_start *start);
 void cpu_raise_nmi(struct cpu *cpu);
 
 #endif

@@ -3,13 +3,13 @@
 #include "core/arch.h"
 #include "core/cpu.h"
 #include "core/grant.h"
+#include "core/handover.h"
 #include "core/machine.h"
 #include "core/manage.h"
 #include "core/memory.h"
 #include "core/pages.h"
 
-#define FIRST_VECTOR 32
-#define TEXT_STEP    512 /* bytes of log or input that pass through the stack at a time */
+#define TEXT_STEP 512 /* bytes of log or input that pass through the stack at a time */
 
 lock_t management_lock;
 
@@ -146,7 +146,7 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 	case CLOISTER_CALL_CELL_INPUT:
 		return type(cell, arguments[0], arguments[1]);
 	default:
-		return REFUSE(NO_CALL, call);
+		return handover_manage(cell, call, arguments);
 	}
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Root never maps a cell's memory. It fills it through here, and only while it holds no secret. */
+/* Root never maps a cell's memory. It copies through here, where that shows it no secret. */
 #include "core/arch.h"
 #include "core/memory.h"
 #include "core/pages.h"
@@ -24,8 +24,7 @@ static hpa_t nth_page(const struct cell *cell, uint64_t index)
 	return host_address(cell, cloister_guest_address(index * PAGE_SIZE));
 }
 
-/* Whether a range lies within the cell's own memory, and on one side of each hole. */
-static bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
+bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
 {
 	struct range memory = { 0, cloister_guest_address(cell->page_count * PAGE_SIZE) };
 	struct range wanted = { address, address + size };
@@ -89,6 +88,12 @@ result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t s
 
 	if (result.error || cell->pages_to_wipe)
 		return REFUSE(CELL_STATE, cell->id);
+	return memory_copy(cell, address, buffer, size, INTO_CELL);
+}
+
+result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
+		     enum direction direction)
+{
 	if (size > CLOISTER_MAX_COPY)
 		return REFUSE(LIMIT, CLOISTER_MAX_COPY);
 	if (!memory_holds(cell, address, size))
@@ -97,9 +102,13 @@ result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t s
 		return REFUSE(BUFFER, buffer);
 
 	for (uint64_t done = 0, part; done < size; done += part) {
+		hpa_t inside = host_address(cell, address + done);
+
 		part = in_frame(address + done, size - done);
-		copy_from_root(window_open(WINDOW_TO, host_address(cell, address + done)),
-			       buffer + done, part);
+		if (direction == INTO_CELL)
+			copy_from_root(window_open(WINDOW_TO, inside), buffer + done, part);
+		else
+			copy_to_root(buffer + done, window_open(WINDOW_FROM, inside), part);
 	}
 	return RESULT_OK;
 }

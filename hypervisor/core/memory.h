@@ -5,6 +5,17 @@
 
 #include "core/cell.h"
 
+enum direction {
+	INTO_CELL,
+	OUT_OF_CELL
+};
+
+/* Whether a range lies within the cell's own memory. Its CPUs may ask without the lock. */
+bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size);
+/* Between the cell's memory and a buffer of root's. The caller has checked that root may. */
+result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
+		     enum direction direction);
+
 result_t memory_add(struct cell *cell, const hpa_t *list, size_t count);
 result_t memory_remove(struct cell *cell, uint64_t count);
 result_t memory_wipe(struct cell *cell);

@@ -1,13 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exits that are too small for a file of their own. */
+#include "core/handover.h"
 #include "core/manage.h"
 #include "x86/exit.h"
+
+/* Root may have taken the recovery point a moment before the failure, and then that start is due. */
+static bool survives(enum cloister_stop failure, uint64_t detail, uint64_t rip)
+{
+	if (!cpu_recover(this_cpu.self))
+		return LOAD(this_cpu.start.kind) != START_NONE;
+	if (log_allows(&this_cpu.cell->log_limit))
+		log_line("cell %u recovers from a failure (%u, 0x%lx) on APIC id %u at rip 0x%lx",
+			 this_cpu.cell->id, failure, detail, this_cpu.apic_id, rip);
+	return true;
+}
 
 void guest_stop(enum cloister_stop reason, uint64_t detail)
 {
 	struct guest_state state;
 
 	backend->read(&state);
+	if (reason >= CLOISTER_STOP_TRIPLE_FAULT && survives(reason, detail, state.rip))
+		return;
 	if (this_cpu.cell != &root_cell) {
 		cell_halt(this_cpu.cell, (struct cloister_stop_cause){ reason, this_cpu.apic_id,
 								       detail, state.rip });
@@ -57,6 +71,8 @@ void exit_hypercall(unsigned int length)
 			return;
 		result = manage(call, arguments);
 		unlock(&management_lock);
+	} else if (!from_root) {
+		result = handover_serve(&this_cpu, call, arguments);
 	}
 	guest_regs[RAX] = result.error;
 	guest_regs[RDX] = result.value;

@@ -126,6 +126,7 @@ void cpu_serve_requests(void)
 		if (wanted && this_cpu.start.kind != START_NONE) {
 			start = this_cpu.start;
 			this_cpu.start.kind = START_NONE;
+			STORE(this_cpu.recovery, 0);
 			STORE(this_cpu.parked, false);
 		}
 		unlock(&this_cpu.lock);

@@ -51,8 +51,8 @@ enum cloister_call {
 	 */
 	CLOISTER_CALL_SET_RECOVERY,
 	/*
-	 * (index, gpa, size) Lets root copy to and from this part of the calling cell's memory, in
-	 * place of the offer that had the index. A sealed cell is refused.
+	 * (index, gpa, size) Lets root copy to and from these whole frames of the calling cell's
+	 * memory, in place of the offer that had the index. A sealed cell is refused.
 	 */
 	CLOISTER_CALL_OFFER,
 	/* () Interrupts root, if it has sent CELL_SIGNAL since the cell's last answer. */
@@ -143,9 +143,10 @@ enum cloister_call {
 	CLOISTER_CALL_OFFER_WRITE,
 	/* (cell, cpu, vector) Interrupts one of the cell's CPUs. */
 	CLOISTER_CALL_CELL_SIGNAL,
-	/* (cell, cpu) Starts the CPU afresh at its recovery point, and returns whether it had one.
-	 */
+	/* (cell, cpu) Starts the CPU afresh at its recovery point, and returns if it had one. */
 	CLOISTER_CALL_CELL_RECOVER,
+	/* (cell, cpu) Makes the CPU a waiting one, whatever it is doing, and disturbs no other. */
+	CLOISTER_CALL_CELL_HALT_CPU,
 };
 
 enum cloister_error {
@@ -161,6 +162,7 @@ enum cloister_error {
 	CLOISTER_ERROR_ADDRESS,	     /* the guest address: taken, or not the cell's */
 	CLOISTER_ERROR_NO_TABLES,    /* the id */
 	CLOISTER_ERROR_LIMIT,	     /* the limit */
+	CLOISTER_ERROR_SEALED,	     /* the id */
 	CLOISTER_ERROR_NO_REMAPPING, /* the function: no IOMMU remaps both its DMA and interrupts */
 	CLOISTER_ERROR_FUNCTION_OWNER, /* the function: absent, someone else's, a bridge or an IOMMU
 					*/
