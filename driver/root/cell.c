@@ -31,6 +31,7 @@ static void cell_free(struct kref *references)
 
 	if (!cell->console_grant.size)
 		console_ring_free(cell->console);
+	nodes_free(cell->nodes);
 	image_free(cell->image);
 	kvfree(cell->config.bytes);
 	free_cpumask_var(cell->cpus);
@@ -54,6 +55,7 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	cell->state = CLOISTER_STATE_CREATED;
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
+	mutex_init(&cell->node_request_lock);
 	mutex_init(&cell->operation_lock);
 	mutex_init(&cell->state_lock);
 	run_prepare(cell);

@@ -20,7 +20,6 @@ struct cell {
 	char name[CLOISTER_NAME_SIZE];
 	u32 id; /* CLOISTER_ROOT_ID until the hypervisor has made the cell */
 	u64 serial;
-	unsigned int boot_cpu;
 	u64 pages;
 	struct cloister_console *console;
 
@@ -29,10 +28,12 @@ struct cell {
 	const struct client *provisional_for;
 
 	/* Under pool_lock: what the cell has been given so far, and so what to take back. */
-	cpumask_var_t cpus;
+	cpumask_var_t cpus; /* once it is registered, changed under operation_lock too */
 	struct list_head memory, tables;
 	u64 pages_mapped;
 	struct cloister_grant console_grant; /* of size 0 unless it is in force */
+
+	struct mutex node_request_lock; /* see nodes.h */
 
 	/* Held through a whole load, start, stop or destroy. */
 	struct mutex operation_lock;
@@ -47,6 +48,8 @@ struct cell {
 	bool destroyed;
 	enum cloister_state state; /* RUNNING until the driver has noticed a stop */
 	u32 starts;
+	unsigned int boot_cpu;
+	struct nodes *nodes; /* NULL until it starts as a core cell */
 	u64 console_start;
 	struct config config;
 };
@@ -73,6 +76,14 @@ int cell_lock(struct cell *cell, struct mutex *lock, struct cloister_request *re
 int cell_load(struct cell *cell, struct cloister_load_request *load);
 /* The caller holds state_lock. */
 int cell_read_config(struct cell *cell, struct cloister_list_request *list);
+
+/* nodes.c */
+
+/* Puts the image's kernels, if any, into a cell that is about to start, under operation_lock. */
+int nodes_boot(struct cell *cell, struct cloister_request *request);
+/* Any request of <cloister/nodes.h>. */
+int nodes_serve(struct cell *cell, unsigned int command, void *request);
+void nodes_free(struct nodes *nodes);
 
 /* run.c */
 

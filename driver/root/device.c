@@ -10,6 +10,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <cloister/nodes.h>
 
 #define OWNER_ONLY 0600
 
@@ -22,6 +23,7 @@ union any_request {
 	struct cloister_create_request create;
 	struct cloister_load_request load;
 	struct cloister_status_request status;
+	struct cloister_swap_request swap;
 };
 
 int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail)
@@ -98,7 +100,7 @@ static int serve_cell(struct cell *cell, unsigned int command, union any_request
 	case CLOISTER_CONSOLE_WRITE:
 		return serve_under_state_lock(cell, command, any);
 	default:
-		return -ENOTTY;
+		return nodes_serve(cell, command, any);
 	}
 }
 
@@ -160,6 +162,12 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_CELL_CONFIG:
 	case CLOISTER_CONSOLE_READ:
 	case CLOISTER_CONSOLE_WRITE:
+	case CLOISTER_NODES:
+	case CLOISTER_KERNEL_SWAP:
+	case CLOISTER_NODE_MOVE:
+	case CLOISTER_NODE_PARK:
+	case CLOISTER_CELL_ADD_CPUS:
+	case CLOISTER_CELL_REMOVE_CPUS:
 		return serve_named(command, any);
 	default:
 		return -ENOTTY;

@@ -4,8 +4,9 @@
  *
  * A function that takes a `request` returns 0 or a negative errno, and explains a refusal there.
  *
- * Locks, outermost first: pool_lock, a cell's operation_lock, the registry's lock, a cell's
- * state_lock. Only the first two are held for long, and no request that just reads takes them.
+ * Locks, outermost first: pool_lock or a cell's node_request_lock, a cell's operation_lock, the
+ * registry's lock, a cell's state_lock. The last two are never held for long, and a request that
+ * just reads takes no others.
  */
 #ifndef CLOISTER_DRIVER_H
 #define CLOISTER_DRIVER_H
@@ -19,6 +20,7 @@
 #include <linux/mutex.h>
 #include <linux/poll.h>
 #include <cloister/control.h>
+#include <cloister/core-boot.h>
 #include <cloister/platform.h>
 
 /* Reclaims and compacts, but fails quietly rather than wake the OOM killer. */
@@ -62,6 +64,8 @@ int events_start(void (*on_cell_stop)(void));
 void events_stop(void);
 void events_announce(void);
 void events_acknowledge(struct client *client);
+/* Sleeps until there is news for the client, or until that time in jiffies. */
+void events_wait(const struct client *client, unsigned long until);
 __poll_t events_poll(struct file *file, poll_table *table);
 
 /* cpus.c: owners change under pool_lock. */
@@ -128,12 +132,19 @@ void pool_put_pages(struct list_head *dirty);
 struct image {
 	struct list_head pieces;
 	struct cloister_entry entry;
+	u32 node_count; /* 0 unless it is a core cell's */
+	struct kernel *kernels[CLOISTER_MAX_NODES];
 };
 
 /* Copies the caller's image for a cell of `memory` bytes. Returns an ERR_PTR on refusal. */
 struct image *image_read(struct cloister_load_request *load, u64 memory);
 int image_write(struct cloister_request *request, const struct image *image, u32 cell_id);
 void image_free(struct image *image);
+
+/* kernel.c */
+
+int image_read_kernels(struct image *image, struct cloister_array kernels);
+void image_free_kernels(struct image *image);
 
 /* console.c */
 

@@ -48,13 +48,21 @@ void events_stop(void)
 void events_announce(void)
 {
 	atomic_inc(&events);
-	wake_up_interruptible_all(&pollers);
+	wake_up_all(&pollers);
 }
 
 /* Comes before the state is read, so that a change in between is announced again. */
 void events_acknowledge(struct client *client)
 {
 	WRITE_ONCE(client->events_seen, atomic_read_acquire(&events));
+}
+
+void events_wait(const struct client *client, unsigned long until)
+{
+	long left = (long)(until - jiffies);
+
+	wait_event_idle_timeout(pollers, client->events_seen != atomic_read(&events),
+				max(left, 1L));
 }
 
 __poll_t events_poll(struct file *file, poll_table *table)

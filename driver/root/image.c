@@ -95,7 +95,7 @@ static int read_segments(struct image *image, struct cloister_load_request *load
 
 struct image *image_read(struct cloister_load_request *load, u64 memory)
 {
-	struct image *image = kmalloc(sizeof(*image), GFP_KERNEL);
+	struct image *image = kzalloc(sizeof(*image), GFP_KERNEL);
 	int error;
 
 	if (!image)
@@ -103,6 +103,8 @@ struct image *image_read(struct cloister_load_request *load, u64 memory)
 	INIT_LIST_HEAD(&image->pieces);
 	image->entry = load->entry;
 	error = read_segments(image, load, memory);
+	if (!error)
+		error = image_read_kernels(image, load->kernels);
 	if (!error)
 		return image;
 	image_free(image);
@@ -133,5 +135,6 @@ void image_free(struct image *image)
 		return;
 	list_for_each_entry_safe(piece, next, &image->pieces, link)
 		kfree(piece);
+	image_free_kernels(image);
 	kfree(image);
 }

@@ -103,6 +103,8 @@ static int advance_start(struct cell *cell, struct cloister_request *request)
 	if (!error)
 		error = image_write(request, cell->image, cell->id);
 	if (!error)
+		error = nodes_boot(cell, request);
+	if (!error)
 		error = hypervisor_ask(request, HYPERCALL(SET_TIME, ktime_get_real_ns()));
 	if (!error)
 		error = enter(cell, request);

@@ -30,9 +30,9 @@ struct cpu {
 	bool kicked; /* an NMI of the hypervisor's is on its way */
 	bool flush_wanted, nmi_wanted;
 	uint64_t recovery; /* where it starts afresh instead of failing, or 0 */
-	lock_t lock; /* over these three */
-	bool wanted; /* it should be running a guest */
-	bool parked; /* it is not, and has let go of its cell */
+	lock_t lock;	   /* over these three */
+	bool wanted;	   /* it should be running a guest */
+	bool parked;	   /* it is not, and has let go of its cell */
 	struct cpu_start start;
 };
 

@@ -4,7 +4,8 @@
 #include "core/manage.h"
 #include "x86/exit.h"
 
-/* Root may have taken the recovery point a moment before the failure, and then that start is due. */
+/* Root may have taken the recovery point a moment before the failure, and then that start is due.
+ */
 static bool survives(enum cloister_stop failure, uint64_t detail, uint64_t rip)
 {
 	if (!cpu_recover(this_cpu.self))

@@ -34,6 +34,24 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_NO_MEMORY,	 /* the bytes that root and the pool could spare */
 	CLOISTER_REFUSAL_OUTSIDE_MEMORY, /* the guest address of a segment */
 	CLOISTER_REFUSAL_TOO_MANY_CELLS, /* the limit */
+
+	/* These are about core cells, and `detail` is the node unless a comment says otherwise. */
+	CLOISTER_REFUSAL_NO_NODE = 0x100, /* how many the cell has */
+	CLOISTER_REFUSAL_SEALED,
+	CLOISTER_REFUSAL_RESTARTED,
+	CLOISTER_REFUSAL_NOT_BOOTED, /* the seconds that it was given */
+	CLOISTER_REFUSAL_NO_ANSWER,  /* and the request may still be carried out */
+	CLOISTER_REFUSAL_NOT_UNDERSTOOD,
+	CLOISTER_REFUSAL_NO_PREVIOUS,
+	CLOISTER_REFUSAL_KCB_VERSION,  /* its kernel and the new one have none in common */
+	CLOISTER_REFUSAL_HOST_VERSION, /* it has another KCB version than its guest to be */
+	CLOISTER_REFUSAL_NO_HOSTING,   /* it would have guests, which that kernel cannot run */
+	CLOISTER_REFUSAL_OWN_HOST,
+	CLOISTER_REFUSAL_CPU_HAS_NODE, /* the CPU */
+	CLOISTER_REFUSAL_CPU_DEAD,     /* its new CPU did not start */
+	CLOISTER_REFUSAL_KERNEL_DECLINED,
+	CLOISTER_REFUSAL_KERNEL_FAULTED,
+	CLOISTER_REFUSAL_KERNEL_HUNG,
 };
 
 struct cloister_request {
@@ -121,6 +139,7 @@ struct cloister_load_request {
 	struct cloister_array segments;
 	struct cloister_array config; /* replaces the one kept */
 	struct cloister_entry entry;
+	struct cloister_array kernels; /* for each node of a core cell, an array of bytes */
 };
 
 enum cloister_state {
