@@ -9,10 +9,14 @@ ci/machine/session.py Machine with no cells. For another shape, give ci/vm's opt
 A test that leaves the machine unfit for others ends it with machine.close().
 """
 
+import os
 import shlex
+import shutil
+import subprocess
 
 import pytest
 
+from machine import TOP
 from machine.session import Machine
 
 DEFAULT_SHAPE = ()
@@ -55,3 +59,24 @@ def machine(request, running_machines):
     except AssertionError:
         machine.close()
         raise
+
+
+@pytest.fixture
+def load_probe(machine, tmp_path):
+    """Gives a function that builds a test-only module of probe/ and loads it for this test."""
+    loaded = []
+
+    def load(name):
+        release = machine.check("uname -r").strip()
+        kernel = next(file.parent for file in (TOP / "build/deps/linux").glob("*/release")
+                      if file.read_text().strip() == release)
+        folder = shutil.copytree(TOP / "ci/tests/probe", tmp_path / name)
+        subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
+                        f"PROBE={name}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
+                       check=True, env=os.environ | {"MAKEFLAGS": ""})
+        machine.check(f"insmod {machine.put(f'{name}.ko', folder / f'{name}.ko')}")
+        loaded.append(name)
+
+    yield load
+    for name in loaded:
+        machine.check(f"rmmod {name}")

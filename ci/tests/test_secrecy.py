@@ -1,15 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Root cannot see into a cell, and nobody finds anything that an earlier owner left."""
 
-import os
 import re
 import shutil
 import struct
 import subprocess
 
 import pytest
-
-from machine import TOP
 
 PAGES = 8  # of 2 MiB, in the cells that root probes
 FRAME, PAGE = 1 << 12, 1 << 21
@@ -40,18 +37,10 @@ def read_kcore(machine, address):
 
 
 @pytest.fixture
-def probe(machine, tmp_path):
-    """Builds and loads probe/memory_probe.c, and gives a function that runs one of its probes."""
-    release = machine.check("uname -r").strip()
-    kernel = next(file.parent for file in (TOP / "build/deps/linux").glob("*/release")
-                  if file.read_text().strip() == release)
-    folder = shutil.copytree(TOP / "ci/tests/probe", tmp_path / "probe")
-    subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
-                    "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
-                   check=True, env=os.environ | {"MAKEFLAGS": ""})
-    machine.check(f"insmod {machine.put('memory_probe.ko', folder / 'memory_probe.ko')}")
-    yield lambda name: int(machine.check(f"cat /sys/module/memory_probe/parameters/{name}"))
-    machine.check("rmmod memory_probe")
+def probe(machine, load_probe):
+    """Gives a function that runs one of the probes of probe/memory_probe.c."""
+    load_probe("memory_probe")
+    return lambda name: int(machine.check(f"cat /sys/module/memory_probe/parameters/{name}"))
 
 
 def test_root_cannot_read_or_write_a_cell_nor_find_its_secret_afterwards(machine, probe):

@@ -10,9 +10,10 @@
 #include "output.h"
 #include "watch.h"
 
-#define ESCAPE_KEY	 0x1d	    /* Ctrl-] */
-#define MAX_WAITING_KEYS (64 * KIB) /* beyond which a pipe waits, and a terminal's keys are lost \
-				     */
+#define ESCAPE_KEY 0x1d /* Ctrl-] */
+#define MAX_WAITING_KEYS                                                        \
+	(64 * KIB) /* beyond which a pipe waits, and a terminal's keys are lost \
+		    */
 
 /* After piped input ends, the answer is awaited until the cell is quiet, but not for ever. */
 #define QUIET_MS      1000

@@ -9,7 +9,7 @@
 #include "output.h"
 #include "units.h"
 
-#define LIST_FORMAT "%-*s  %-5s  %-7s  %9s  %s\n"
+#define LIST_FORMAT "%-*s  %-9s  %-7s  %9s  %s\n"
 
 static const char *const exit_names[] = {
 #define EXIT_NAME(id, name) [CLOISTER_EXIT_##id] = (name),
@@ -17,11 +17,27 @@ static const char *const exit_names[] = {
 #undef EXIT_NAME
 };
 
+static void report_nodes(struct report *report, const struct config *config)
+{
+	for (uint32_t node = 0; node < CLOISTER_MAX_NODES; node++) {
+		struct report group;
+
+		if (!config->nodes.listed[node])
+			continue;
+		group = report_group(report, node_name(node).text);
+		for (enum node_setting setting = 0; setting < NODE_SETTINGS; setting++)
+			report_text(&group, node_setting_names[setting],
+				    node_setting(config, node, setting));
+	}
+}
+
 static void report_settings(struct report *report, const struct config *config)
 {
 	report_text(report, "image", config->image);
 	report_text(report, "initrd", config->initrd);
 	report_text(report, "arguments", config->arguments);
+	report_text(report, "kernel", config->kernel);
+	report_nodes(report, config);
 	report_flag(report, "share_cores", config->share_cores);
 	report_flag(report, "sealed", config->sealed);
 }

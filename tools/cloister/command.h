@@ -22,6 +22,9 @@ enum option_id {
 	OPTION_GRACE,
 	OPTION_CPU_COUNT,
 	OPTION_MEMORY,
+	OPTION_NODE,
+	OPTION_CPU,
+	OPTION_ON,
 	OPTION_JSON,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -90,6 +93,13 @@ enum status command_cell_show(struct invocation *call);
 enum status command_cell_stats(struct invocation *call);
 enum status command_cell_console(struct invocation *call);
 enum status command_cell_wait(struct invocation *call);
+enum status command_cell_resize(struct invocation *call);
+enum status command_kernel_check(struct invocation *call);
+enum status command_kernel_swap(struct invocation *call);
+enum status command_node_list(struct invocation *call);
+enum status command_node_move(struct invocation *call);
+enum status command_node_park(struct invocation *call);
+enum status command_node_unpark(struct invocation *call);
 
 /* Prints what `cell show` does. */
 bool show_cell(struct invocation *call, const char *name);

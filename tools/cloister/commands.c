@@ -8,10 +8,13 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_INITRD] = { "initrd", "FILE", "replace the initrd; \"\" removes it" },
 	[OPTION_ARGUMENTS] = { "arguments", "TEXT", "replace the command line" },
 	[OPTION_FOR] = { "for", "TEXT", "wait until the console has shown TEXT" },
-	[OPTION_TIMEOUT] = { "timeout", "SECONDS", "give up after this long, with status 124" },
+	[OPTION_TIMEOUT] = { "timeout", "SECONDS", "give up after this long" },
 	[OPTION_GRACE] = { "grace", "SECONDS", NULL },
 	[OPTION_CPU_COUNT] = { "cpu-count", "N", "how many CPUs" },
 	[OPTION_MEMORY] = { "memory", "SIZE", "how much memory, such as 256M or 1.5G" },
+	[OPTION_NODE] = { "node", "N", "only this node, with those that share its CPU" },
+	[OPTION_CPU] = { "cpu", "CPU", "the CPU that the node is to have" },
+	[OPTION_ON] = { "on", "M", "the node whose CPU it is to share" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
@@ -41,7 +44,7 @@ const struct command commands[] = {
 			"  /dts-v1/;\n"
 			"  / {\n"
 			"      label = \"web\";        // default: the file's base name\n"
-			"      kind = \"linux\";       // or \"bare\", the default\n"
+			"      kind = \"linux\";       // or \"core\", or \"bare\", the default\n"
 			"      cpu-count = <2>;      // or cpu-list = \"2-3,6\";\n"
 			"      share-cores;          // SMT siblings may be in other cells\n"
 			"      memory = \"256M\";\n"
@@ -49,7 +52,9 @@ const struct command commands[] = {
 			"      initrd = \"initrd\";\n"
 			"      arguments = \"quiet\";\n"
 			"      sealed;               // root cannot get at its memory\n"
-			"  };\n",
+			"  };\n\n"
+			"A core cell also takes kernel = \"core-kernel-rt\"; and, for a node that differs,\n"
+			"node1 { kernel = ...; image = ...; arguments = ...; };\n",
 	},
 	{
 		.group = "cell",
@@ -151,7 +156,83 @@ const struct command commands[] = {
 		.summary = "wait until a cell stops, or shows a text",
 		.details =
 			"The status is 0 if the cell stopped cleanly and 1 if it failed. With --for, it is\n"
-			"0 once TEXT has appeared since the cell was started, and 1 if the cell ends first.\n",
+			"0 once TEXT has appeared since the cell was started, and 1 if the cell ends first.\n"
+			"After the time-out it is 124.\n",
+	},
+	{
+		.group = "cell",
+		.name = "resize",
+		.run = command_cell_resize,
+		.operands = { "NAME" },
+		.options = BIT(OPTION_CPU_COUNT) | BIT(OPTION_MEMORY),
+		.summary = "give a core cell more CPUs, or take back idle ones",
+		.details =
+			"It keeps its nodes: park some to free their CPUs, and unpark them onto new ones.\n",
+	},
+	{
+		.group = "kernel",
+		.name = "replace",
+		.run = command_kernel_swap,
+		.operands = { "NAME", "IMAGE" },
+		.options = BIT(OPTION_NODE) | BIT(OPTION_TIMEOUT),
+		.summary = "replace a core cell's kernel under its running programs",
+		.details =
+			"Nodes change one after the other. If the new kernel faults on one, refuses it, or\n"
+			"has not taken over within the time-out (1 second), all go back to the old kernel\n"
+			"and the status is 1. A restart uses the last kernel that was swapped in.\n",
+	},
+	{
+		.group = "kernel",
+		.name = "rollback",
+		.run = command_kernel_swap,
+		.operands = { "NAME" },
+		.options = BIT(OPTION_NODE) | BIT(OPTION_TIMEOUT),
+		.summary = "go back to the kernel that each node had before",
+		.details = "It is a swap like any other, so a second rollback undoes the first.\n",
+	},
+	{
+		.group = "kernel",
+		.name = "check",
+		.run = command_kernel_check,
+		.operands = { "IMAGE" },
+		.summary = "validate a core kernel and print its build id and KCB versions",
+		.details = "It needs no hypervisor and no privileges.\n",
+	},
+	{
+		.group = "node",
+		.name = "list",
+		.run = command_node_list,
+		.operands = { "NAME" },
+		.summary = "list a core cell's nodes, with their CPUs and kernels",
+	},
+	{
+		.group = "node",
+		.name = "move",
+		.run = command_node_move,
+		.operands = { "NAME", "N" },
+		.options = BIT(OPTION_CPU),
+		.summary = "move a running node to another CPU",
+		.details =
+			"The CPU is an idle one of the cell, or comes from the pool or root. The old one\n"
+			"stays with the cell, idle, until \"cloister cell resize\" takes it.\n",
+	},
+	{
+		.group = "node",
+		.name = "park",
+		.run = command_node_park,
+		.operands = { "NAME", "N" },
+		.options = BIT(OPTION_ON),
+		.summary = "let a node share another's CPU and kernel, which frees its own CPU",
+	},
+	{
+		.group = "node",
+		.name = "unpark",
+		.run = command_node_unpark,
+		.operands = { "NAME", "N" },
+		.options = BIT(OPTION_CPU),
+		.summary = "give a parked node a CPU of its own again",
+		.details =
+			"Without --cpu it gets an idle CPU of the cell, or else one from the pool or root.\n",
 	},
 	{
 		.group = "pool",
@@ -174,11 +255,8 @@ const struct command commands[] = {
 	{ .name = "top" },
 	{ .name = "install" },
 	{ .name = "uninstall" },
-	{ .name = "kernel" },
-	{ .name = "node" },
 	{ .name = "device" },
 	{ .group = "cell", .name = "exec" },
-	{ .group = "cell", .name = "resize" },
 	{ .group = "cell", .name = "dump" },
 	{ 0 },
 };

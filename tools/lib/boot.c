@@ -61,7 +61,8 @@ static bool load_initrd(struct boot *boot, struct error *error)
 static bool load_image(struct boot *boot, const struct boot_protocol **protocol,
 		       struct error *error)
 {
-	const char *path = boot->config->image;
+	const char *path =
+		kind_has_nodes(boot->config->kind) ? CORE_BOOT_IMAGE : boot->config->image;
 
 	if (!*path)
 		return fail(
@@ -87,9 +88,11 @@ static bool prepare(struct boot *boot, const struct cell_cpus *cpus, struct erro
 	compose_command_line(boot);
 	if (!load_image(boot, &protocol, error))
 		return fail_in(error, "image");
-	if (!load_initrd(boot, error))
-		return fail_in(error, "initrd");
 	boot->rsdp = acpi_build(&boot->firmware, cpus);
+	if (!(kind_has_nodes(boot->config->kind)
+		      ? core_boot_load(boot, error)
+		      : load_initrd(boot, error) || fail_in(error, "initrd")))
+		return false;
 	boot->entry.gdt = firmware_add(&boot->firmware, gdt, sizeof(gdt));
 	protocol->describe(boot);
 	return firmware_finish(&boot->firmware, &boot->layout, boot->config->kind, error);
@@ -117,6 +120,8 @@ void boot_free(struct boot *boot)
 	image_close(&boot->initrd);
 	buffer_free(&boot->config_tree);
 	buffer_free(&boot->command_line);
+	buffer_free(&boot->modules);
+	core_boot_free(&boot->core);
 	buffer_free(&boot->firmware.bytes);
 	free(boot);
 }

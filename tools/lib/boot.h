@@ -4,7 +4,10 @@
 #ifndef TOOLS_BOOT_H
 #define TOOLS_BOOT_H
 
+#include <gelf.h>
+
 #include "acpi.h"
+#include "core_boot.h"
 #include "image.h"
 
 struct boot {
@@ -14,7 +17,9 @@ struct boot {
 	struct layout layout;
 	struct firmware firmware;
 	gpa_t rsdp, initrd_address;
-	gpa_t initrd_limit; /* the initrd ends at or below this */
+	gpa_t initrd_limit;    /* the initrd ends at or below this */
+	struct buffer modules; /* PVH's list of them */
+	struct core_boot core;
 	struct cloister_entry entry;
 };
 
@@ -37,5 +42,9 @@ void boot_free(struct boot *boot);
 /* For the protocols: refuses an image that lacks these bytes. */
 bool boot_check_in_image(const struct image *image, uint64_t offset, uint64_t size,
 			 struct error *error);
+/* Refuses an ELF file that is not for x86, or not whole. `elf` may be NULL. */
+bool boot_check_elf(const struct image *image, Elf *elf, GElf_Ehdr *header, struct error *error);
+/* Lists a PVH module. Its command line may be NULL. */
+void boot_add_module(struct boot *boot, gpa_t address, uint64_t size, const char *command_line);
 
 #endif

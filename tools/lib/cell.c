@@ -38,8 +38,8 @@ static struct cell_name name_of_owner(struct control *control, uint32_t owner)
 	return found;
 }
 
-static bool check_cpu_is_free(struct control *control, const struct topology *topology,
-			      uint32_t number, struct error *error)
+bool check_cpu_is_free(struct control *control, const struct topology *topology, uint32_t number,
+		       struct error *error)
 {
 	const struct cloister_cpu *cpu = topology_find(topology, number);
 	struct cpu_set free_cpus;
@@ -138,19 +138,16 @@ bool cell_run(struct control *control, const struct config *config, struct error
 	return done;
 }
 
-static bool change_path(char path[PATH_MAX], const char *name, struct error *error)
-{
-	return !name ||
-	       (config_set_text(path, PATH_MAX, name, error) && image_resolve(path, ".", error));
-}
-
 static bool apply_changes(struct config *config, const struct load_changes *changes,
 			  struct error *error)
 {
-	if (!change_path(config->image, changes->image, error))
-		return fail_in(error, "image");
-	if (!change_path(config->initrd, changes->initrd, error))
+	if (changes->initrd &&
+	    !(config_set_text(config->initrd, PATH_MAX, changes->initrd, error) &&
+	      image_resolve(config->initrd, ".", error)))
 		return fail_in(error, "initrd");
+	if (changes->image && !(config_set_text(config->image, PATH_MAX, changes->image, error) &&
+				program_resolve(config, config->image, ".", error)))
+		return fail_in(error, "image");
 	if (changes->arguments && !config_set_text(config->arguments, sizeof(config->arguments),
 						   changes->arguments, error))
 		return fail_in(error, "arguments");

@@ -20,6 +20,9 @@ struct load_changes {
 
 bool cell_inspect(struct control *control, const struct topology *topology, const char *name,
 		  struct cell *cell, struct error *error);
+/* Says who has the CPU, if a cell cannot get it. */
+bool check_cpu_is_free(struct control *control, const struct topology *topology, uint32_t number,
+		       struct error *error);
 bool cell_create(struct control *control, const struct config *config, struct error *error);
 bool cell_load(struct control *control, const char *name, const struct load_changes *changes,
 	       struct error *error);

@@ -22,11 +22,13 @@
 #define DIGITS		 "0123456789"
 #define UNSUPPORTED	 "not supported by this version of Cloister"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
-#define MAX_TREE_SIZE (sizeof(struct config) + MAX_CPUS * sizeof("8191") + KIB)
+#define MAX_TREE_SIZE (sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + KIB)
 
-static const char *const kinds[] = { [KIND_BARE] = "bare", [KIND_LINUX] = "linux" };
-static const char *const unsupported_kinds[] = { "core", "dataplane" };
-static const char *const unsupported_nodes[] = { "node", "nic", "storage", "share", "link" };
+static const char *const kinds[] = { [KIND_BARE] = "bare",
+				     [KIND_LINUX] = "linux",
+				     [KIND_CORE] = "core",
+				     [KIND_DATAPLANE] = "dataplane" };
+static const char *const unsupported_nodes[] = { "nic", "storage", "share", "link" };
 
 /* What other tools call the same things. */
 static const struct {
@@ -97,10 +99,10 @@ static bool read_kind(struct config *config, struct value value, struct error *e
 			return true;
 		}
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(unsupported_kinds); i++)
-		if (is_word(text, unsupported_kinds[i]))
-			return fail(error, "\"%s\" is " UNSUPPORTED, text);
-	return fail(error, "\"%s\" is not a kind of cell; use \"bare\" or \"linux\"", text);
+	return fail(
+		error,
+		"\"%s\" is not a kind of cell; use \"bare\", \"linux\", \"core\" or \"dataplane\"",
+		text);
 }
 
 static bool read_cpu_count(struct config *config, struct value value, struct error *error)
@@ -163,6 +165,11 @@ static bool read_image(struct config *config, struct value value, struct error *
 static bool read_initrd(struct config *config, struct value value, struct error *error)
 {
 	return read_path(config->initrd, value, "initrd", error);
+}
+
+static bool read_kernel(struct config *config, struct value value, struct error *error)
+{
+	return read_path(config->kernel, value, "core-kernel-rt", error);
 }
 
 static bool read_arguments(struct config *config, struct value value, struct error *error)
@@ -236,6 +243,11 @@ static void write_initrd(const struct config *config, struct buffer *value)
 	put_text(value, config->initrd);
 }
 
+static void write_kernel(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->kernel);
+}
+
 static void write_arguments(const struct config *config, struct buffer *value)
 {
 	put_text(value, config->arguments);
@@ -262,7 +274,7 @@ static const struct property {
 	{ "initrd", read_initrd, write_initrd },
 	{ "arguments", read_arguments, write_arguments },
 	{ "sealed", read_sealed, write_sealed },
-	{ .name = "kernel" },
+	{ "kernel", read_kernel, write_kernel },
 	{ .name = "devices" },
 	{ .name = "io-ports" },
 	{ .name = "cache" },
@@ -333,7 +345,7 @@ static bool check_whole(struct config *config, struct error *error)
 			    config->cpu_count, listed);
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
-	return true;
+	return node_config_check(config, error);
 }
 
 bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error)
@@ -359,9 +371,14 @@ bool config_from_tree(const struct buffer *tree, struct config *config, struct e
 		if (!read_property(config, name, (struct value){ bytes, size }, seen, error))
 			return fail_in(error, name);
 	}
-	offset = fdt_first_subnode(fdt, ROOT_NODE);
-	if (offset >= 0)
-		return refuse_node(fdt_get_name(fdt, offset, NULL), error);
+	fdt_for_each_subnode(offset, fdt, ROOT_NODE) {
+		const char *name = fdt_get_name(fdt, offset, NULL);
+
+		if (!node_config_claims(name))
+			return refuse_node(name, error);
+		if (!node_config_read(config, fdt, offset, error))
+			return false;
+	}
 	return check_whole(config, error);
 }
 
@@ -381,6 +398,7 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 			fdt_property(fdt, properties[i].name, value.data, (int)value.size);
 		buffer_free(&value);
 	}
+	node_config_write(config, fdt);
 	fdt_end_node(fdt);
 	fdt_finish(fdt);
 	buffer_append(tree, fdt, fdt_totalsize(fdt));
@@ -405,9 +423,11 @@ static bool resolve(struct config *config, const char *path, struct error *error
 	if (!*config->name && !name_after_file(config, path, error))
 		return fail_in(error, "label");
 	path_folder(path, folder);
-	if (!image_resolve(config->image, folder, error))
+	if (!image_resolve(config->initrd, folder, error))
+		return fail_in(error, "initrd");
+	if (!program_resolve(config, config->image, folder, error))
 		return fail_in(error, "image");
-	return image_resolve(config->initrd, folder, error) || fail_in(error, "initrd");
+	return node_config_resolve(config, folder, error);
 }
 
 bool config_read(const char *path, struct config *config, struct error *error)

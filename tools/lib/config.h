@@ -8,6 +8,7 @@
 #include <cloister/control.h>
 
 #include "cpu_set.h"
+#include "node_config.h"
 
 #define ROOT_NAME      "root"
 #define ARGUMENTS_SIZE 8192 /* with the terminator */
@@ -15,6 +16,8 @@
 enum cell_kind {
 	KIND_BARE,
 	KIND_LINUX,
+	KIND_CORE,
+	KIND_DATAPLANE,
 };
 
 /* A text that was not given is empty. */
@@ -27,6 +30,8 @@ struct config {
 	uint64_t memory;
 	char image[PATH_MAX], initrd[PATH_MAX];
 	char arguments[ARGUMENTS_SIZE];
+	char kernel[PATH_MAX];
+	struct node_config nodes;
 };
 
 /* Reads and checks a cell file, and makes its paths absolute. The images need not exist. */
@@ -37,5 +42,10 @@ void config_to_tree(const struct config *config, struct buffer *tree);
 const char *kind_name(enum cell_kind kind);
 /* Copies a text into one of the config's, unless it is too long. */
 bool config_set_text(char *field, size_t size, const char *text, struct error *error);
+
+static inline bool kind_has_nodes(enum cell_kind kind)
+{
+	return kind == KIND_CORE || kind == KIND_DATAPLANE;
+}
 
 #endif

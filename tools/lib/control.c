@@ -41,9 +41,8 @@ void control_close(struct control *control)
 	control->device = -1;
 }
 
-/* `request` is the start of the structure that `code` takes. `cell` may be NULL. */
-static bool call(struct control *control, unsigned long code, const char *cell,
-		 struct cloister_request *request, struct error *error)
+bool control_call(struct control *control, unsigned long code, const char *cell,
+		  struct cloister_request *request, struct error *error)
 {
 
 	*request = (struct cloister_request){ 0 };
@@ -69,7 +68,7 @@ static bool list(struct control *control, unsigned long code, const char *cell, 
 		free(*items);
 		*items = allocate(room * item_size);
 		request.items.address = (uintptr_t)*items;
-		if (!call(control, code, cell, &request.request, error))
+		if (!control_call(control, code, cell, &request.request, error))
 			return false;
 	} while (request.items.count > room);
 	*count = request.items.count;
@@ -79,7 +78,7 @@ static bool list(struct control *control, unsigned long code, const char *cell, 
 bool control_info(struct control *control, struct cloister_info_request *info, struct error *error)
 {
 	*info = (struct cloister_info_request){ 0 };
-	return call(control, CLOISTER_INFO, NULL, &info->request, error);
+	return control_call(control, CLOISTER_INFO, NULL, &info->request, error);
 }
 
 bool control_topology(struct control *control, struct topology *topology, struct error *error)
@@ -109,7 +108,7 @@ static struct cloister_array array_of(const struct buffer *buffer, size_t item_s
 	return (struct cloister_array){ (uintptr_t)buffer->data, buffer->size / item_size };
 }
 
-static struct cloister_array cpu_array(const struct cpu_set *cpus, struct buffer *storage)
+struct cloister_array control_cpu_array(const struct cpu_set *cpus, struct buffer *storage)
 {
 	for_each_cpu(cpu, cpus)
 		buffer_append(storage, &cpu, sizeof(cpu));
@@ -120,9 +119,9 @@ bool control_set_pool(struct control *control, const struct cpu_set *cpus, uint6
 		      struct error *error)
 {
 	struct buffer numbers = { 0 };
-	struct cloister_pool_request request = { .cpus = cpu_array(cpus, &numbers),
+	struct cloister_pool_request request = { .cpus = control_cpu_array(cpus, &numbers),
 						 .memory = memory };
-	bool done = call(control, CLOISTER_POOL_SET, NULL, &request.request, error);
+	bool done = control_call(control, CLOISTER_POOL_SET, NULL, &request.request, error);
 
 	buffer_free(&numbers);
 	return done;
@@ -133,7 +132,7 @@ bool control_create(struct control *control, const struct config *config,
 {
 	struct buffer numbers = { 0 }, tree = { 0 };
 	struct cloister_create_request request = {
-		.cpus = cpu_array(cpus, &numbers),
+		.cpus = control_cpu_array(cpus, &numbers),
 		.memory = config->memory,
 		.flags = flags | (config->sealed ? CLOISTER_CREATE_SEALED : 0),
 	};
@@ -141,7 +140,7 @@ bool control_create(struct control *control, const struct config *config,
 
 	config_to_tree(config, &tree);
 	request.config = array_of(&tree, 1);
-	done = call(control, CLOISTER_CELL_CREATE, config->name, &request.request, error);
+	done = control_call(control, CLOISTER_CELL_CREATE, config->name, &request.request, error);
 	buffer_free(&tree);
 	buffer_free(&numbers);
 	return done;
@@ -153,9 +152,11 @@ bool control_load(struct control *control, const struct boot *boot, struct error
 		.segments = { (uintptr_t)boot->layout.segments, boot->layout.segment_count },
 		.config = array_of(&boot->config_tree, 1),
 		.entry = boot->entry,
+		.kernels = { (uintptr_t)boot->core.by_node, boot->core.node_count },
 	};
 
-	return call(control, CLOISTER_CELL_LOAD, boot->config->name, &request.request, error);
+	return control_call(control, CLOISTER_CELL_LOAD, boot->config->name, &request.request,
+			    error);
 }
 
 bool control_act(struct control *control, unsigned long action, const char *name,
@@ -163,14 +164,14 @@ bool control_act(struct control *control, unsigned long action, const char *name
 {
 	struct cloister_request request;
 
-	return call(control, action, name, &request, error);
+	return control_call(control, action, name, &request, error);
 }
 
 bool control_status(struct control *control, const char *name,
 		    struct cloister_status_request *status, struct error *error)
 {
 	*status = (struct cloister_status_request){ 0 };
-	return call(control, CLOISTER_CELL_STATUS, name, &status->request, error);
+	return control_call(control, CLOISTER_CELL_STATUS, name, &status->request, error);
 }
 
 bool control_config(struct control *control, const char *name, struct config *config,
@@ -199,8 +200,8 @@ bool control_read(struct control *control, struct text_reader *reader, struct bu
 		request = (struct cloister_text_request){
 			.bytes = { (uintptr_t)chunk, sizeof(chunk) }, .position = reader->position
 		};
-		if (!call(control, reader->cell ? CLOISTER_CONSOLE_READ : CLOISTER_LOG,
-			  reader->cell, &request.request, error))
+		if (!control_call(control, reader->cell ? CLOISTER_CONSOLE_READ : CLOISTER_LOG,
+				  reader->cell, &request.request, error))
 			return false;
 		buffer_append(bytes, chunk, request.bytes.count);
 		reader->position = request.position;
@@ -215,7 +216,7 @@ bool control_type(struct control *control, const char *name, struct buffer *keys
 {
 	struct cloister_text_request request = { .bytes = array_of(keys, 1) };
 
-	if (!call(control, CLOISTER_CONSOLE_WRITE, name, &request.request, error))
+	if (!control_call(control, CLOISTER_CONSOLE_WRITE, name, &request.request, error))
 		return false;
 	buffer_drop(keys, request.bytes.count);
 	return true;

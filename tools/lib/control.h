@@ -23,6 +23,12 @@ bool control_open(struct control *control, enum control_access access, struct er
 void control_unlock(struct control *control);
 void control_close(struct control *control);
 
+/* `request` is the start of the structure that `code` takes. `cell` may be NULL. */
+bool control_call(struct control *control, unsigned long code, const char *cell,
+		  struct cloister_request *request, struct error *error);
+/* The numbers last as long as `storage`. */
+struct cloister_array control_cpu_array(const struct cpu_set *cpus, struct buffer *storage);
+
 bool control_info(struct control *control, struct cloister_info_request *info, struct error *error);
 bool control_topology(struct control *control, struct topology *topology, struct error *error);
 /* Root comes first. The caller frees `names`. */

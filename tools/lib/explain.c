@@ -37,6 +37,7 @@ static const char *const hypervisor_errors[] = {
 	[CLOISTER_ERROR_ADDRESS] = "an address is taken or is not the cell's",
 	[CLOISTER_ERROR_NO_TABLES] = "the cell's page tables are full",
 	[CLOISTER_ERROR_LIMIT] = "a limit is reached",
+	[CLOISTER_ERROR_SEALED] = "the cell is sealed",
 };
 
 #define NAME_IN(table, index) \
@@ -162,7 +163,7 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 			error_set(
 				error,
 				"the driver is from another version of Cloister; install both from one build");
-		else
+		else if (!explain_node_refusal(request, error))
 			error_set(error, "the driver refused: %s", strerror(failure));
 	}
 }

@@ -9,6 +9,8 @@ const char *state_name(uint32_t state);
 /* Why /dev/cloister would not open, with this errno. */
 void explain_no_device(int failure, struct error *error);
 void explain_refusal(const struct cloister_request *request, int failure, struct error *error);
+/* Returns false if the refusal is not one about core cells. */
+bool explain_node_refusal(const struct cloister_request *request, struct error *error);
 /* Why a failed cell stopped. */
 void explain_failure(const struct cloister_stop_cause *cause, enum cell_kind kind,
 		     struct error *sentence);

@@ -10,7 +10,6 @@
 #define XEN_ELFNOTE_PHYS32_ENTRY 18
 #define HVM_START_MAGIC		 0x336ec578
 #define HVM_START_VERSION	 1
-#define MAX_MODULES		 2
 
 struct hvm_start_info {
 	uint32_t magic, version, flags, nr_modules;
@@ -42,8 +41,7 @@ static bool refuse_damaged(struct error *error)
 		    "the ELF headers are truncated or damaged; copy or build the image again");
 }
 
-static bool check_header(const struct image *image, Elf *elf, GElf_Ehdr *header,
-			 struct error *error)
+bool boot_check_elf(const struct image *image, Elf *elf, GElf_Ehdr *header, struct error *error)
 {
 	if (!elf || !gelf_getehdr(elf, header))
 		return refuse_damaged(error);
@@ -130,7 +128,7 @@ static bool load_elf(struct boot *boot, Elf *elf, struct error *error)
 	GElf_Ehdr header;
 	uint64_t entry;
 
-	if (!check_header(&boot->image, elf, &header, error))
+	if (!boot_check_elf(&boot->image, elf, &header, error))
 		return false;
 	if (!find_entry(elf, &header, &entry))
 		return fail(
@@ -170,26 +168,31 @@ static bool pvh_load(struct boot *boot, struct error *error)
 	return loaded;
 }
 
+void boot_add_module(struct boot *boot, gpa_t address, uint64_t size, const char *command_line)
+{
+	struct hvm_modlist_entry module = { .paddr = address, .size = size };
+
+	if (command_line)
+		module.cmdline_paddr =
+			firmware_add(&boot->firmware, command_line, strlen(command_line) + 1);
+	buffer_append(&boot->modules, &module, sizeof(module));
+}
+
+/* A core cell has listed its own. */
 static void add_modules(struct boot *boot, struct hvm_start_info *info)
 {
-	struct hvm_modlist_entry modules[MAX_MODULES] = { 0 }, *module = modules;
+	const struct buffer *tree = &boot->config_tree;
 
 	/* Linux takes the first module for its initrd. */
-	if (boot->initrd.bytes)
-		*module++ = (struct hvm_modlist_entry){ .paddr = boot->initrd_address,
-							.size = boot->initrd.size };
-	if (boot->config->kind != KIND_LINUX) {
-		module->paddr = firmware_add(&boot->firmware, boot->config_tree.data,
-					     boot->config_tree.size);
-		module->size = boot->config_tree.size;
-		module->cmdline_paddr = firmware_add(&boot->firmware, CLOISTER_CONFIG_MODULE,
-						     sizeof(CLOISTER_CONFIG_MODULE));
-		module++;
-	}
-	info->nr_modules = module - modules;
+	if (boot->initrd_address)
+		boot_add_module(boot, boot->initrd_address, boot->initrd.size, NULL);
+	if (boot->config->kind == KIND_BARE)
+		boot_add_module(boot, firmware_add(&boot->firmware, tree->data, tree->size),
+				tree->size, CLOISTER_CONFIG_MODULE);
+	info->nr_modules = boot->modules.size / sizeof(struct hvm_modlist_entry);
 	if (info->nr_modules)
 		info->modlist_paddr =
-			firmware_add(&boot->firmware, modules, info->nr_modules * sizeof(*module));
+			firmware_add(&boot->firmware, boot->modules.data, boot->modules.size);
 }
 
 static void add_memory_map(struct boot *boot, struct hvm_start_info *info)

@@ -162,12 +162,9 @@ static void serve_root(void)
 int main(void)
 {
 	static const struct scenario scenarios[] = {
-		{ "start", start_own_cpu_only },
-		{ "recover", recover_from_failures },
-		{ "offers", refuse_bad_offers },
-		{ "sealed", offer_while_sealed },
-		{ "crash-twice", crash_twice },
-		{ "crash-after-start", crash_after_a_new_start },
+		{ "start", start_own_cpu_only }, { "recover", recover_from_failures },
+		{ "offers", refuse_bad_offers }, { "sealed", offer_while_sealed },
+		{ "crash-twice", crash_twice },	 { "crash-after-start", crash_after_a_new_start },
 		{ "serve", serve_root },
 	};
 

@@ -84,6 +84,12 @@ static uint64_t random_argument(void)
 	return choices[random64() % ARRAY_SIZE(choices)];
 }
 
+/* These may succeed, but reach nothing outside the cell. */
+static bool is_for_cells(uint64_t call)
+{
+	return call >= CLOISTER_CALL_START_CPU && call <= CLOISTER_CALL_ANSWER;
+}
+
 void make_random_hypercalls(void)
 {
 	expect(hypercall(CLOISTER_CALL_NULL, 0).error == CLOISTER_OK);
@@ -95,7 +101,7 @@ void make_random_hypercalls(void)
 			continue;
 		result = cloister_hypercall(cell.vmcall, call, random_argument(), random_argument(),
 					    random_argument(), random_argument());
-		if (result.error != CLOISTER_ERROR_NO_CALL)
+		if (result.error != CLOISTER_ERROR_NO_CALL && !is_for_cells(call))
 			panic("hypercall %#lx gave %lu", call, result.error);
 	}
 }

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Lays out a core cell. After the slots come its modules, each in whole frames so that it can be
+ * mapped into a program; the nodes share out what is left.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "boot.h"
+#include "cpio.h"
+#include "units.h"
+
+#define SHARED_MEMORY	(2 * MIB) /* for the channels between nodes */
+#define MEMORY_PER_NODE (4 * MIB)
+
+/* The first node that has the same kernel or program as this one. */
+static uint32_t first_with(const struct config *config, uint32_t node, enum node_setting setting)
+{
+	const char *wanted = node_setting(config, node, setting);
+	uint32_t first = 0;
+
+	while (strcmp(node_setting(config, first, setting), wanted) != 0)
+		first++;
+	return first;
+}
+
+static bool load_kernel(struct boot *boot, uint32_t node, struct error *error)
+{
+	const char *path = node_setting(boot->config, node, NODE_KERNEL);
+	struct kernel *kernel = &boot->core.kernels[first_with(boot->config, node, NODE_KERNEL)];
+
+	if (!kernel->header && !kernel_open(path, kernel, error))
+		return false;
+	if (!cloister_kernel_takes(&kernel->header->identity, CLOISTER_BOOT_KCB_VERSION))
+		return fail(error,
+			    "%s: a node boots with KCB version %d, which this kernel does not take",
+			    path, CLOISTER_BOOT_KCB_VERSION);
+	boot->core.by_node[node] = kernel_bytes(kernel);
+	return true;
+}
+
+/* Makes a module of what has been appended to the contents since `start`. */
+static void end_module(struct boot *boot, size_t start, const char *command_line)
+{
+	static const char padding[CLOISTER_FRAME_SIZE];
+	struct buffer *contents = &boot->core.contents;
+
+	boot_add_module(boot, boot->core.start + start, contents->size - start, command_line);
+	buffer_append(contents, padding, -contents->size % CLOISTER_FRAME_SIZE);
+}
+
+static void add_module(struct boot *boot, const void *bytes, size_t size, const char *command_line)
+{
+	size_t start = boot->core.contents.size;
+
+	buffer_append(&boot->core.contents, bytes, size);
+	end_module(boot, start, command_line);
+}
+
+static void add_node_module(struct boot *boot, uint32_t node)
+{
+	struct buffer *contents = &boot->core.contents;
+	size_t start = contents->size;
+
+	for (enum node_setting setting = NODE_IMAGE; setting <= NODE_ARGUMENTS; setting++) {
+		const char *text = node_setting(boot->config, node, setting);
+
+		buffer_append(contents, text, strlen(text) + 1);
+	}
+	end_module(boot, start, CLOISTER_NODE_MODULE);
+}
+
+static bool check_program(const struct boot *boot, const struct image *file, struct error *error)
+{
+	GElf_Ehdr header;
+	bool sound;
+	Elf *elf;
+
+	if (!pvh_protocol.recognises(file))
+		return fail(error, "this is not a program, which is a 64-bit x86 ELF file");
+	if (boot->core.contents.size + file->size > boot->config->memory)
+		return fail(error, "it is larger than the cell's memory; raise \"memory\"");
+	elf = elf_memory((char *)file->bytes, file->size);
+	sound = boot_check_elf(file, elf, &header, error);
+	elf_end(elf);
+	return sound && (header.e_ident[EI_CLASS] == ELFCLASS64 ||
+			 fail(error, "this is a 32-bit program; build it for x86-64"));
+}
+
+static bool add_program_file(struct boot *boot, const char *name, struct error *error)
+{
+	char path[PATH_MAX], command_line[sizeof(CLOISTER_FILE_MODULE) + PATH_MAX];
+	struct image file = { 0 };
+	bool done;
+
+	snprintf(path, sizeof(path), "%s", name);
+	snprintf(command_line, sizeof(command_line), CLOISTER_FILE_MODULE "%s", name);
+	done = image_resolve(path, ".", error) && image_open(path, &file, error) &&
+	       (check_program(boot, &file, error) || fail_in(error, path));
+	if (done)
+		add_module(boot, file.bytes, file.size, command_line);
+	image_close(&file);
+	return done;
+}
+
+static bool load_program(struct boot *boot, uint32_t node, struct error *error)
+{
+	const char *name = node_setting(boot->config, node, NODE_IMAGE);
+
+	if (!*name)
+		return fail(
+			error,
+			"node %u has no program; set this property, or name one to \"cloister cell load\"",
+			node);
+	return first_with(boot->config, node, NODE_IMAGE) < node ||
+	       cpio_holds(&boot->initrd, name) || add_program_file(boot, name, error);
+}
+
+static bool load_initrd(struct boot *boot, struct error *error)
+{
+	const char *path = boot->config->initrd;
+
+	if (!*path)
+		return true;
+	if (!image_open(path, &boot->initrd, error))
+		return false;
+	if (!cpio_check(&boot->initrd, error))
+		return fail_in(error, path);
+	layout_copy(&boot->layout, boot->core.start, boot->initrd.bytes, boot->initrd.size);
+	boot_add_module(boot, boot->core.start, boot->initrd.size, CLOISTER_INITRD_MODULE);
+	boot->core.start += roundup(boot->initrd.size, CLOISTER_FRAME_SIZE);
+	return true;
+}
+
+static bool claim_memory(struct boot *boot, struct error *error)
+{
+	const struct core_boot *core = &boot->core;
+	gpa_t end = roundup(core->start + core->contents.size, CLOISTER_PAGE_SIZE);
+	uint64_t needed = end + SHARED_MEMORY + core->node_count * MEMORY_PER_NODE;
+
+	if (end > CLOISTER_LOW_HOLE_START)
+		return fail(
+			error, "the programs and the initrd together exceed the limit of %s",
+			size_format(CLOISTER_LOW_HOLE_START - cloister_slots_end(core->node_count))
+				.text);
+	if (needed > boot->config->memory)
+		return fail(error,
+			    "memory: %u node%s with these programs take at least %s; raise it",
+			    core->node_count, plural(core->node_count), size_format(needed).text);
+	if (!layout_claim_if_free(&boot->layout, (struct range){ CLOISTER_MAILBOX_ADDRESS, end }))
+		return fail(error, CORE_BOOT_IMAGE " does not end below %#llx; install it again",
+			    CLOISTER_MAILBOX_ADDRESS);
+	layout_copy(&boot->layout, core->start, core->contents.data, core->contents.size);
+	return true;
+}
+
+bool core_boot_load(struct boot *boot, struct error *error)
+{
+	struct core_boot *core = &boot->core;
+
+	core->node_count = boot->config->cpu_count;
+	core->start = cloister_slots_end(core->node_count);
+	if (!load_initrd(boot, error))
+		return fail_in(error, "initrd");
+	add_module(boot, boot->config_tree.data, boot->config_tree.size, CLOISTER_CONFIG_MODULE);
+	for (uint32_t node = 0; node < core->node_count; node++) {
+		if (!load_kernel(boot, node, error))
+			return fail_in(error, "kernel");
+		if (!load_program(boot, node, error))
+			return fail_in(error, "image");
+		add_node_module(boot, node);
+	}
+	return claim_memory(boot, error);
+}
+
+void core_boot_free(struct core_boot *core)
+{
+	for (uint32_t node = 0; node < core->node_count; node++)
+		kernel_close(&core->kernels[node]);
+	buffer_free(&core->contents);
+}
