@@ -6,9 +6,10 @@ from benchmarks.meter import metered_machine
 from machine import TOP
 
 
-def test_the_demo_shows_two_cells_and_destroys_them(machine):
+def test_the_demo_shows_its_cells_and_a_swap_and_destroys_them(machine):
     output = machine.check(f"sh {machine.put('demo', TOP / 'ci/guest/demo')}")
     assert "timer latency:" in output and "Linux cell ready" in output
+    assert "node 1: paused for" in output and "FAILED" not in output
     assert [cell["name"] for cell in machine.json("cell list")] == ["root"]
 
 
