@@ -2,9 +2,7 @@
 """Root cannot see into a cell, and nobody finds anything that an earlier owner left."""
 
 import re
-import shutil
 import struct
-import subprocess
 
 import pytest
 
