@@ -2,6 +2,7 @@
 /* The exits that are too small for a file of their own. */
 #include "core/handover.h"
 #include "core/manage.h"
+#include "pci/function.h"
 #include "x86/exit.h"
 
 /* Root may have taken the recovery point a moment before the failure, and then that start is due.
@@ -67,6 +68,9 @@ void exit_hypercall(unsigned int length)
 		result = RESULT_OK;
 	} else if (call == CLOISTER_CALL_EXIT && !from_root) {
 		guest_stop(CLOISTER_STOP_EXIT, arguments[0]);
+	} else if (call == CLOISTER_CALL_DMA_WINDOW && !from_root) {
+		result = function_set_window(this_cpu.cell, arguments[0], arguments[1],
+					     arguments[2], arguments[3]);
 	} else if (call >= CLOISTER_CALL_INFO && from_root) {
 		if (!try_lock(&management_lock))
 			return;
