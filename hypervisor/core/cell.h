@@ -33,6 +33,9 @@ struct cell {
 	struct cloister_grant grants[CLOISTER_MAX_GRANTS]; /* free where the size is 0 */
 	hpa_t console;					   /* or 0 */
 
+	uint64_t offers[CLOISTER_MAX_OFFERS]; /* its own CPUs change these two, without a lock */
+	bool may_answer;
+
 	struct function *functions[CLOISTER_PCI_SLOTS];
 	unsigned int function_count;
 	/* One for each slot, kept for the next function there. Root's devices all share the first.

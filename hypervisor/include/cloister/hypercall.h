@@ -24,6 +24,7 @@
 #define CLOISTER_MAX_COPY    0x10000  /* bytes in one call */
 #define CLOISTER_MAX_GRANT   0x200000 /* bytes in one grant */
 #define CLOISTER_MAX_GRANTS  64	      /* to one cell */
+#define CLOISTER_MAX_OFFERS  256      /* of one cell */
 
 enum cloister_call {
 	/* Any cell may make these. */
@@ -38,6 +39,24 @@ enum cloister_call {
 	 * added.
 	 */
 	CLOISTER_CALL_DMA_WINDOW,
+	/*
+	 * (cpu, eip, ebx) Starts a waiting CPU of the calling cell, which is not root, as at a
+	 * struct cloister_entry that has nothing else set. It does not wait for the CPU.
+	 */
+	CLOISTER_CALL_START_CPU = 0x40,
+	/*
+	 * (eip, ebx) Sets the calling CPU's recovery point, or with an eip of 0 clears it, and
+	 * returns whether it had one. Where that CPU would make its cell fail, it is started afresh
+	 * at the point instead, which uses the point up.
+	 */
+	CLOISTER_CALL_SET_RECOVERY,
+	/*
+	 * (index, gpa, size) Lets root copy to and from these whole frames of the calling cell's
+	 * memory, in place of the offer that had the index. A sealed cell is refused.
+	 */
+	CLOISTER_CALL_OFFER,
+	/* () Interrupts root, if it has sent CELL_SIGNAL since the cell's last answer. */
+	CLOISTER_CALL_ANSWER,
 
 	/* The rest are root's. */
 
@@ -115,6 +134,19 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_REMOVE_FUNCTION,
 	/* (cell, first, count) I/O ports of root's go to a stopped cell, until it is destroyed. */
 	CLOISTER_CALL_CELL_ADD_PORTS,
+
+	/* These reach into a running cell, and are refused if it is sealed. */
+
+	/* (cell, gpa, buffer, size) Copies out of one of the cell's offers. */
+	CLOISTER_CALL_OFFER_READ = 0x180,
+	/* (cell, gpa, buffer, size) Copies into one. */
+	CLOISTER_CALL_OFFER_WRITE,
+	/* (cell, cpu, vector) Interrupts one of the cell's CPUs. */
+	CLOISTER_CALL_CELL_SIGNAL,
+	/* (cell, cpu) Starts the CPU afresh at its recovery point, and returns if it had one. */
+	CLOISTER_CALL_CELL_RECOVER,
+	/* (cell, cpu) Makes the CPU a waiting one, whatever it is doing, and disturbs no other. */
+	CLOISTER_CALL_CELL_HALT_CPU,
 };
 
 enum cloister_error {
@@ -130,6 +162,7 @@ enum cloister_error {
 	CLOISTER_ERROR_ADDRESS,	     /* the guest address: taken, or not the cell's */
 	CLOISTER_ERROR_NO_TABLES,    /* the id */
 	CLOISTER_ERROR_LIMIT,	     /* the limit */
+	CLOISTER_ERROR_SEALED,	     /* the id */
 	CLOISTER_ERROR_NO_REMAPPING, /* the function: no IOMMU remaps both its DMA and interrupts */
 	CLOISTER_ERROR_FUNCTION_OWNER, /* the function: absent, someone else's, a bridge or an IOMMU
 					*/
