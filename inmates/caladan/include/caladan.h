@@ -146,9 +146,9 @@ int caladan_append_copy(struct caladan_log *log, const void *data, size_t size, 
  */
 int caladan_append_in_place(struct caladan_log *log, void *data, size_t size, unsigned int flags,
 			    caladan_callback *done, void *context);
-/* Memory that the device can reach, aligned to a block, or NULL. */
-void *caladan_memory_allocate(struct caladan_area *area, size_t size);
-void caladan_memory_free(struct caladan_area *area, void *memory, size_t size);
+/* Lets the device reach whole pages of the program's, such as a pool of packets. */
+int caladan_memory_register(struct caladan_area *area, void *memory, size_t size);
+void caladan_memory_unregister(struct caladan_area *area, void *memory);
 
 /*
  * Drops the entries before `position`, which came from caladan_tail(), the status or an entry. It

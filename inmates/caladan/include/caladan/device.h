@@ -34,9 +34,10 @@ struct caladan_device_operations {
 	bool (*poll)(struct caladan_device *device);
 	/* True if `descriptor` will become readable when the next request is complete. */
 	bool (*may_sleep)(struct caladan_device *device);
-	void *(*allocate)(struct caladan_device *device, size_t size);
-	void (*free)(struct caladan_device *device, void *memory, size_t size);
-	/* Whether this can be a request's buffer. What allocate() gives always can. */
+	/* Prepares whole pages for transfers. Both are NULL if there is nothing to prepare. */
+	int (*map)(struct caladan_device *device, void *memory, size_t size);
+	void (*unmap)(struct caladan_device *device, void *memory);
+	/* Whether this can be a request's buffer. Whole blocks of mapped pages always can. */
 	bool (*reaches)(struct caladan_device *device, const void *memory, size_t size);
 	void (*close)(struct caladan_device *device);
 };
