@@ -26,13 +26,15 @@ enum cloister_storage_pair {
 struct cloister_storage_queues {
 	uint32_t submissions, completions;		   /* offsets in the window */
 	uint32_t submission_doorbell, completion_doorbell; /* offsets in the doorbells' frame */
-	/* The cell's own, so that whoever opens the queues next can go on. They start as 0, 0, 1. */
+	/* The cell's own, so that whoever opens the queues next can go on. They start as 0, 0, 1.
+	 */
 	uint16_t tail, head, phase, reserved;
 };
 
 struct cloister_storage_namespace {
 	uint32_t id;
-	uint32_t block_shift;
+	uint16_t block_shift;
+	uint16_t claimed; /* the cell's own: a program is using the queues */
 	uint64_t blocks;
 	struct cloister_storage_queues pairs[CLOISTER_STORAGE_PAIRS];
 };
@@ -48,7 +50,8 @@ struct cloister_storage {
 
 /*
  * The library OS shows programs the cell's first, second... function of the NVMe class as this
- * file. mmap() at offset 0 gives the window, and at CLOISTER_STORAGE_DOORBELLS the doorbells' frame.
+ * file. mmap() at offset 0 gives the window, and at CLOISTER_STORAGE_DOORBELLS the doorbells'
+ * frame.
  */
 #define CLOISTER_STORAGE_DEVICE	   "/dev/storage%u"
 #define CLOISTER_STORAGE_DOORBELLS 0x100000

@@ -87,7 +87,10 @@ struct caladan_listing {
 	uint64_t size;
 };
 
-/* Finds the log's end after a crash. -ENOENT: no such log; -EUCLEAN: damaged. */
+/*
+ * Finds the log's end after a crash. `options` may be NULL. -ENOENT: no such log; -EUCLEAN: its
+ * anchors are damaged. Damage to entries is reported when they are read.
+ */
 int caladan_log_open(struct caladan_area *area, const char *name,
 		     const struct caladan_options *options, struct caladan_log **log);
 /* Makes everything durable first. Close its readers before. Frees the log even if it fails. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The block interface under Caladan. Requests may end in any order, and until a flush that was
- * submitted after a write ended has itself ended, a crash may leave anything in that write's blocks.
+ * submitted after a write ended has itself ended, a crash may leave anything in that write's
+ * blocks.
  */
 #ifndef CALADAN_DEVICE_H
 #define CALADAN_DEVICE_H

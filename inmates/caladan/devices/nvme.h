@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One namespace, on the I/O queues that root made for it. */
+#ifndef CALADAN_NVME_H
+#define CALADAN_NVME_H
+
+#include <cloister/nvme.h>
+#include <cloister/storage.h>
+
+#include "devices.h"
+
+#define NVME_PAGE	 CLOISTER_FRAME_SIZE
+#define NVME_COMMANDS	 32 /* under way at once */
+#define NVME_LIST_LENGTH 64 /* of a command's PRP list */
+#define NVME_LISTS_SIZE	 (NVME_COMMANDS * NVME_LIST_LENGTH * sizeof(gpa_t))
+
+/* Memory that the controller reaches. */
+struct nvme_region {
+	struct nvme_region *next;
+	uintptr_t start;
+	size_t size;
+	gpa_t frames[];
+};
+
+struct nvme_pair {
+	struct cloister_nvme_command *submissions;
+	const volatile struct cloister_nvme_completion *completions;
+	volatile uint32_t *submission_doorbell, *completion_doorbell;
+	struct cloister_storage_queues *state;
+	unsigned int commands; /* under way */
+};
+
+struct nvme_device {
+	struct caladan_device device;
+	struct nvme_pair pairs[CLOISTER_STORAGE_PAIRS];
+	struct nvme_pair *chosen; /* for the next command */
+	bool slept;		  /* the program wanted to, since the last completion */
+	uint32_t namespace_id, block_shift, depth, max_transfer;
+	uint32_t all_ids, free_ids; /* a bit for each */
+	struct caladan_request *requests[NVME_COMMANDS];
+	struct request_list waiting;
+	struct nvme_region *regions;
+	gpa_t *lists; /* NVME_LISTS_SIZE bytes of a region */
+};
+
+/* `storage` starts the window. The caller sets the operations, the descriptor and `lists`. */
+void caladan_nvme_init(struct nvme_device *nvme, struct cloister_storage *storage,
+		       unsigned int index, void *doorbells);
+void caladan_nvme_submit(struct caladan_device *device, struct caladan_request *request);
+bool caladan_nvme_poll(struct caladan_device *device);
+/* Whether all that is under way will end with an interrupt. */
+bool caladan_nvme_will_interrupt(struct nvme_device *nvme);
+bool caladan_nvme_reaches(struct caladan_device *device, const void *memory, size_t size);
+
+static inline struct nvme_device *nvme_of(struct caladan_device *device)
+{
+	return container_of(device, struct nvme_device, device);
+}
+
+#endif

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Chooses the back end that a path names. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices.h"
+
+#define STORAGE_PREFIX "storage:"
+
+static int open_namespace(const char *number, struct caladan_device **device)
+{
+	char *end;
+	unsigned long namespace = strtoul(number, &end, 10);
+
+	if (!isdigit((unsigned char)*number) || *end || !namespace || namespace >= UINT32_MAX)
+		return fail(EINVAL,
+			    "a namespace is named by its number, as in " STORAGE_PREFIX "1");
+	return caladan_storage_open(namespace, device);
+}
+
+int caladan_open(const char *path, unsigned int flags, uint64_t size, struct caladan_area **area)
+{
+	struct caladan_device *device;
+	int error;
+
+	if (!path)
+		error = caladan_storage_open(0, &device);
+	else if (!strncmp(path, STORAGE_PREFIX, strlen(STORAGE_PREFIX)))
+		error = open_namespace(path + strlen(STORAGE_PREFIX), &device);
+	else
+		error = caladan_file_open(path, flags, size, &device);
+	return error ?: caladan_open_device(device, flags, area);
+}

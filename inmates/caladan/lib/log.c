@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Making, opening and closing a log. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+#define DEFAULT_BUFFER_SIZE (1 << 20)
+#define MAX_BUFFER_SIZE	    (CALADAN_MAX_ENTRY + CALADAN_BLOCK)
+#define MAX_POSITION	    (1ULL << 62)
+
+static void log_free(struct caladan_log *log)
+{
+	caladan_buffer_free(log->area, log->filling.buffer, log->buffer_size);
+	caladan_buffer_free(log->area, log->writing.buffer, log->buffer_size);
+	caladan_buffer_free(log->area, log->twin.contents, CALADAN_BLOCK);
+	free(log->filling.waiters.first);
+	free(log->writing.waiters.first);
+	free(log->trims.first);
+	free(log);
+}
+
+static struct caladan_log *log_allocate(struct caladan_area *area, const struct extent *extent,
+					size_t buffer_size)
+{
+	struct caladan_log *log = calloc(1, sizeof(*log));
+
+	if (!log)
+		return NULL;
+	log->area = area;
+	log->extent = *extent;
+	log->capacity = extent->size - 2 * CALADAN_BLOCK;
+	log->buffer_size = block_ceiling(min(buffer_size, min(log->capacity, MAX_BUFFER_SIZE)));
+	log->filling.buffer = caladan_buffer_allocate(area, log->buffer_size);
+	log->writing.buffer = caladan_buffer_allocate(area, log->buffer_size);
+	log->twin = (struct twin){
+		.magic = ANCHOR_MAGIC,
+		.contents = caladan_buffer_allocate(area, CALADAN_BLOCK),
+		.size = sizeof(struct anchor),
+		.offsets = { extent->offset, extent->offset + extent->size - CALADAN_BLOCK },
+	};
+	if (!log->filling.buffer || !log->writing.buffer || !log->twin.contents) {
+		log_free(log);
+		return NULL;
+	}
+	log->cursor = first_entry(log);
+	caladan_cycle_init(log);
+	return log;
+}
+
+static bool is_valid_anchor(const struct caladan_log *log, const struct anchor *anchor)
+{
+	return anchor->header.version == FORMAT_VERSION && anchor->salt == log->extent.salt &&
+	       anchor->head <= anchor->settled && anchor->settled <= anchor->horizon &&
+	       anchor->horizon < MAX_POSITION && anchor->head % RECORD_ALIGNMENT == 0 &&
+	       (anchor->settled | anchor->horizon) % CALADAN_BLOCK == 0 &&
+	       anchor->settled - block_floor(anchor->head) <= log->capacity;
+}
+
+static int recover(struct caladan_log *log)
+{
+	int error = caladan_twin_load(log->area, &log->twin);
+
+	if (error == -ENODATA || error == -EUCLEAN ||
+	    (!error && !is_valid_anchor(log, next_anchor(log))))
+		return fail(EUCLEAN, "both anchors of log \"%s\" are damaged", log->extent.name);
+	if (error)
+		return error;
+	log->anchored = *next_anchor(log);
+	log->head = log->safe_head = log->anchored.head;
+	error = caladan_find_end(log);
+	log->start = log->durable;
+	return error;
+}
+
+/* A new epoch disowns whatever earlier ones left beyond the end. */
+static int begin_epoch(struct caladan_log *log, uint64_t distance)
+{
+	struct anchor *anchor = next_anchor(log);
+	int error;
+
+	anchor->salt = log->extent.salt;
+	anchor->settled = log->durable;
+	anchor->horizon = log->durable + distance;
+	anchor->epoch++;
+	anchor->largest = max(anchor->largest, log->buffer_size);
+	error = caladan_twin_store(log->area, &log->twin);
+	log->anchored = *anchor;
+	return error;
+}
+
+static int find_extent(struct caladan_area *area, const char *name,
+		       const struct caladan_options *options, struct extent *extent)
+{
+	const struct extent *found = caladan_extent_find(area, name);
+
+	for (const struct caladan_log *log = area->logs; log; log = log->next)
+		if (!strcmp(log->extent.name, name))
+			return fail(EBUSY, "log \"%s\" is open already", name);
+	if (found) {
+		*extent = *found;
+		return area->error ? caladan_area_check_writable(area) : 0;
+	}
+	if (!(options->flags & CALADAN_CREATE))
+		return fail(ENOENT, "the area has no log \"%s\"", name);
+	return caladan_area_check_writable(area)
+		       ?: caladan_extent_plan(area, name, options, extent);
+}
+
+static int bring_up(struct caladan_log *log)
+{
+	if (!caladan_extent_find(log->area, log->extent.name))
+		return begin_epoch(log, horizon_distance(log))
+			       ?: caladan_extent_add(log->area, &log->extent);
+	if (!log->area->read_only)
+		return recover(log) ?: begin_epoch(log, horizon_distance(log));
+	log->error = -EROFS;
+	return recover(log);
+}
+
+int caladan_log_open(struct caladan_area *area, const char *name,
+		     const struct caladan_options *options, struct caladan_log **result)
+{
+	static const struct caladan_options defaults;
+	struct caladan_log *log;
+	struct extent extent;
+	int error;
+
+	options = options ?: &defaults;
+	error = find_extent(area, name, options, &extent);
+	if (error)
+		return error;
+	log = log_allocate(area, &extent, options->buffer_size ?: DEFAULT_BUFFER_SIZE);
+	if (!log)
+		return fail_memory();
+	error = bring_up(log);
+	if (error) {
+		log_free(log);
+		return error;
+	}
+	update_limits(log);
+	log->next = area->logs;
+	area->logs = log;
+	*result = log;
+	return 0;
+}
+
+int caladan_log_failure(const struct caladan_log *log)
+{
+	if (log->area->read_only)
+		return caladan_area_check_writable(log->area);
+	return caladan_io_failure(CALADAN_WRITE, log->error);
+}
+
+int caladan_sync(struct caladan_log *log)
+{
+	while (!log_is_idle(log))
+		caladan_area_wait(log->area);
+	return log->error && !log->area->read_only ? caladan_log_failure(log) : 0;
+}
+
+int caladan_log_close(struct caladan_log *log)
+{
+	struct caladan_log **link = &log->area->logs;
+	int error = caladan_sync(log);
+
+	if (log->popper)
+		caladan_reader_close(log->popper);
+	while (*link != log)
+		link = &(*link)->next;
+	*link = log->next;
+	/* With all of it settled, damage to the last commit cannot pass for a torn write. */
+	if (!log->error)
+		error = begin_epoch(log, 0);
+	log_free(log);
+	return error;
+}
+
+uint64_t caladan_tail(const struct caladan_log *log)
+{
+	return log->start + (has_entries_waiting(log) ? log->cursor - log->filling.buffer : 0);
+}
+
+void caladan_log_status(const struct caladan_log *log, struct caladan_status *status)
+{
+	uint64_t tail = caladan_tail(log);
+
+	*status = (struct caladan_status){
+		.capacity = log->capacity,
+		.free = writable_end(log) - tail,
+		.head = log->head,
+		.durable = log->durable,
+		.tail = tail,
+		.commits = log->commits,
+		.max_entry = max_entry(log),
+		.torn = log->torn,
+		.error = log->error,
+	};
+}
+
+void caladan_set_reserve(struct caladan_log *log, uint64_t bytes)
+{
+	log->reserve = block_ceiling(min(bytes, log->capacity));
+	update_limits(log);
+}

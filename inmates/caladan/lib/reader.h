@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A reader walks the records of a log through a window in memory. */
+#ifndef CALADAN_READER_H
+#define CALADAN_READER_H
+
+#include "internal.h"
+
+struct caladan_reader {
+	struct caladan_log *log;
+	uint64_t position; /* of the next record */
+	uint64_t epoch;	   /* of the last commit */
+	uint32_t digest;
+	bool saw_begin; /* of this commit, so that `digest` is of use */
+	bool saw_end;	/* so that a BEGIN must follow */
+
+	uint8_t *window;
+	size_t window_size;
+	uint64_t window_start, window_end;
+	struct caladan_request request; /* for what follows window_end */
+	bool reading, retrying;
+	int error;
+};
+
+/* These read nothing at or after `end`. Their -EUCLEAN comes with no sentence. */
+
+/* Checks the next record, and moves past it. */
+int caladan_next_record(struct caladan_reader *reader, uint64_t end, unsigned int flags,
+			const struct record **record);
+/*
+ * Moves to the first block that lies from `from` to before `end` and begins a commit of `epoch` or
+ * later, or else to `end`.
+ */
+int caladan_next_commit(struct caladan_reader *reader, uint64_t from, uint64_t end, uint64_t epoch);
+
+#endif
