@@ -91,7 +91,7 @@ def test_root_cannot_online_what_it_gave_away(machine):
     cell = machine.run_cell("bystander", image="bystander", cpu_list="1")
     set_pool(machine, 2, 0)
     for cpu in 1, 2, 3:
-        assert machine.run(f"echo 1 >{CPUS}/cpu{cpu}/online").status != 0
+        assert "not permitted" in machine.run(f"echo 1 >{CPUS}/cpu{cpu}/online").stderr
     assert online(machine) == "0"
     log = machine.check("dmesg")
     assert "CPU 1 belongs to a cell" in log and "CPU 3 belongs to the pool" in log
