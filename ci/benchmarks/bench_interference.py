@@ -3,7 +3,7 @@
 What creating and destroying a cell takes from other CPUs, in instructions
 
 CPU 0 runs the command, CPU 1 stays with root, CPU 2 is another cell's, and CPU 3 changes hands.
-CPU 1 runs a spinning probe with Linux's tick and device interrupts moved away, so every gap in
+CPU 1 runs a spinning probe, free of Linux's tick, clock watchdog and device interrupts. So a gap in
 the probe is time taken from it: by the hypervisor, an IPI, stop_machine() or a kernel thread.
 """
 
@@ -15,7 +15,8 @@ from . import Row, at_most, number
 from .meter import Meter, Reading, metered_machine
 
 ROOT_CPU, BYSTANDER_CPU, MOVING_CPU = 1, 2, 3
-QUIET_ROOT_CPU = f"nohz_full={ROOT_CPU} isolcpus=managed_irq,domain,{ROOT_CPU} irqaffinity=0"
+QUIET_ROOT_CPU = (f"nohz_full={ROOT_CPU} isolcpus=managed_irq,domain,{ROOT_CPU} irqaffinity=0 "
+                  "tsc=nowatchdog")
 ROUNDS = 9
 HOLD_TARGET = 2000
 JAILHOUSE = {"create": "Jailhouse 236,000", "destroy": "Jailhouse 605,000"}

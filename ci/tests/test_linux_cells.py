@@ -55,7 +55,10 @@ def test_it_reaches_a_shell_reboots_alone_and_powers_off(machine, cpus):
 def test_a_foreign_pvh_elf_boots(machine):
     elf = unpack_vmlinux((OLD_KERNEL / "vmlinuz").read_bytes())
     assert elf.startswith(b"\x7fELF")
-    cell = machine.run_linux("pvh", image=machine.put("vmlinux", elf), cpu_count=2)
+    # The command maps an image, and /share would serve that one small page at a time.
+    machine.check(f"dd bs=1M if={machine.put('vmlinux', elf)} of=/tmp/vmlinux")
+    cell = machine.run_linux("pvh", image="/tmp/vmlinux", cpu_count=2)
+    machine.check("rm /tmp/vmlinux")
     assert cell.shell("uname -r; nproc") == (OLD_KERNEL / "release").read_text() + "2\n"
     power_off(cell)
 
