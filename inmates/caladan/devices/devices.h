@@ -27,4 +27,12 @@ static inline void request_list_add(struct request_list *list, struct caladan_re
 	list->last = request;
 }
 
+static inline struct caladan_request *request_list_take(struct request_list *list)
+{
+	struct caladan_request *request = list->first;
+
+	list->first = request->next;
+	return request;
+}
+
 #endif

@@ -70,19 +70,11 @@ static void file_submit(struct caladan_device *device, struct caladan_request *r
 	submit_rest(file_of(device), request);
 }
 
-static struct caladan_request *take_first(struct request_list *list)
-{
-	struct caladan_request *request = list->first;
-
-	list->first = request->next;
-	return request;
-}
-
 static void complete(struct file_device *file, struct caladan_request *request, int64_t result)
 {
 	file->submitted--;
 	if (file->waiting.first)
-		submit_rest(file, take_first(&file->waiting));
+		submit_rest(file, request_list_take(&file->waiting));
 	if (result > 0)
 		request->progress += result;
 
@@ -104,7 +96,7 @@ static bool file_poll(struct caladan_device *device)
 	long count;
 
 	if (file->refused.first) {
-		struct caladan_request *request = take_first(&file->refused);
+		struct caladan_request *request = request_list_take(&file->refused);
 
 		request->done(request, request->error);
 		return true;

@@ -3,46 +3,23 @@
  * Drives NVMe I/O queues. Commands go to the pair without interrupts, but for as long as the
  * program would rather sleep than wait for them. FUA is never used, since some drives ignore it.
  */
+#include <time.h>
+
 #include "nvme.h"
 
-#define PRP_ALIGNMENT 4
+#define PATIENCE (1 << 20)
 
 /* x86 keeps stores in order, and loads too, even between memory and a device. */
 #define barrier() __asm__ volatile("" ::: "memory")
 
-static const struct nvme_region *find_region(const struct nvme_device *nvme, uintptr_t address)
-{
-	const struct nvme_region *region = nvme->regions;
-
-	while (region && address - region->start >= region->size)
-		region = region->next;
-	return region;
-}
-
-bool caladan_nvme_reaches(struct caladan_device *device, const void *memory, size_t size)
-{
-	uintptr_t address = (uintptr_t)memory;
-	const struct nvme_region *region = find_region(nvme_of(device), address);
-
-	return region && address % PRP_ALIGNMENT == 0 &&
-	       size <= region->start + region->size - address;
-}
-
-static const gpa_t *frames_at(const struct nvme_device *nvme, uintptr_t address)
-{
-	const struct nvme_region *region = find_region(nvme, address);
-
-	return &region->frames[(address - region->start) / NVME_PAGE];
-}
-
 static __attribute__((noinline)) gpa_t make_list(struct nvme_device *nvme, unsigned int id,
-						 const gpa_t *frames, size_t count)
+						 gpa_t page, size_t count)
 {
-	gpa_t *list = nvme->lists + id * NVME_LIST_LENGTH;
+	size_t first = (size_t)id * NVME_LIST_LENGTH;
 
 	for (size_t i = 0; i < count; i++)
-		list[i] = frames[i];
-	return *frames_at(nvme, (uintptr_t)list) + (uintptr_t)list % NVME_PAGE;
+		nvme->lists[first + i] = page + i * NVME_PAGE;
+	return nvme->lists_address + first * sizeof(gpa_t);
 }
 
 /* Describes the next part of a read or a write. */
@@ -52,17 +29,17 @@ static void describe_transfer(struct nvme_device *nvme, struct caladan_request *
 	uintptr_t address = (uintptr_t)request->buffer + request->progress;
 	uint64_t size = min(request->size - request->progress, nvme->max_transfer);
 	size_t further_pages = (address % NVME_PAGE + size - 1) / NVME_PAGE;
-	const gpa_t *frames = frames_at(nvme, address);
+	gpa_t second_page = address - address % NVME_PAGE + NVME_PAGE;
 
 	command->opcode =
 		request->operation == CALADAN_READ ? CLOISTER_NVME_READ : CLOISTER_NVME_WRITE;
 	command->first_block = (request->offset + request->progress) >> nvme->block_shift;
 	command->last_block = (size >> nvme->block_shift) - 1;
-	command->prp1 = frames[0] + address % NVME_PAGE;
+	command->prp1 = address;
 	if (further_pages == 1)
-		command->prp2 = frames[1];
+		command->prp2 = second_page;
 	else if (further_pages)
-		command->prp2 = make_list(nvme, id, frames + 1, further_pages);
+		command->prp2 = make_list(nvme, id, second_page, further_pages);
 	request->progress += size;
 }
 
@@ -95,7 +72,7 @@ static __attribute__((noinline)) void issue_waiting(struct nvme_device *nvme)
 {
 	while (nvme->waiting.first && nvme->free_ids)
 		if (issue_part(nvme, nvme->waiting.first))
-			nvme->waiting.first = nvme->waiting.first->next;
+			request_list_take(&nvme->waiting);
 }
 
 void caladan_nvme_submit(struct caladan_device *device, struct caladan_request *request)
@@ -139,6 +116,8 @@ static void complete(struct nvme_device *nvme, struct nvme_pair *pair)
 	nvme->chosen =
 		&nvme->pairs[nvme->slept ? CLOISTER_STORAGE_WAKING : CLOISTER_STORAGE_POLLED];
 	nvme->slept = false;
+	nvme->patience = PATIENCE;
+	nvme->silent_since = 0;
 	if (unlikely(CLOISTER_NVME_STATUS(status)))
 		request->error = -EIO;
 	if (unlikely(nvme->waiting.first))
@@ -155,6 +134,44 @@ static __attribute__((noinline)) bool drain(struct nvme_device *nvme, struct nvm
 	return true;
 }
 
+static void fail_all(struct nvme_device *nvme)
+{
+	nvme->dead = true;
+	nvme->free_ids = 0; /* so that new requests wait, and fail below */
+	nvme->pairs[CLOISTER_STORAGE_POLLED].commands = 0;
+	nvme->pairs[CLOISTER_STORAGE_WAKING].commands = 0;
+	for (unsigned int id = 0; id < NVME_COMMANDS; id++) {
+		struct caladan_request *request = nvme->requests[id];
+
+		nvme->requests[id] = NULL;
+		if (request && !--request->parts && request->progress == request->size)
+			request->done(request, -ETIMEDOUT);
+	}
+	while (nvme->waiting.first) {
+		struct caladan_request *request = request_list_take(&nvme->waiting);
+
+		request->done(request, -ETIMEDOUT);
+	}
+	nvme->patience = 1;
+}
+
+/* Only root can abort a command or reset the controller, so one that falls silent is given up. */
+static __attribute__((cold, noinline)) bool check_silence(struct nvme_device *nvme)
+{
+	struct timespec now;
+
+	nvme->patience = PATIENCE;
+	if (nvme->free_ids == nvme->all_ids)
+		return false;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!nvme->silent_since)
+		nvme->silent_since = now.tv_sec + 1;
+	if (now.tv_sec - nvme->silent_since < nvme->timeout)
+		return false;
+	fail_all(nvme);
+	return true;
+}
+
 bool caladan_nvme_poll(struct caladan_device *device)
 {
 	struct nvme_device *nvme = nvme_of(device);
@@ -163,16 +180,21 @@ bool caladan_nvme_poll(struct caladan_device *device)
 	     pair++)
 		if (pair->commands && has_completion(pair))
 			return drain(nvme, pair);
-	return false;
+	return unlikely(!--nvme->patience) && check_silence(nvme);
 }
 
 bool caladan_nvme_will_interrupt(struct nvme_device *nvme)
 {
 	const struct nvme_pair *waking = &nvme->pairs[CLOISTER_STORAGE_WAKING];
 
+	if (nvme->dead)
+		return !nvme->waiting.first;
 	nvme->slept = nvme->free_ids != nvme->all_ids;
-	return !nvme->pairs[CLOISTER_STORAGE_POLLED].commands &&
-	       !(waking->commands && has_completion(waking));
+	if (nvme->pairs[CLOISTER_STORAGE_POLLED].commands ||
+	    (waking->commands && has_completion(waking)))
+		return false;
+	nvme->patience = 1;
+	return true;
 }
 
 void caladan_nvme_init(struct nvme_device *nvme, struct cloister_storage *storage,
@@ -184,6 +206,10 @@ void caladan_nvme_init(struct nvme_device *nvme, struct cloister_storage *storag
 	nvme->device.writes_through = !storage->volatile_cache;
 	nvme->namespace_id = namespace->id;
 	nvme->block_shift = namespace->block_shift;
+	nvme->lists = (void *)storage + namespace->scratch;
+	nvme->lists_address = storage->dma_address + namespace->scratch;
+	nvme->patience = PATIENCE;
+	nvme->timeout = NVME_TIMEOUT;
 	nvme->depth = storage->queue_depth;
 	nvme->max_transfer = min(storage->max_transfer, NVME_LIST_LENGTH * NVME_PAGE);
 	/* A queue holds one entry less than its depth. */

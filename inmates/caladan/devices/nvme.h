@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One namespace, on the I/O queues that root made for it. */
+/* One namespace, on the I/O queues that root made for it. Buffers have one address for all. */
 #ifndef CALADAN_NVME_H
 #define CALADAN_NVME_H
 
@@ -8,18 +8,14 @@
 
 #include "devices.h"
 
-#define NVME_PAGE	 CLOISTER_FRAME_SIZE
-#define NVME_COMMANDS	 32 /* under way at once */
-#define NVME_LIST_LENGTH 64 /* of a command's PRP list */
-#define NVME_LISTS_SIZE	 (NVME_COMMANDS * NVME_LIST_LENGTH * sizeof(gpa_t))
+#define NVME_TIMEOUT	   30 /* seconds with commands under way and none ending */
+#define NVME_PRP_ALIGNMENT 4
+#define NVME_PAGE	   CLOISTER_FRAME_SIZE
+#define NVME_COMMANDS	   32 /* under way at once */
+#define NVME_LIST_LENGTH   64 /* of a command's PRP list */
 
-/* Memory that the controller reaches. */
-struct nvme_region {
-	struct nvme_region *next;
-	uintptr_t start;
-	size_t size;
-	gpa_t frames[];
-};
+_Static_assert(NVME_COMMANDS *NVME_LIST_LENGTH * sizeof(gpa_t) <= CLOISTER_STORAGE_SCRATCH_SIZE,
+	       "PRP lists");
 
 struct nvme_pair {
 	struct cloister_nvme_command *submissions;
@@ -38,18 +34,22 @@ struct nvme_device {
 	uint32_t all_ids, free_ids; /* a bit for each */
 	struct caladan_request *requests[NVME_COMMANDS];
 	struct request_list waiting;
-	struct nvme_region *regions;
-	gpa_t *lists; /* NVME_LISTS_SIZE bytes of a region */
+	gpa_t *lists;
+	gpa_t lists_address;
+
+	unsigned int patience; /* empty polls until the clock is read */
+	int64_t silent_since;  /* in seconds; 0 until it has been */
+	unsigned int timeout;
+	bool dead;
 };
 
-/* `storage` starts the window. The caller sets the operations, the descriptor and `lists`. */
+/* `storage` starts the window. The caller sets the operations and the descriptor. */
 void caladan_nvme_init(struct nvme_device *nvme, struct cloister_storage *storage,
 		       unsigned int index, void *doorbells);
 void caladan_nvme_submit(struct caladan_device *device, struct caladan_request *request);
 bool caladan_nvme_poll(struct caladan_device *device);
 /* Whether all that is under way will end with an interrupt. */
 bool caladan_nvme_will_interrupt(struct nvme_device *nvme);
-bool caladan_nvme_reaches(struct caladan_device *device, const void *memory, size_t size);
 
 static inline struct nvme_device *nvme_of(struct caladan_device *device)
 {

@@ -62,7 +62,8 @@ bool caladan_poll(struct caladan_area *area);
 bool caladan_busy(const struct caladan_area *area);
 /*
  * An event loop watches caladan_descriptor() for input, and asks caladan_may_sleep() each time
- * before it blocks. On false it polls again instead. It never reads the descriptor.
+ * before it blocks. On false it polls again instead. It never reads the descriptor, and while the
+ * area is busy it wakes at least once a second, so that a dead drive is noticed.
  */
 int caladan_descriptor(const struct caladan_area *area);
 bool caladan_may_sleep(struct caladan_area *area);
@@ -149,7 +150,7 @@ int caladan_append_copy(struct caladan_log *log, const void *data, size_t size, 
  */
 int caladan_append_in_place(struct caladan_log *log, void *data, size_t size, unsigned int flags,
 			    caladan_callback *done, void *context);
-/* Lets the device reach whole pages of the program's, such as a pool of packets. */
+/* Lets the device reach a mapping, such as a pool of packets. In a cell, pages are 2 MiB here. */
 int caladan_memory_register(struct caladan_area *area, void *memory, size_t size);
 void caladan_memory_unregister(struct caladan_area *area, void *memory);
 

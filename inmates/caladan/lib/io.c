@@ -6,6 +6,8 @@
 
 #include "internal.h"
 
+#define LONGEST_SLEEP_MS 1000
+
 static void start_cycles(struct caladan_area *area)
 {
 	area->work_waits = false;
@@ -42,7 +44,7 @@ void caladan_area_wait(struct caladan_area *area)
 	struct pollfd device = { .fd = caladan_descriptor(area), .events = POLLIN };
 
 	if (!caladan_poll(area) && area->requests && caladan_may_sleep(area))
-		poll(&device, 1, -1);
+		poll(&device, 1, LONGEST_SLEEP_MS);
 }
 
 int caladan_io_failure(enum caladan_operation operation, int error)
@@ -101,10 +103,19 @@ void caladan_memory_unregister(struct caladan_area *area, void *memory)
 		area->device->operations->unmap(area->device, memory);
 }
 
+static size_t whole_granules(const struct caladan_area *area, size_t size)
+{
+	size_t granule = area->device->granule ?: CALADAN_BLOCK;
+
+	return (size + granule - 1) / granule * granule;
+}
+
 void *caladan_buffer_allocate(struct caladan_area *area, size_t size)
 {
-	void *buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *buffer;
 
+	size = whole_granules(area, size);
+	buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (buffer == MAP_FAILED)
 		return NULL;
 	if (caladan_memory_register(area, buffer, size)) {
@@ -119,5 +130,5 @@ void caladan_buffer_free(struct caladan_area *area, void *buffer, size_t size)
 	if (!buffer)
 		return;
 	caladan_memory_unregister(area, buffer);
-	munmap(buffer, size);
+	munmap(buffer, whole_granules(area, size));
 }

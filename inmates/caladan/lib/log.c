@@ -9,11 +9,15 @@
 #define MAX_BUFFER_SIZE	    (CALADAN_MAX_ENTRY + CALADAN_BLOCK)
 #define MAX_POSITION	    (1ULL << 62)
 
+/* The anchor's block, and then both commits' buffers. */
+static size_t memory_size(const struct caladan_log *log)
+{
+	return CALADAN_BLOCK + 2 * log->buffer_size;
+}
+
 static void log_free(struct caladan_log *log)
 {
-	caladan_buffer_free(log->area, log->filling.buffer, log->buffer_size);
-	caladan_buffer_free(log->area, log->writing.buffer, log->buffer_size);
-	caladan_buffer_free(log->area, log->twin.contents, CALADAN_BLOCK);
+	caladan_buffer_free(log->area, log->twin.contents, memory_size(log));
 	free(log->filling.waiters.first);
 	free(log->writing.waiters.first);
 	free(log->trims.first);
@@ -31,18 +35,18 @@ static struct caladan_log *log_allocate(struct caladan_area *area, const struct 
 	log->extent = *extent;
 	log->capacity = extent->size - 2 * CALADAN_BLOCK;
 	log->buffer_size = block_ceiling(min(buffer_size, min(log->capacity, MAX_BUFFER_SIZE)));
-	log->filling.buffer = caladan_buffer_allocate(area, log->buffer_size);
-	log->writing.buffer = caladan_buffer_allocate(area, log->buffer_size);
 	log->twin = (struct twin){
 		.magic = ANCHOR_MAGIC,
-		.contents = caladan_buffer_allocate(area, CALADAN_BLOCK),
+		.contents = caladan_buffer_allocate(area, memory_size(log)),
 		.size = sizeof(struct anchor),
 		.offsets = { extent->offset, extent->offset + extent->size - CALADAN_BLOCK },
 	};
-	if (!log->filling.buffer || !log->writing.buffer || !log->twin.contents) {
+	if (!log->twin.contents) {
 		log_free(log);
 		return NULL;
 	}
+	log->filling.buffer = (uint8_t *)log->twin.contents + CALADAN_BLOCK;
+	log->writing.buffer = log->filling.buffer + log->buffer_size;
 	log->cursor = first_entry(log);
 	caladan_cycle_init(log);
 	return log;

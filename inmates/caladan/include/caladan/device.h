@@ -46,6 +46,7 @@ struct caladan_device_operations {
 struct caladan_device {
 	const struct caladan_device_operations *operations;
 	uint64_t size;
+	size_t granule; /* map() takes multiples of this; 0 is CALADAN_BLOCK */
 	int descriptor;
 	bool writes_through; /* a write is durable when it ends */
 };
