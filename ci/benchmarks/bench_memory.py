@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The hypervisor's memory"""
+"""The hypervisor's memory, which it reserves in whole pages of 2 MiB"""
 
 from collections.abc import Iterator
 
@@ -7,25 +7,20 @@ from machine.session import Machine
 
 from . import Row, number
 
-KIB, MIB = 1 << 10, 1 << 20
-TARGET = 8 * MIB
-CPUS, GIB = 4, 2  # the default machine
+MIB = 1 << 20
+TARGET_MIB = 8
 
 
-def reserved(cpus: int = CPUS, gib: int = GIB) -> int:
-    with Machine("--smp", str(cpus), "--memory", f"{gib}G") as machine:
-        return int(machine.json("info")["hypervisor_memory"])
-
-
-def growth(what: str, extra: int, units: int) -> Row:
-    return Row(what, f"{number(extra / units / KIB)} KiB")
+def reserved_mib(*options: str) -> float:
+    with Machine(*options) as machine:
+        return int(machine.json("info")["hypervisor_memory"]) / MIB
 
 
 def rows() -> Iterator[Row]:
-    base = reserved()
-    yield Row("On the default machine", f"{number(base / MIB)} MiB", f"< {TARGET // MIB} MiB",
-              base < TARGET)
+    default = reserved_mib()
+    yield Row("On the default machine: 4 CPUs, 2 GiB", f"{number(default)} MiB",
+              f"< {TARGET_MIB} MiB", default < TARGET_MIB)
     for cpus in (8, 16):
-        yield growth(f"For each further CPU, up to {cpus}", reserved(cpus=cpus) - base, cpus - CPUS)
+        yield Row(f"With {cpus} CPUs", f"{number(reserved_mib('--smp', str(cpus)))} MiB")
     for gib in (16, 64):
-        yield growth(f"For each further GiB, up to {gib}", reserved(gib=gib) - base, gib - GIB)
+        yield Row(f"With {gib} GiB", f"{number(reserved_mib('--memory', f'{gib}G'))} MiB")

@@ -12,7 +12,7 @@ VERDICTS = {None: "", True: "met", False: "MISSED"}
 
 
 def print_line(what: str, measured: str, target: str, verdict: str, peer: str) -> None:
-    print(f"{what:<58} {measured:>26}  {target:<9} {verdict:<6}  {peer}".rstrip(), flush=True)
+    print(f"{what:<58} {measured:>29}  {target:<9} {verdict:<6}  {peer}".rstrip(), flush=True)
 
 
 def print_row(row: Row) -> None:
