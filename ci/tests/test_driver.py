@@ -9,7 +9,7 @@ CPUS = "/sys/devices/system/cpu"
 REBOOTER = {"image": "misbehave", "arguments": "port port=0xcf9 value=6"}
 HALTER = {"image": "misbehave", "arguments": "halt"}
 
-on_both_kernels = pytest.mark.parametrize("machine", ["", "--root-kernel 6.12"], indirect=True,
+on_both_kernels = pytest.mark.parametrize("machine", ["--root-kernel 6.1", ""], indirect=True,
                                           ids=["6.1", "6.12"])
 
 
@@ -91,7 +91,7 @@ def test_root_cannot_online_what_it_gave_away(machine):
     cell = machine.run_cell("bystander", image="bystander", cpu_list="1")
     set_pool(machine, 2, 0)
     for cpu in 1, 2, 3:
-        assert machine.run(f"echo 1 >{CPUS}/cpu{cpu}/online").status != 0
+        assert "not permitted" in machine.run(f"echo 1 >{CPUS}/cpu{cpu}/online").stderr
     assert online(machine) == "0"
     log = machine.check("dmesg")
     assert "CPU 1 belongs to a cell" in log and "CPU 3 belongs to the pool" in log
