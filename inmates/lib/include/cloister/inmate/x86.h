@@ -26,6 +26,7 @@
 #define CR0_PG 0x80000000
 
 #define CR4_PAE	       0x00000020
+#define CR4_PGE 0x00000080
 #define CR4_OSFXSR     0x00000200
 #define CR4_OSXMMEXCPT 0x00000400
 #define CR4_OSXSAVE    0x00040000
@@ -43,6 +44,7 @@
 #define MSR_EFER	 0xc0000080
 #define MSR_FS_BASE	 0xc0000100
 #define EFER_LME	 0x100
+#define EFER_NXE 0x800
 
 #define CPUID_VENDOR			0
 #define CPUID_FEATURES			1
@@ -134,6 +136,14 @@ static inline uint8_t port_read8(uint16_t port)
 	return value;
 }
 
+static inline uint16_t port_read16(uint16_t port)
+{
+	uint16_t value;
+
+	__asm__ volatile("inw %1, %0" : "=a"(value) : "Nd"(port));
+	return value;
+}
+
 static inline uint32_t port_read32(uint16_t port)
 {
 	uint32_t value;
@@ -145,6 +155,11 @@ static inline uint32_t port_read32(uint16_t port)
 static inline void port_write8(uint16_t port, uint8_t value)
 {
 	__asm__ volatile("outb %0, %1" : : "a"(value), "Nd"(port) : "memory");
+}
+
+static inline void port_write16(uint16_t port, uint16_t value)
+{
+	__asm__ volatile("outw %0, %1" : : "a"(value), "Nd"(port) : "memory");
 }
 
 static inline void port_write32(uint16_t port, uint32_t value)

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The core kernel, core-boot, the library for programs, and their examples and tests.
+
+CORE := inmates/core
+CORE_OBJ := $(BUILD)/obj/core
+CORE_INCLUDES := -I$(CORE)/include -Iinmates/lib/include
+CORE_TEXT_SOURCES := $(wildcard inmates/lib/text/*.c)
+include $(CORE)/kernel/flags.mk
+
+# $(call core_objects,FLAVOUR,SOURCES) and $(call core_flavour,FLAVOUR,FLAGS)
+core_objects = $(patsubst inmates/%,$(CORE_OBJ)/$(1)/%.o,$(2))
+define core_flavour
+$(CORE_OBJ)/$(1)/%.o: inmates/%
+	$$(call step,CC)
+	$$(Q)$$(CC) $(2) $$(DEPFLAGS) -c -o $$@ $$<
+endef
+
+# Kernels
+
+CORE_KERNEL_CFLAGS := $(COMMON_CFLAGS) $(CORE_KERNEL_ABI_CFLAGS) $(CORE_INCLUDES) -I$(CORE)/kernel
+CORE_V2_CFLAGS := $(CORE_KERNEL_CFLAGS) -I$(CORE)/tests/kernels -DKCB_FORMAT='"v2-format.h"'
+CORE_KERNEL_SOURCES := $(wildcard $(CORE)/kernel/*.[cS]) $(CORE_TEXT_SOURCES)
+CORE_STANDARD := $(CORE)/variants/standard.c $(CORE)/variants/preemptive.c
+$(eval $(call core_flavour,kernel,$$(CORE_KERNEL_CFLAGS) -flto))
+$(eval $(call core_flavour,plain,$$(CORE_KERNEL_CFLAGS)))
+$(eval $(call core_flavour,debug,$$(CORE_KERNEL_CFLAGS) -Og -DCORE_DEBUG=1))
+$(eval $(call core_flavour,v2,$$(CORE_V2_CFLAGS)))
+
+CORE_FLAWS := future faults crashes strays hangs refuses second-fails
+CORE_BROKEN_KERNELS := $(CORE_FLAWS:%=$(BUILD)/test-images/core-kernel-%)
+CORE_KERNELS := $(addprefix $(BUILD)/images/core-kernel,-debug -rt) $(BUILD)/images/core-kernel
+CORE_TEST_KERNELS := $(BUILD)/test-images/core-kernel-v2 $(CORE_BROKEN_KERNELS)
+
+# The compiler calls the string functions itself, which link-time optimisation does not foresee.
+CORE_OPTIMISED := $(call core_objects,kernel,$(wildcard $(CORE)/kernel/*.[cS])) \
+	$(call core_objects,plain,$(CORE_TEXT_SOURCES))
+$(BUILD)/images/core-kernel: $(CORE_OPTIMISED) $(call core_objects,kernel,$(CORE_STANDARD))
+$(BUILD)/images/core-kernel-rt: $(CORE_OPTIMISED) $(call core_objects,kernel,$(CORE)/variants/realtime.c)
+$(BUILD)/images/core-kernel-debug: $(call core_objects,debug,$(CORE_KERNEL_SOURCES) $(CORE_STANDARD))
+$(BUILD)/test-images/core-kernel-v2: $(call core_objects,v2,$(CORE_KERNEL_SOURCES) $(CORE)/tests/kernels/v2.c)
+$(CORE_BROKEN_KERNELS): $(BUILD)/test-images/core-kernel-%: $(CORE_OBJ)/broken/%.o \
+	$(call core_objects,plain,$(CORE_KERNEL_SOURCES) $(CORE)/variants/preemptive.c)
+$(CORE_BROKEN_KERNELS): CORE_KERNEL_LDFLAGS += -Wl,--wrap=cpu_init
+
+$(CORE_FLAWS:%=$(CORE_OBJ)/broken/%.o): $(CORE_OBJ)/broken/%.o: $(CORE)/tests/kernels/broken.c
+	$(call step,CC)
+	$(Q)$(CC) $(CORE_KERNEL_CFLAGS) $(DEPFLAGS) -DFLAW=$(subst -,_,$*) -DNAME='"core-kernel-$*"' \
+		-c -o $@ $<
+
+$(CORE_KERNELS) $(CORE_TEST_KERNELS): $(CORE)/kernel/kernel.ld
+	$(call step,LD)
+	$(Q)$(CC) $(CORE_KERNEL_CFLAGS) $(CORE_KERNEL_LDFLAGS) -T $(CORE)/kernel/kernel.ld -o $@ \
+		$(filter %.o,$^)
+
+# Programs
+
+CORE_PROGRAM_ABI_CFLAGS := -ffreestanding -fPIE -fno-stack-protector -fcf-protection=none \
+	-U_FORTIFY_SOURCE
+CORE_PROGRAM_LIBS := -nostdlib -static -no-pie \
+	-Wl,-T,program.ld,--gc-sections,--no-relax,--build-id=none,-z,max-page-size=4096 \
+	-Wl,--start-group,-lcore,-lgcc,--end-group
+CORE_PROGRAM_CFLAGS := $(COMMON_CFLAGS) $(CORE_PROGRAM_ABI_CFLAGS) $(CORE_INCLUDES) -ffunction-sections
+CORE_LIBRARY := $(BUILD)/lib/libcore.a
+CORE_LIBRARY_SOURCES := $(wildcard $(CORE)/lib/*.c)
+CORE_EXAMPLES := $(wildcard $(CORE)/examples/*.c)
+CORE_TESTS := $(wildcard $(CORE)/tests/programs/*.c)
+$(eval $(call core_flavour,program,$$(CORE_PROGRAM_CFLAGS)))
+
+$(CORE_LIBRARY): $(call core_objects,program,$(CORE_LIBRARY_SOURCES) $(CORE_TEXT_SOURCES) \
+		inmates/lib/console/printf.c)
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+link_core_program = $(Q)$(CC) -o $@ $(filter %.o,$^) -L$(CORE)/lib -L$(BUILD)/lib $(CORE_PROGRAM_LIBS)
+
+CORE_EXAMPLE_IMAGES := $(patsubst $(CORE)/examples/%.c,$(BUILD)/images/%,$(CORE_EXAMPLES))
+CORE_TEST_IMAGES := $(patsubst $(CORE)/tests/programs/%.c,$(BUILD)/test-images/core-%,$(CORE_TESTS))
+$(CORE_EXAMPLE_IMAGES): $(BUILD)/images/%: $(CORE_OBJ)/program/core/examples/%.c.o
+$(CORE_TEST_IMAGES): $(BUILD)/test-images/core-%: $(CORE_OBJ)/program/core/tests/programs/%.c.o
+$(CORE_OBJ)/init: $(CORE_OBJ)/program/core/init/init.c.o
+$(CORE_OBJ)/init: private CORE_PROGRAM_LIBS += -s
+$(CORE_EXAMPLE_IMAGES) $(CORE_TEST_IMAGES) $(CORE_OBJ)/init: $(CORE_LIBRARY) $(CORE)/lib/program.ld
+	$(call step,LD)
+	$(link_core_program)
+
+$(BUILD)/images/core-examples.cpio: $(CORE_EXAMPLE_IMAGES) $(CORE)/examples/examples
+	$(call step,PACK)
+	$(Q)rm -rf $(CORE_OBJ)/initrd && install -D -t $(CORE_OBJ)/initrd $^
+	$(Q)printf '%s\n' $(notdir $^) | cpio --quiet -o -H newc --reproducible -D $(CORE_OBJ)/initrd >$@
+
+# core-boot builds nodes with the kernel's own code.
+
+CORE_BOOT_CFLAGS := $(INMATE_CFLAGS) -mgeneral-regs-only $(CORE_INCLUDES) -I$(CORE)/kernel \
+	-DINIT_IMAGE='"$(CORE_OBJ)/init"'
+CORE_BOOT_SOURCES := $(wildcard $(CORE)/boot/*.[cS])
+$(eval $(call core_flavour,boot,$$(CORE_BOOT_CFLAGS)))
+$(call core_objects,boot,$(CORE)/boot/start.S): $(CORE_OBJ)/init
+
+$(BUILD)/images/core-boot: $(call core_objects,boot,$(CORE_BOOT_SOURCES)) $(INMATE_LIBRARY) \
+		$(call core_objects,plain,$(addprefix $(CORE)/kernel/,capability.c untyped.c space.c \
+			thread.c wait.c interrupt.c device.c cpu.c)) inmates/lib/inmate.ld
+	$(call step,LD)
+	$(link_inmate)
+
+IMAGES += $(CORE_KERNELS) $(CORE_EXAMPLE_IMAGES) $(addprefix $(BUILD)/images/,core-boot core-examples.cpio)
+TEST_IMAGES += $(CORE_TEST_KERNELS) $(CORE_TEST_IMAGES)
+PRODUCTS += $(CORE_LIBRARY)

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Writes the cell's console ring, which all its programs share. Their lock is in the ring too. Its
+ * holder may be off its CPU or dead, so the others sleep, and after a while write regardless.
+ */
+#include <cloister/console.h>
+#include <cloister/core/program.h>
+
+#define RETRY_NS    (100 * NS_PER_US)
+#define PATIENCE_NS NS_PER_SECOND
+
+static bool have_console(void)
+{
+	static bool found;
+
+	if (!found)
+		found = core_identify(CAP_CONSOLE).type == CORE_FRAME;
+	return found;
+}
+
+void console_write(const char *text, size_t size)
+{
+	struct cloister_console *ring = (struct cloister_console *)CORE_CONSOLE_ADDRESS;
+	uint64_t give_up = clock_now() + PATIENCE_NS;
+
+	if (!have_console())
+		return;
+	while (__atomic_test_and_set(ring->reserved, __ATOMIC_ACQUIRE) && clock_now() < give_up)
+		sleep_until(clock_now() + RETRY_NS);
+	for (size_t i = 0; i < size; i++)
+		cloister_console_put(ring, text[i]);
+	__atomic_clear(ring->reserved, __ATOMIC_RELEASE);
+}
