@@ -18,7 +18,7 @@ static uint64_t *kernel_root;
 
 void *boot_allocate(uint64_t size)
 {
-	static gpa_t next = ALIGN_UP(CORE_CELL_ADDRESS + sizeof(struct core_cell), PAGE_SIZE);
+	static gpa_t next = ALIGN_UP(CORE_CELL_ADDRESS + sizeof(struct core_commons), PAGE_SIZE);
 	gpa_t start = next;
 
 	next += ALIGN_UP(size, PAGE_SIZE);

@@ -30,7 +30,7 @@ struct __attribute__((aligned(64))) core_node {
 	uint64_t left_at;	   /* its clock when a kernel last let go of it */
 };
 
-struct core_cell {
+struct core_commons {
 	gpa_t kernel_root; /* the page table whose upper half every address space shares */
 	uint64_t cr4, xcr0;
 	uint64_t clock_scale;
@@ -59,7 +59,7 @@ static inline gpa_t physical_address(const void *pointer)
 	return (uintptr_t)pointer - CORE_DIRECT_MAP;
 }
 
-#define core_cell    ((struct core_cell *)direct(CORE_CELL_ADDRESS))
+#define core_cell    ((struct core_commons *)direct(CORE_CELL_ADDRESS))
 #define core_mailbox ((struct cloister_mailbox *)direct(CLOISTER_MAILBOX_ADDRESS))
 
 #endif
