@@ -40,7 +40,7 @@ $(BUILD)/images/core-kernel-debug: $(call core_objects,debug,$(CORE_KERNEL_SOURC
 $(BUILD)/test-images/core-kernel-v2: $(call core_objects,v2,$(CORE_KERNEL_SOURCES) $(CORE)/tests/kernels/v2.c)
 $(CORE_BROKEN_KERNELS): $(BUILD)/test-images/core-kernel-%: $(CORE_OBJ)/broken/%.o \
 	$(call core_objects,plain,$(CORE_KERNEL_SOURCES) $(CORE)/variants/preemptive.c)
-$(CORE_BROKEN_KERNELS): CORE_KERNEL_LDFLAGS += -Wl,--wrap=cpu_init
+$(CORE_BROKEN_KERNELS): CORE_KERNEL_LDFLAGS += -Wl,--wrap=cpu_set_up
 
 $(CORE_FLAWS:%=$(CORE_OBJ)/broken/%.o): $(CORE_OBJ)/broken/%.o: $(CORE)/tests/kernels/broken.c
 	$(call step,CC)

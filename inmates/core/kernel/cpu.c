@@ -86,7 +86,7 @@ static void start_cold(void)
 	write_msr(APIC_LVT_TIMER, CORE_TIMER_VECTOR);
 }
 
-void cpu_init(bool cold)
+void cpu_set_up(bool cold)
 {
 	const uint64_t sysret_base = USER_DATA - sizeof(uint64_t);
 

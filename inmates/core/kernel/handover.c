@@ -122,7 +122,7 @@ void kernel_main(uint32_t slot, bool cold)
 	bool asked = core_cell->taken != core_mailbox->answer.sequence && request()->node == number;
 
 	kernel = (struct kernel){ .home = &core_cell->nodes[number], .slot = slot };
-	cpu_init(cold);
+	cpu_set_up(cold);
 	if (!prepare_kcbs())
 		kernel_refuse();
 	if (!cold)

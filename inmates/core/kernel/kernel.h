@@ -101,7 +101,7 @@ void kcb_export(const kcb_t *from, void *to, uint64_t version);
 
 /* cpu.c */
 
-void cpu_init(bool cold);
+void cpu_set_up(bool cold);
 _Noreturn void cpu_run(struct thread *thread);
 /* Sleeps until an interrupt, whose handling starts the kernel's stack afresh. */
 _Noreturn void cpu_idle(void);

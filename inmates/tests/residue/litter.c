@@ -11,7 +11,6 @@ enum {
 };
 enum {
 	EFER_SCE = 0x1,
-	EFER_NXE = 0x800,
 	MXCSR_ROUND_TO_ZERO = 0x6000,
 	FCW_ROUND_TO_ZERO = 0xc00
 };

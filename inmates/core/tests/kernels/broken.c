@@ -25,15 +25,15 @@ const struct cloister_kernel_identity kernel_identity = {
 	.name = NAME,
 };
 
-/* The linker puts this between kernel_main() and the real cpu_init(). */
-void __real_cpu_init(bool cold);
-void __wrap_cpu_init(bool cold);
+/* The linker puts this between kernel_main() and the real cpu_set_up(). */
+void __real_cpu_set_up(bool cold);
+void __wrap_cpu_set_up(bool cold);
 
-void __wrap_cpu_init(bool cold)
+void __wrap_cpu_set_up(bool cold)
 {
 	const struct table_register no_gates = { 0 };
 
-	__real_cpu_init(cold);
+	__real_cpu_set_up(cold);
 	switch (FLAW) {
 	case crashes:
 		__asm__ volatile("lidt %0; ud2" : : "m"(no_gates));
