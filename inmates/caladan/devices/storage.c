@@ -278,7 +278,7 @@ int caladan_storage_open(uint32_t namespace, struct caladan_device **device)
 		return fail_memory();
 	*storage = (struct storage_device){
 		.nvme.device = { .operations = &storage_operations,
-				 .granule = CLOISTER_PAGE_SIZE,
+				 .needs_huge_pages = true,
 				 .descriptor = -1 },
 		.container = -1,
 		.group = -1,

@@ -150,7 +150,7 @@ int caladan_append_copy(struct caladan_log *log, const void *data, size_t size, 
  */
 int caladan_append_in_place(struct caladan_log *log, void *data, size_t size, unsigned int flags,
 			    caladan_callback *done, void *context);
-/* Lets the device reach a mapping, such as a pool of packets. In a cell, pages are 2 MiB here. */
+/* Lets the device reach a mapping, such as a pool of packets. A cell needs MAP_HUGETLB. */
 int caladan_memory_register(struct caladan_area *area, void *memory, size_t size);
 void caladan_memory_unregister(struct caladan_area *area, void *memory);
 

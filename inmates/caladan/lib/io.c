@@ -6,6 +6,7 @@
 
 #include "internal.h"
 
+#define HUGE_PAGE	 (2 << 20)
 #define LONGEST_SLEEP_MS 1000
 
 static void start_cycles(struct caladan_area *area)
@@ -105,17 +106,19 @@ void caladan_memory_unregister(struct caladan_area *area, void *memory)
 
 static size_t whole_granules(const struct caladan_area *area, size_t size)
 {
-	size_t granule = area->device->granule ?: CALADAN_BLOCK;
+	size_t granule = area->device->needs_huge_pages ? HUGE_PAGE : CALADAN_BLOCK;
 
 	return (size + granule - 1) / granule * granule;
 }
 
 void *caladan_buffer_allocate(struct caladan_area *area, size_t size)
 {
+	int flags =
+		MAP_PRIVATE | MAP_ANONYMOUS | (area->device->needs_huge_pages ? MAP_HUGETLB : 0);
 	void *buffer;
 
 	size = whole_granules(area, size);
-	buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	buffer = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 	if (buffer == MAP_FAILED)
 		return NULL;
 	if (caladan_memory_register(area, buffer, size)) {

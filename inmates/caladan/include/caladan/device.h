@@ -46,9 +46,9 @@ struct caladan_device_operations {
 struct caladan_device {
 	const struct caladan_device_operations *operations;
 	uint64_t size;
-	size_t granule; /* map() takes multiples of this; 0 is CALADAN_BLOCK */
 	int descriptor;
-	bool writes_through; /* a write is durable when it ends */
+	bool writes_through;   /* a write is durable when it ends */
+	bool needs_huge_pages; /* for map() */
 };
 
 #endif
