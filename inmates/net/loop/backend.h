@@ -9,8 +9,12 @@
 #include <cloister/net.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#ifndef container_of /* DPDK has one too */
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#endif
+
+#define UNUSED __attribute__((unused))
 
 #define US_PER_MS 1000
 #define US_PER_S  1000000

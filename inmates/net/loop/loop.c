@@ -11,6 +11,12 @@
 
 #include "backend.h"
 
+#define RECEIVED (NET_WAITING << 1)
+
+/* No-ops by which ci/emulator/exit-meter.c tells what ran since the last one: "WORK" and "IDLE". */
+#define mark_work()	  __asm__ volatile("nopl 0x4b524f57(%rax)")
+#define mark_empty_poll() __asm__ volatile("nopl 0x454c4449(%rax)")
+
 int net_epoll = -1;
 
 static struct net_options settings;
@@ -105,7 +111,7 @@ void net_timer_start(struct net_timer *timer, uint64_t delay_us)
 	*place = timer;
 }
 
-static void run_timers(void)
+static __attribute__((noinline)) void run_timers(void)
 {
 	while (timers && timers->due_us <= now_us) {
 		struct net_timer *timer = timers;
@@ -113,35 +119,40 @@ static void run_timers(void)
 		net_timer_stop(timer);
 		timer->expired(timer);
 	}
+	mark_work();
 }
 
-static bool run_pollers(void)
+/* Returns the union of their activities. */
+static unsigned int run_pollers(void)
 {
-	bool busy = false;
+	unsigned int activities = NET_IDLE;
 
 	for (struct net_poller *poller = pollers; poller; poller = poller->next)
-		busy |= poller->poll(poller) == NET_BUSY;
-	return busy;
+		activities |= poller->poll(poller);
+	return activities;
 }
 
-/* Returns whether a poller is busy. */
-static inline bool run_round(bool *received)
+/* Returns the pollers' activities, and RECEIVED. */
+static inline unsigned int run_round(void)
 {
-	bool busy;
+	unsigned int found;
 
 	now_us = net_backend_clock_us();
-	*received = net_backend_receive();
-	run_timers();
-	busy = run_pollers();
+	found = net_backend_receive() ? RECEIVED : 0;
+	if (timers && timers->due_us <= now_us)
+		run_timers();
+	found |= run_pollers();
 	net_backend_flush();
-	return busy;
+	if (found & (RECEIVED | NET_BUSY))
+		mark_work();
+	else
+		mark_empty_poll();
+	return found;
 }
 
 bool net_step(void)
 {
-	bool received;
-
-	return run_round(&received) || received;
+	return run_round() & (RECEIVED | NET_BUSY);
 }
 
 static int ms_to_next_timer(void)
@@ -154,7 +165,7 @@ static int ms_to_next_timer(void)
 	return ms < INT_MAX ? ms : INT_MAX;
 }
 
-static void sleep_until_work(void)
+static __attribute__((noinline)) void sleep_until_work(void)
 {
 	bool idle = true;
 
@@ -166,6 +177,7 @@ static void sleep_until_work(void)
 	for (struct net_poller *poller = pollers; poller; poller = poller->next)
 		if (poller->disarm)
 			poller->disarm(poller);
+	mark_work();
 }
 
 void net_run(void)
@@ -174,13 +186,13 @@ void net_run(void)
 	eventfd_t rings;
 
 	while (!stopping) {
-		bool received;
+		unsigned int found = run_round();
 
-		if (run_round(&received) || (received && settings.spin_us))
+		if (settings.never_sleep || found & ~RECEIVED || (found && settings.spin_us))
 			spin_until_us = 0;
 		else if (!spin_until_us && settings.spin_us)
 			spin_until_us = now_us + settings.spin_us;
-		else if (now_us >= spin_until_us && !settings.never_sleep)
+		else if (now_us >= spin_until_us && !stopping)
 			sleep_until_work();
 	}
 	stopping = false;

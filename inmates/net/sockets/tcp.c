@@ -255,7 +255,7 @@ static bool accept_one(struct net_listener *listener)
 	return true;
 }
 
-static void listener_ready(struct endpoint *endpoint, __attribute__((unused)) uint32_t events)
+static void listener_ready(struct endpoint *endpoint, UNUSED uint32_t events)
 {
 	for (int i = 0; i < ACCEPT_BATCH && endpoint->fd >= 0; i++)
 		if (!accept_one(container_of(endpoint, struct net_listener, endpoint)))

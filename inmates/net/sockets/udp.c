@@ -51,7 +51,7 @@ static void send_replies(struct net_udp *udp)
 	reply_count = 0;
 }
 
-static void udp_ready(struct endpoint *endpoint, __attribute__((unused)) uint32_t events)
+static void udp_ready(struct endpoint *endpoint, UNUSED uint32_t events)
 {
 	struct net_udp *udp = container_of(endpoint, struct net_udp, endpoint);
 	struct socket_buffer *batch[DATAGRAM_BATCH];

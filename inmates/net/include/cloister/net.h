@@ -44,8 +44,9 @@ uint64_t net_now_us(void);
 /* The program's own work in the loop */
 
 enum net_activity {
-	NET_IDLE, /* nothing to do until the next packet, timer or doorbell */
-	NET_BUSY, /* did work, or awaits something that rings no doorbell: do not sleep */
+	NET_IDLE,    /* nothing to do until the next packet, timer or doorbell */
+	NET_BUSY,    /* did work */
+	NET_WAITING, /* did none, but awaits something that rings no doorbell: do not sleep */
 };
 
 #define NET_NO_DOORBELL (-1)
@@ -195,7 +196,7 @@ void net_udp_close(struct net_udp *udp);
 int net_udp_send(struct net_udp *udp, const struct net_address *to, const void *data,
 		 size_t length);
 /*
- * Once, from the handler: sends its @datagram back in the same memory. The bytes may have been
+ * Last thing in the handler: sends its @datagram back in the same memory. The bytes may have been
  * changed and the length lowered.
  */
 int net_udp_reply(struct net_udp *udp, struct net_buffer *datagram);

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The stack's NIC: one queue each way on a DPDK port. A packet is an mbuf's private area. */
+#include <rte_cycles.h>
+#include <rte_errno.h>
+#include <rte_ip.h>
+#include <rte_mbuf.h>
+
+#include "dpdk.h"
+
+#define RECEIVE_RING 1024
+#define SEND_RING    512
+#define POOL_CACHE   256
+/* A cache holds up to one and a half times its size. */
+#define POOL_SIZE (PACKET_BUDGET + RECEIVE_RING + SEND_RING + 2 * POOL_CACHE + 2 * DEVICE_BATCH)
+
+/* How long a full ring may fail to drain before the frames that wait for it are dropped. */
+#define SEND_PATIENCE_US 2000
+/* Between polls of a device with no doorbell. */
+#define NAP_MS	    1
+#define CLOCK_SHIFT 64
+
+#define RECEIVE_OFFLOADS RTE_ETH_RX_OFFLOAD_CHECKSUM
+#define SEND_OFFLOADS                                                   \
+	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM | \
+	 RTE_ETH_TX_OFFLOAD_UDP_CKSUM)
+
+_Static_assert(PACKET_HEADROOM == RTE_PKTMBUF_HEADROOM, "packet_data() is where frames arrive");
+
+static uint16_t port;
+static struct rte_mempool *pool;
+static bool has_doorbell;
+static uint64_t clock_start, us_per_cycle; /* a fraction, of CLOCK_SHIFT bits */
+
+static struct rte_mbuf *received[DEVICE_BATCH], *unsent[DEVICE_BATCH];
+static unsigned int received_early, unsent_count;
+
+static struct rte_mbuf *mbuf_of(struct packet *packet)
+{
+	return (struct rte_mbuf *)packet - 1;
+}
+
+static struct packet *packet_in(struct rte_mbuf *mbuf)
+{
+	return (struct packet *)(mbuf + 1);
+}
+
+static int start_port(const struct rte_eth_dev_info *info, bool interrupt)
+{
+	struct rte_eth_conf configuration = {
+		.rxmode = { .mtu = DEVICE_MTU,
+			    .offloads = info->rx_offload_capa & RECEIVE_OFFLOADS },
+		.txmode.offloads = info->tx_offload_capa & SEND_OFFLOADS,
+		.intr_conf.rxq = interrupt,
+	};
+	uint16_t receive_ring = RECEIVE_RING, send_ring = SEND_RING;
+	int result = rte_eth_dev_configure(port, 1, 1, &configuration);
+
+	result = result ?: rte_eth_dev_adjust_nb_rx_tx_desc(port, &receive_ring, &send_ring);
+	result = result
+			 ?: rte_eth_rx_queue_setup(port, QUEUE, receive_ring, SOCKET_ID_ANY, NULL,
+						   pool);
+	result = result ?: rte_eth_tx_queue_setup(port, QUEUE, send_ring, SOCKET_ID_ANY, NULL);
+	return result ?: rte_eth_dev_start(port);
+}
+
+static unsigned int checksums_in(uint64_t offloads)
+{
+	return (offloads & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM ? CHECKSUM_IPV4 : 0) |
+	       (offloads & RTE_ETH_TX_OFFLOAD_TCP_CKSUM ? CHECKSUM_TCP : 0) |
+	       (offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM ? CHECKSUM_UDP : 0);
+}
+
+int device_open(struct device *device)
+{
+	struct rte_eth_dev_info info = {};
+	int result = eal_start(&port);
+
+	if (result)
+		return result;
+	pool = rte_pktmbuf_pool_create("packets", POOL_SIZE, POOL_CACHE, sizeof(struct packet),
+				       PACKET_HEADROOM + PACKET_ROOM, SOCKET_ID_ANY);
+	if (!pool)
+		return net_complain(ENOMEM, "cannot make %d packet buffers: %s", POOL_SIZE,
+				    rte_strerror(rte_errno));
+
+	result = rte_eth_dev_info_get(port, &info);
+	if (!result && !start_port(&info, true))
+		has_doorbell = doorbell_open(port, &info);
+	else if (!result)
+		result = start_port(&info, false);
+	result = result ?: rte_eth_macaddr_get(port, (struct rte_ether_addr *)device->mac);
+	if (result)
+		return net_complain(-result, "the NIC did not start: %s", rte_strerror(-result));
+
+	device->checksums = checksums_in(info.tx_offload_capa);
+	us_per_cycle = ((__uint128_t)US_PER_S << CLOCK_SHIFT) / rte_get_tsc_hz();
+	clock_start = rte_rdtsc();
+	return 0;
+}
+
+void device_set_multicast(const uint8_t (*macs)[NET_MAC_SIZE], unsigned int count)
+{
+	if (rte_eth_dev_set_mc_addr_list(port, (struct rte_ether_addr *)macs, count))
+		rte_eth_allmulticast_enable(port);
+}
+
+uint64_t device_clock_us(void)
+{
+	return (__uint128_t)(rte_rdtsc() - clock_start) * us_per_cycle >> CLOCK_SHIFT;
+}
+
+void device_sleep(int timeout_ms)
+{
+	if (received_early)
+		return;
+	if (!has_doorbell) {
+		doorbell_wait(timeout_ms ? NAP_MS : 0);
+		return;
+	}
+	doorbell_arm(port);
+	/* What came before the arming rings no bell. */
+	received_early = rte_eth_rx_burst(port, QUEUE, received, DEVICE_BATCH);
+	if (!received_early)
+		doorbell_wait(timeout_ms);
+	doorbell_disarm(port);
+}
+
+struct packet *device_allocate(void)
+{
+	struct rte_mbuf *mbuf = rte_mbuf_raw_alloc(pool);
+
+	return mbuf ? packet_in(mbuf) : NULL;
+}
+
+/* Only one thread counts references, so the counts need no atomic instruction. */
+void device_share(struct packet *packet)
+{
+	mbuf_of(packet)->refcnt++;
+}
+
+void device_release(struct packet *packet)
+{
+	struct rte_mbuf *mbuf = mbuf_of(packet);
+
+	if (mbuf->refcnt > 1)
+		mbuf->refcnt--;
+	else
+		rte_mempool_put(pool, mbuf);
+}
+
+unsigned int device_receive(void)
+{
+	unsigned int count = received_early;
+
+	if (likely(!count))
+		return rte_eth_rx_burst(port, QUEUE, received, DEVICE_BATCH);
+	received_early = 0;
+	return count;
+}
+
+struct packet *device_received(unsigned int index)
+{
+	struct rte_mbuf *mbuf = received[index];
+	struct packet *packet = packet_in(mbuf);
+
+	packet->buffer.public =
+		(struct net_buffer){ rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len };
+	return packet;
+}
+
+bool device_verified(struct packet *packet, bool ipv4)
+{
+	uint64_t mask = RTE_MBUF_F_RX_L4_CKSUM_MASK | (ipv4 ? RTE_MBUF_F_RX_IP_CKSUM_MASK : 0);
+
+	return (mbuf_of(packet)->ol_flags & mask) ==
+	       ((RTE_MBUF_F_RX_L4_CKSUM_GOOD | RTE_MBUF_F_RX_IP_CKSUM_GOOD) & mask);
+}
+
+static uint64_t offload_flags(unsigned int checksums, bool ipv4)
+{
+	if (!checksums)
+		return 0;
+	return (ipv4 ? RTE_MBUF_F_TX_IPV4 : RTE_MBUF_F_TX_IPV6) |
+	       (checksums & CHECKSUM_IPV4 ? RTE_MBUF_F_TX_IP_CKSUM : 0) |
+	       (checksums & CHECKSUM_TCP ? RTE_MBUF_F_TX_TCP_CKSUM : 0) |
+	       (checksums & CHECKSUM_UDP ? RTE_MBUF_F_TX_UDP_CKSUM : 0);
+}
+
+void device_send(struct packet *packet, const void *frame, size_t length, unsigned int checksums,
+		 bool ipv4)
+{
+	struct rte_mbuf *mbuf = mbuf_of(packet);
+
+	mbuf->data_off = (const uint8_t *)frame - (uint8_t *)(packet + 1);
+	mbuf->pkt_len = mbuf->data_len = length;
+	mbuf->ol_flags = offload_flags(checksums, ipv4);
+	mbuf->tx_offload = rte_mbuf_tx_offload(
+		RTE_ETHER_HDR_LEN, ipv4 ? sizeof(struct rte_ipv4_hdr) : sizeof(struct rte_ipv6_hdr),
+		0, 0, 0, 0, 0);
+	unsent[unsent_count++] = mbuf;
+	if (unsent_count == DEVICE_BATCH)
+		device_flush();
+}
+
+static __rte_noinline void send_rest(unsigned int sent)
+{
+	uint64_t deadline_us = device_clock_us() + SEND_PATIENCE_US;
+
+	while (sent < unsent_count && device_clock_us() < deadline_us)
+		sent += rte_eth_tx_burst(port, QUEUE, unsent + sent, unsent_count - sent);
+	while (sent < unsent_count)
+		device_release(packet_in(unsent[sent++]));
+}
+
+void device_flush(void)
+{
+	unsigned int sent;
+
+	if (!unsent_count)
+		return;
+	sent = rte_eth_tx_burst(port, QUEUE, unsent, unsent_count);
+	if (unlikely(sent < unsent_count))
+		send_rest(sent);
+	unsent_count = 0;
+}

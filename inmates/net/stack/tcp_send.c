@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Sending on a connection. The program writes into the very packets that the NIC will read, and
+ * at the end of the round those join lwIP's queue as finished segments.
+ *
+ * A connection takes no more than the peer's window and one segment. That last one lies on the
+ * heap, so a peer that never reads ties up no packet.
+ */
+#include "connection.h"
+
+/* For each connection, while packets are short. */
+#define HEAP_SEGMENTS 4
+
+static uint32_t length_of_last(const struct outgoing *outgoing)
+{
+	return outgoing->last ? outgoing->cursor - (uint8_t *)outgoing->last->p->payload : 0;
+}
+
+static uint32_t bytes_queued(const struct connection *connection)
+{
+	return connection->pcb.snd_lbb - connection->pcb.lastack + connection->outgoing.bytes +
+	       length_of_last(&connection->outgoing);
+}
+
+bool outgoing_has_room(const struct connection *connection)
+{
+	unsigned int segments = connection->pcb.snd_queuelen + connection->outgoing.segments;
+
+	if (!connection->open || !connection->alive || connection->ending)
+		return false;
+	return !segments ||
+	       (segments < (packets_are_short() ? HEAP_SEGMENTS : TCP_SND_QUEUELEN) &&
+		bytes_queued(connection) < LWIP_MIN(connection->pcb.snd_wnd, TCP_SND_BUF));
+}
+
+static struct pbuf *allocate_payload(const struct connection *connection)
+{
+	const struct tcp_pcb *pcb = &connection->pcb;
+	struct packet *packet = NULL;
+
+	if (likely(bytes_queued(connection) + pcb->mss <= pcb->snd_wnd && !packets_are_short()))
+		packet = device_allocate();
+	if (likely(packet))
+		return packet_to_pbuf(packet, packet_data(packet), pcb->mss, PBUF_RAM);
+	return pbuf_alloc(PBUF_TRANSPORT, pcb->mss, PBUF_RAM);
+}
+
+static bool append_segment(struct connection *connection)
+{
+	struct outgoing *outgoing = &connection->outgoing;
+	struct tcp_seg *segment = memp_malloc(MEMP_TCP_SEG);
+
+	if (!segment)
+		return false;
+	*segment = (struct tcp_seg){ .p = allocate_payload(connection) };
+	if (!segment->p) {
+		memp_free(MEMP_TCP_SEG, segment);
+		return false;
+	}
+	if (outgoing->last) {
+		outgoing->last->len = length_of_last(outgoing);
+		outgoing->bytes += outgoing->last->len;
+		outgoing->last->next = segment;
+	} else {
+		outgoing->first = segment;
+		connection_needs_flush(connection);
+	}
+	outgoing->last = segment;
+	outgoing->segments++;
+	outgoing->cursor = segment->p->payload;
+	outgoing->room = connection->pcb.mss;
+	return true;
+}
+
+static SELDOM bool start_segment(struct connection *connection)
+{
+	if (likely(outgoing_has_room(connection) && append_segment(connection)))
+		return true;
+	if (connection->open && connection->alive && !connection->ending) {
+		connection->news |= NEWS_ROOM;
+		connection_watch_timers(connection);
+	}
+	return false;
+}
+
+void *net_reserve(struct net_connection *public, size_t length)
+{
+	struct connection *connection = connection_of(public);
+
+	if (connection->outgoing.room >= (length ?: 1))
+		return connection->outgoing.cursor;
+	if (length > NET_RESERVE_MAX || !start_segment(connection))
+		return NULL;
+	return connection->outgoing.cursor;
+}
+
+void net_commit(struct net_connection *public, size_t length)
+{
+	struct outgoing *outgoing = &connection_of(public)->outgoing;
+
+	outgoing->cursor += length;
+	outgoing->room -= length;
+}
+
+size_t net_send(struct net_connection *public, const void *data, size_t length)
+{
+	struct connection *connection = connection_of(public);
+	size_t taken = 0;
+
+	while (taken < length && (connection->outgoing.room || start_segment(connection))) {
+		size_t part = LWIP_MIN(length - taken, connection->outgoing.room);
+
+		memcpy(connection->outgoing.cursor, (const uint8_t *)data + taken, part);
+		net_commit(public, part);
+		taken += part;
+	}
+	return taken;
+}
+
+/* Leaves @segment and @pcb as tcp_write() would. */
+static void finish_segment(struct tcp_pcb *pcb, struct tcp_seg *segment)
+{
+	struct tcp_hdr *header = (struct tcp_hdr *)segment->p->payload - 1;
+
+	header->src = lwip_htons(pcb->local_port);
+	header->dest = lwip_htons(pcb->remote_port);
+	header->seqno = lwip_htonl(pcb->snd_lbb);
+	TCPH_HDRLEN_FLAGS_SET(header, TCP_HLEN / sizeof(uint32_t), segment->next ? 0 : TCP_PSH);
+	header->urgp = 0;
+	segment->tcphdr = segment->p->payload = header;
+	segment->p->len = segment->p->tot_len = TCP_HLEN + segment->len;
+	pcb->snd_lbb += segment->len;
+	pcb->snd_buf -= segment->len;
+	pcb->snd_queuelen++;
+}
+
+/* Only the last segment can be empty, after a reservation that was not used. */
+static SELDOM void drop_last_segment(struct outgoing *outgoing)
+{
+	struct tcp_seg **place = &outgoing->first;
+
+	while (*place != outgoing->last)
+		place = &(*place)->next;
+	*place = NULL;
+	tcp_seg_free(outgoing->last);
+}
+
+void outgoing_hand_over(struct connection *connection)
+{
+	struct outgoing *outgoing = &connection->outgoing;
+	struct tcp_seg **end = &connection->pcb.unsent;
+
+	if (!outgoing->last)
+		return;
+	outgoing->last->len = length_of_last(outgoing);
+	if (unlikely(!outgoing->last->len))
+		drop_last_segment(outgoing);
+	for (struct tcp_seg *segment = outgoing->first; segment; segment = segment->next)
+		finish_segment(&connection->pcb, segment);
+	while (*end)
+		end = &(*end)->next;
+	*end = outgoing->first;
+	*outgoing = (struct outgoing){};
+}
+
+void outgoing_discard(struct connection *connection)
+{
+	tcp_segs_free(connection->outgoing.first);
+	connection->outgoing = (struct outgoing){};
+}
