@@ -3,11 +3,13 @@
  * A QEMU plugin that measures an SVM hypervisor from outside, with no help from it.
  *
  * The instruction that follows a VMRUN is reached only by a #VMEXIT, so what a CPU runs from there
- * up to and including the next VMRUN is one stay in the hypervisor. Guests can run two no-ops that
+ * up to and including the next VMRUN is one stay in the hypervisor. Guests can run no-ops that
  * the meter notices:
  *
  *   nopl 0x4b52414d(%rax)  "MARK"  two on one CPU bracket a span, whose counts are recorded
  *   nopl 0x424f5250(%rax)  "PROB"  in a spinning loop; the longest gap between two is recorded
+ *   nopl 0x454c4449(%rax)  "IDLE"  all since the last of these two was an empty poll
+ *   nopl 0x4b524f57(%rax)  "WORK"  all since then was not
  *
  * The counts live in a shared file, -plugin exit-meter.so,counts=PATH, which ci/benchmarks/meter.py
  * reads while the machine runs. Each CPU's thread writes only its own counts.
@@ -29,6 +31,8 @@
 #define VMRUN "\x0f\x01\xd8"
 #define MARK  "\x0f\x1f\x80MARK"
 #define PROBE "\x0f\x1f\x80PROB"
+#define IDLE  "\x0f\x1f\x80IDLE"
+#define WORK  "\x0f\x1f\x80WORK"
 
 struct counts {
 	uint64_t exits;
@@ -40,10 +44,11 @@ struct cpu_record {
 	struct counts counts;
 	uint64_t longest_stay, longest_gap; /* the reader zeroes these to start afresh */
 	uint64_t probes;
+	uint64_t empty_polls; /* instructions */
 	/* The meter's own. Each is `total` as it was then, or 0. */
-	uint64_t exited_at, probed_at;
+	uint64_t exited_at, probed_at, polled_at;
 	struct counts at_mark;
-	uint64_t unused[5];
+	uint64_t unused[3];
 };
 
 struct record {
@@ -120,6 +125,20 @@ static void on_probe(unsigned int index, void *unused __attribute__((unused)))
 	cpu->probes++;
 }
 
+static void on_work(unsigned int index, void *unused __attribute__((unused)))
+{
+	record->cpus[index].polled_at = record->cpus[index].counts.total;
+}
+
+static void on_idle(unsigned int index, void *unused)
+{
+	struct cpu_record *cpu = &record->cpus[index];
+
+	if (cpu->polled_at)
+		cpu->empty_polls += cpu->counts.total - cpu->polled_at;
+	on_work(index, unused);
+}
+
 static bool is_resume_site(const uint8_t *site)
 {
 	unsigned int count = __atomic_load_n(&resume_site_count, __ATOMIC_RELAXED);
@@ -160,6 +179,10 @@ static void instrument(struct qemu_plugin_insn *instruction)
 		callback = on_mark;
 	} else if (has_opcode(instruction, PROBE)) {
 		callback = on_probe;
+	} else if (has_opcode(instruction, IDLE)) {
+		callback = on_idle;
+	} else if (has_opcode(instruction, WORK)) {
+		callback = on_work;
 	} else {
 		return;
 	}

@@ -148,12 +148,10 @@ static void keep(UNUSED struct net_udp *udp, struct net_buffer *datagram,
 
 static void datagrams_are_answered_and_can_be_held(UNUSED void **state)
 {
-	struct net_address local = { .port = server_address.port };
+	struct net_address local = listening_address();
 	struct net_buffer *held[LIMIT + 1] = {};
 	struct net_udp *server, *client;
 
-	if (ntohl(net_ipv4(&server_address)) == INADDR_LOOPBACK)
-		local.ip = server_address.ip;
 	server = net_udp_open(&local, answer, NULL);
 	assert_non_null(server);
 	assert_null(net_udp_open(&local, answer, NULL));

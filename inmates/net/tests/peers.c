@@ -6,6 +6,7 @@
 #include "peers.h"
 
 #define LONGEST_WRITE 5000
+#define LOOPBACK_PORT 17000
 #define PORTS_TO_TRY  100
 
 struct peer *clients, *servers, server_template;
@@ -138,10 +139,19 @@ void peer_connect(struct peer *peer)
 	assert_non_null(peer->connection);
 }
 
+static bool on_loopback(void)
+{
+	return ntohl(net_ipv4(&server_address)) == INADDR_LOOPBACK;
+}
+
+struct net_address listening_address(void)
+{
+	return on_loopback() ? server_address : (struct net_address){ .port = server_address.port };
+}
+
 void peers_start(const char *ip, size_t count)
 {
-	static uint16_t port = TEST_PORT;
-	struct net_address local = {};
+	static uint16_t ports_used;
 
 	peer_count = count;
 	accepted = 0;
@@ -149,11 +159,11 @@ void peers_start(const char *ip, size_t count)
 	clients = calloc(count, sizeof(*clients));
 	servers = calloc(count, sizeof(*servers));
 	assert_int_equal(net_address_parse(&server_address, ip), 0);
-	/* On Linux, listen on loopback alone, at a port that nothing else has. */
-	if (ntohl(net_ipv4(&server_address)) == INADDR_LOOPBACK)
-		local.ip = server_address.ip;
 	for (int i = 0; !listener && i < PORTS_TO_TRY; i++) {
-		local.port = server_address.port = port++;
+		struct net_address local;
+
+		server_address.port = (on_loopback() ? LOOPBACK_PORT : TEST_PORT) + ports_used++;
+		local = listening_address();
 		listener = net_listen(&local, &handlers, &server_template);
 	}
 	assert_non_null(listener);

@@ -12,7 +12,7 @@
 
 #include "../loop/backend.h"
 
-#define TEST_PORT 7000
+#define TEST_PORT 700 /* never a client's own, which the mirror would join to itself */
 #define KIB	  1024UL
 
 struct peer {
@@ -31,6 +31,7 @@ extern struct net_address server_address;
 
 /* Listens, and forgets the last test's peers. */
 void peers_start(const char *ip, size_t count);
+struct net_address listening_address(void);
 void peers_stop(void);
 void peer_connect(struct peer *peer);
 void peer_send(struct peer *peer, size_t more);

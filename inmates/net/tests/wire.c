@@ -51,6 +51,14 @@ uint32_t wire_random(void)
 	return jrand48(random_state);
 }
 
+/* Stands in for the C library's, so that the stack's choices follow from the seed too. */
+ssize_t getrandom(void *buffer, size_t length, UNUSED unsigned int flags)
+{
+	for (size_t i = 0; i < length; i++)
+		((uint8_t *)buffer)[i] = wire_random();
+	return length;
+}
+
 static bool chance(unsigned int per_cent)
 {
 	return wire_random() % PER_CENT < per_cent;
