@@ -28,7 +28,18 @@ $(BUILD)/tests/caladan/%: $(BUILD)/obj/caladan-sanitized/tests/%.o $(CALADAN_SAN
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
 
-install-caladan: $(CALADAN_LIBRARY)
+$(BUILD)/bin/caladan: $(call caladan_objects,caladan,$(wildcard inmates/caladan/command/*.c)) \
+		$(CALADAN_LIBRARY)
+	$(call step,LD)
+	$(Q)$(CC) -o $@ $^ -ljson-c
+
+CALADAN_PROGRAMS := $(BUILD)/test-images/caladan-exercise $(BUILD)/test-images/caladan-bench
+$(CALADAN_PROGRAMS): $(BUILD)/test-images/caladan-%: $(BUILD)/obj/caladan/tests/%.o $(CALADAN_LIBRARY)
+	$(call step,LD)
+	$(Q)$(CC) -static -o $@ $^
+
+install-caladan: $(CALADAN_LIBRARY) $(BUILD)/bin/caladan
+	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/bin/caladan
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $(CALADAN_LIBRARY)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include inmates/caladan/include/*.h
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/caladan inmates/caladan/include/caladan/*.h
@@ -38,7 +49,8 @@ install-caladan: $(CALADAN_LIBRARY)
 tidy-caladan:
 	$(call tidy,$(wildcard inmates/caladan/*/*.c),$(CALADAN_CFLAGS))
 
-PRODUCTS += $(CALADAN_LIBRARY)
+PRODUCTS += $(CALADAN_LIBRARY) $(BUILD)/bin/caladan
+TEST_IMAGES += $(CALADAN_PROGRAMS)
 UNIT_TESTS += $(CALADAN_TESTS:inmates/caladan/tests/%.c=$(BUILD)/tests/caladan/%)
 INSTALL_STEPS += install-caladan
 TIDY_STEPS += tidy-caladan

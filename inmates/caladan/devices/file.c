@@ -29,7 +29,7 @@ struct file_device {
 	aio_context_t context;
 	unsigned int submitted;
 	struct request_list waiting; /* for room in the context */
-	struct request_list refused; /* by io_submit */
+	struct request_list ended;   /* without the context */
 };
 
 static struct file_device *file_of(struct caladan_device *device)
@@ -60,14 +60,30 @@ static void submit_rest(struct file_device *file, struct caladan_request *reques
 		file->submitted++;
 	} else {
 		request->error = -errno;
-		request_list_add(&file->refused, request);
+		request_list_add(&file->ended, request);
 	}
+}
+
+/* This spares a hand-over to a kernel thread and back. False if anything is left to do. */
+static bool write_at_once(struct file_device *file, struct caladan_request *request)
+{
+	ssize_t written = pwrite(file->file, request->buffer, request->size, request->offset);
+
+	request->error = written < 0 ? -errno : 0;
+	request->progress = written < 0 ? request->size : (uint64_t)written;
+	return request->progress == request->size;
 }
 
 static void file_submit(struct caladan_device *device, struct caladan_request *request)
 {
+	struct file_device *file = file_of(device);
+
 	request->progress = 0;
-	submit_rest(file_of(device), request);
+	if (device->may_block && request->operation == CALADAN_WRITE &&
+	    write_at_once(file, request))
+		request_list_add(&file->ended, request);
+	else
+		submit_rest(file, request);
 }
 
 static void complete(struct file_device *file, struct caladan_request *request, int64_t result)
@@ -95,8 +111,8 @@ static bool file_poll(struct caladan_device *device)
 	struct io_event events[DEPTH];
 	long count;
 
-	if (file->refused.first) {
-		struct caladan_request *request = request_list_take(&file->refused);
+	if (file->ended.first) {
+		struct caladan_request *request = request_list_take(&file->ended);
 
 		request->done(request, request->error);
 		return true;
@@ -112,7 +128,7 @@ static bool file_may_sleep(struct caladan_device *device)
 {
 	eventfd_t count;
 
-	return !file_of(device)->refused.first && eventfd_read(device->descriptor, &count) != 0;
+	return !file_of(device)->ended.first && eventfd_read(device->descriptor, &count) != 0;
 }
 
 static bool file_reaches(struct caladan_device *device, const void *memory, size_t size)

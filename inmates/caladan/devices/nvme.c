@@ -166,7 +166,7 @@ static __attribute__((cold, noinline)) bool check_silence(struct nvme_device *nv
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (!nvme->silent_since)
 		nvme->silent_since = now.tv_sec + 1;
-	if (now.tv_sec - nvme->silent_since < nvme->timeout)
+	if (now.tv_sec - nvme->silent_since < (int64_t)nvme->timeout)
 		return false;
 	fail_all(nvme);
 	return true;

@@ -158,8 +158,10 @@ int caladan_log_failure(const struct caladan_log *log)
 
 int caladan_sync(struct caladan_log *log)
 {
+	log->area->device->may_block = true;
 	while (!log_is_idle(log))
 		caladan_area_wait(log->area);
+	log->area->device->may_block = false;
 	return log->error && !log->area->read_only ? caladan_log_failure(log) : 0;
 }
 
@@ -198,6 +200,7 @@ void caladan_log_status(const struct caladan_log *log, struct caladan_status *st
 		.commits = log->commits,
 		.max_entry = max_entry(log),
 		.torn = log->torn,
+		.lost_copy = log->twin.whole_copies == 1 || log->area->twin.whole_copies == 1,
 		.error = log->error,
 	};
 }

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <cmocka.h>
 
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
 #define assert_ok(call)                                                    \
 	do {                                                               \
 		int result_ = (call);                                      \

@@ -49,6 +49,7 @@ struct caladan_device {
 	int descriptor;
 	bool writes_through;   /* a write is durable when it ends */
 	bool needs_huge_pages; /* for map() */
+	bool may_block;	       /* set while the program has nothing to do but wait */
 };
 
 #endif

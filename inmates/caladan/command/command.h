@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The `caladan` command. It only reads. */
+#ifndef CALADAN_COMMAND_H
+#define CALADAN_COMMAND_H
+
+#include <caladan.h>
+#include <json-c/json_object.h>
+
+struct job {
+	const char *path;
+	bool json, raw;
+	json_object *rows; /* of `list` and `check` */
+};
+
+/* Each does its part for one log, and returns false if the command is to fail. */
+bool list_log(struct job *job, const struct caladan_listing *listing, struct caladan_log *log);
+bool check_log(struct job *job, const struct caladan_listing *listing, struct caladan_log *log);
+bool dump_log(struct job *job, const struct caladan_listing *listing, struct caladan_log *log);
+
+/* Prints caladan_error() on standard error, and returns false. */
+bool complain(const struct job *job);
+void print_json(json_object *value);
+
+#endif

@@ -1,0 +1,432 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Areas, logs and queues on the simulated disk: their limits, damage and disk errors. */
+#include <stdlib.h>
+
+#include "../lib/checksum.h"
+#include "support.h"
+
+#define AREA_SIZE  (1 << 20)
+#define RING_START (LOGS_START + CALADAN_BLOCK)
+
+static struct caladan_simulator *disk;
+static struct caladan_area *area;
+static struct caladan_log *journal;
+static int callbacks, last_error;
+
+static int open_area(unsigned int flags)
+{
+	area = NULL;
+	return caladan_open_device(caladan_simulator_device(disk), flags, &area);
+}
+
+static int open_log(const char *name, uint64_t size, struct caladan_log **log)
+{
+	const struct caladan_options options = { CALADAN_CREATE, CALADAN_LOG, size, 64 << 10 };
+
+	return caladan_log_open(area, name, &options, log);
+}
+
+static void open_both(void)
+{
+	assert_ok(open_area(CALADAN_CREATE));
+	assert_ok(open_log("journal", 0, &journal));
+}
+
+static void close_area(void)
+{
+	if (area)
+		caladan_close(area);
+	area = NULL;
+}
+
+static void crash(void)
+{
+	caladan_simulator_cut_after(disk, 0);
+	close_area();
+}
+
+static int make_disk(__attribute__((unused)) void **state)
+{
+	disk = caladan_simulator_create(AREA_SIZE, 1);
+	callbacks = last_error = 0;
+	return 0;
+}
+
+static int drop_disk(__attribute__((unused)) void **state)
+{
+	close_area();
+	caladan_simulator_destroy(disk);
+	return 0;
+}
+
+static void count_callback(__attribute__((unused)) void *context, int error)
+{
+	callbacks++;
+	last_error = error;
+}
+
+static int append(uint32_t number, unsigned int flags)
+{
+	uint32_t entry[250] = { number };
+
+	return caladan_append_copy(journal, entry, sizeof(entry), flags, count_callback, NULL);
+}
+
+/* Each takes one block. */
+static void commit_each(uint32_t first, uint32_t end)
+{
+	for (; first < end; first++) {
+		assert_ok(append(first, 0));
+		assert_ok(caladan_sync(journal));
+	}
+}
+
+static void expect_entries(struct caladan_reader *reader, uint32_t first, uint32_t end, int then)
+{
+	struct caladan_entry entry;
+
+	for (; first < end; first++) {
+		assert_int_equal(caladan_read(reader, 0, &entry), 1);
+		assert_int_equal(*(const uint32_t *)entry.data, first);
+	}
+	assert_int_equal(caladan_read(reader, 0, &entry), then);
+}
+
+static void expect_log(uint32_t first, uint32_t end, int then)
+{
+	struct caladan_reader *reader;
+
+	assert_ok(caladan_reader_open(journal, 0, &reader));
+	expect_entries(reader, first, end, then);
+	caladan_reader_close(reader);
+}
+
+static uint32_t crc_by_bits(const uint8_t *bytes, size_t size)
+{
+	uint32_t sum = CRC_START;
+
+	for (size_t bit = 0; bit < 8 * size; bit++)
+		sum = sum >> 1 ^ ((sum ^ bytes[bit / 8] >> bit % 8) & 1 ? 0x82f63b78 : 0);
+	return sum;
+}
+
+TEST(the_checksum_is_crc32c_at_every_size)
+{
+	uint8_t bytes[1100];
+
+	assert_int_equal(~crc_add(CRC_START, "123456789", 9), 0xe3069283);
+	for (size_t size = 0; size < sizeof(bytes); size++) {
+		bytes[size] = size * 131 >> 2;
+		assert_int_equal(crc_add(CRC_START, bytes, size), crc_by_bits(bytes, size));
+	}
+}
+
+TEST(only_a_blank_area_is_formatted)
+{
+	const size_t places[] = { 0, 510, LABEL_SIZE + 8, LOGS_START, AREA_SIZE - 1 };
+	uint8_t *bytes = caladan_simulator_bytes(disk);
+
+	assert_int_equal(open_area(0), -ENOENT);
+	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		bytes[places[i]] = 0x55;
+		assert_int_equal(open_area(CALADAN_CREATE), -EMEDIUMTYPE);
+		assert_int_equal(bytes[places[i]], 0x55);
+		bytes[places[i]] = 0;
+	}
+	memset(bytes, UINT8_MAX, AREA_SIZE);
+	open_both();
+}
+
+static void change_labels(void (*change)(struct label *label))
+{
+	struct label *labels = (struct label *)caladan_simulator_bytes(disk);
+
+	change(labels);
+	labels->header.checksum = ~crc_add(CRC_START, &labels->header.version,
+					   LABEL_SIZE - offsetof(struct twin_header, version));
+	labels[1] = labels[0];
+}
+
+static void raise_version(struct label *label)
+{
+	label->header.version++;
+}
+
+static void stretch_extent(struct label *label)
+{
+	label->header.version = FORMAT_VERSION;
+	label->extents[0].size = -CALADAN_BLOCK;
+}
+
+TEST(a_newer_or_senseless_label_is_refused)
+{
+	open_both();
+	close_area();
+	change_labels(raise_version);
+	assert_int_equal(open_area(CALADAN_CREATE), -EPROTONOSUPPORT);
+	change_labels(stretch_extent);
+	assert_int_equal(open_area(CALADAN_CREATE), -EUCLEAN);
+}
+
+TEST(one_copy_of_a_label_or_an_anchor_may_be_lost_but_not_both)
+{
+	const size_t copies[] = { 0, LABEL_SIZE, LOGS_START, AREA_SIZE - CALADAN_BLOCK };
+	uint8_t *bytes = caladan_simulator_bytes(disk);
+
+	for (uint32_t i = 0; i < 4; i++) {
+		open_both();
+		assert_int_equal(status_of(journal).lost_copy, i > 0);
+		commit_each(i, i + 1);
+		crash();
+		bytes[copies[i] + 30] ^= 1;
+	}
+	open_both();
+	expect_log(0, 4, 0);
+	close_area();
+
+	bytes[copies[2] + 30] ^= 1;
+	bytes[copies[3] + 30] ^= 1;
+	assert_ok(open_area(CALADAN_CREATE));
+	assert_int_equal(open_log("journal", 0, &journal), -EUCLEAN);
+	close_area();
+	bytes[copies[0] + 30] ^= 1;
+	bytes[copies[1] + 30] ^= 1;
+	assert_int_equal(open_area(CALADAN_CREATE), -EUCLEAN);
+}
+
+TEST(logs_have_names_and_their_space_is_reused)
+{
+	struct caladan_listing listing;
+	struct caladan_log *other;
+
+	assert_ok(open_area(CALADAN_CREATE));
+	assert_int_equal(caladan_log_open(area, "journal", NULL, &journal), -ENOENT);
+	assert_int_equal(open_log("a/b", 0, &other), -EINVAL);
+	assert_int_equal(open_log("large", UINT64_MAX, &other), -ENOSPC);
+	assert_ok(open_log("journal", 100000, &journal));
+	assert_int_equal(open_log("journal", 0, &other), -EBUSY);
+	assert_ok(open_log("rest", 0, &other));
+	assert_int_equal(open_log("more", 0, &other), -ENOSPC);
+	commit_each(0, 3);
+	assert_int_equal(caladan_log_remove(area, "journal"), -EBUSY);
+	assert_ok(caladan_log_close(journal));
+	assert_ok(caladan_log_remove(area, "journal"));
+	assert_ok(open_log("new", 0, &journal));
+	crash();
+
+	assert_ok(open_area(CALADAN_READ_ONLY));
+	assert_true(caladan_list(area, 0, &listing));
+	assert_string_equal(listing.name, "new");
+	assert_false(caladan_list(area, 2, &listing));
+	assert_ok(open_log("new", 0, &journal));
+	expect_log(0, 0, 0);
+	assert_int_equal(append(0, 0), -EROFS);
+}
+
+TEST(appends_between_polls_share_a_commit)
+{
+	uint32_t count = 0;
+	void *entry;
+
+	open_both();
+	while (!append(count, 0))
+		count++;
+	assert_int_equal(append(count, 0), -EAGAIN);
+	assert_int_equal(callbacks, 0);
+	assert_ok(caladan_sync(journal));
+	assert_int_equal(callbacks, count);
+	assert_int_equal(status_of(journal).commits, 1);
+	expect_log(0, count, 0);
+
+	assert_ok(caladan_entry_create(journal, status_of(journal).max_entry, 0, &entry));
+	assert_int_equal(caladan_entry_create(journal, status_of(journal).max_entry + 1, 0, &entry),
+			 -EMSGSIZE);
+	assert_int_equal(caladan_entry_create(journal, SIZE_MAX, 0, &entry), -EMSGSIZE);
+}
+
+TEST(a_full_log_can_be_compacted_for_ever)
+{
+	struct caladan_entry entry;
+	uint32_t count = 0;
+
+	open_both();
+	caladan_set_reserve(journal, 2 * CALADAN_BLOCK);
+	for (; !append(count, 0); count++)
+		assert_ok(caladan_sync(journal));
+	assert_int_equal(append(count, 0), -ENOSPC);
+	assert_int_equal(status_of(journal).free, 2 * CALADAN_BLOCK);
+
+	for (uint32_t i = 0; i < 3 * count; i++) {
+		assert_int_equal(caladan_pop(journal, 0, &entry, NULL, NULL), 1);
+		assert_ok(append(*(const uint32_t *)entry.data, CALADAN_USE_RESERVE));
+		assert_ok(caladan_sync(journal));
+	}
+	crash();
+	open_both();
+	expect_log(0, count, 0);
+}
+
+TEST(a_pop_lasts_once_its_callback_has_run)
+{
+	struct caladan_entry entry;
+	int result;
+
+	open_both();
+	for (uint32_t i = 0; i < 3; i++)
+		assert_ok(append(i, 0));
+	assert_int_equal(caladan_pop(journal, 0, &entry, NULL, NULL), 0);
+	assert_ok(caladan_sync(journal));
+	while ((result = caladan_pop(journal, CALADAN_NO_WAIT, &entry, count_callback, NULL)) ==
+	       -EAGAIN)
+		caladan_poll(area);
+	assert_int_equal(result, 1);
+	while (callbacks < 4)
+		caladan_poll(area);
+	assert_int_equal(caladan_pop(journal, 0, &entry, NULL, NULL), 1);
+	crash();
+	open_both();
+	expect_log(1, 3, 0);
+}
+
+TEST(a_trim_overtakes_a_reader)
+{
+	struct caladan_reader *reader;
+
+	open_both();
+	commit_each(0, 3);
+	assert_ok(caladan_reader_open(journal, 0, &reader));
+	assert_int_equal(caladan_trim(journal, caladan_tail(journal) + 8, NULL, NULL), -EINVAL);
+	assert_ok(caladan_trim(journal, caladan_tail(journal), NULL, NULL));
+	expect_entries(reader, 0, 0, -ESTALE);
+	expect_entries(reader, 0, 0, -ESTALE);
+	caladan_reader_close(reader);
+}
+
+TEST(any_flipped_bit_before_the_last_commit_is_reported)
+{
+	const size_t size = COMMIT_FRAME + CALADAN_ENTRY_SPACE(1000);
+	uint8_t *commit = caladan_simulator_bytes(disk) + RING_START + CALADAN_BLOCK;
+	struct caladan_reader *reader;
+
+	open_both();
+	commit_each(0, 3);
+	crash();
+	for (size_t at = 0; at < size; at += at < 64 || at > size - 64 ? 1 : 16) {
+		commit[at] ^= 1 << at % 8;
+		assert_ok(open_area(CALADAN_READ_ONLY));
+		assert_ok(open_log("journal", 0, &journal));
+		assert_ok(caladan_reader_open(journal, 0, &reader));
+		expect_entries(reader, 0, at < size - sizeof(struct end_record) ? 1 : 2, -EUCLEAN);
+		assert_ok(caladan_reader_skip_damage(reader));
+		expect_entries(reader, 2, 3, 0);
+		caladan_reader_close(reader);
+		close_area();
+		commit[at] ^= 1 << at % 8;
+	}
+}
+
+TEST(a_long_wiped_stretch_is_reported_at_every_opening)
+{
+	open_both();
+	commit_each(0, 200);
+	crash();
+	memset(caladan_simulator_bytes(disk) + RING_START + 5 * CALADAN_BLOCK, 0,
+	       194 * CALADAN_BLOCK);
+	for (int i = 0; i < 2; i++) {
+		open_both();
+		expect_log(0, 5, -EUCLEAN);
+		assert_int_equal(status_of(journal).tail, 200 * CALADAN_BLOCK);
+		close_area();
+	}
+}
+
+TEST(the_last_commit_passes_for_torn_only_after_a_crash)
+{
+	uint8_t *byte = caladan_simulator_bytes(disk) + RING_START + CALADAN_BLOCK + 100;
+
+	open_both();
+	commit_each(0, 2);
+	crash();
+	*byte ^= 1;
+	open_both();
+	assert_true(status_of(journal).torn);
+	expect_log(0, 1, 0);
+	commit_each(1, 2);
+	close_area();
+	*byte ^= 1;
+	open_both();
+	expect_log(0, 1, -EUCLEAN);
+}
+
+/* Each record of the mixture is right by itself. */
+TEST(a_torn_commit_is_not_completed_by_an_earlier_one_in_its_place)
+{
+	uint8_t *ring = caladan_simulator_bytes(disk) + RING_START, earlier[CALADAN_BLOCK];
+
+	open_both();
+	commit_each(7, 8);
+	crash();
+	memcpy(earlier, ring, sizeof(earlier));
+	memset(ring, 0, sizeof(struct begin_record));
+	open_both();
+	commit_each(0, 1);
+	crash();
+	memcpy(ring + sizeof(struct begin_record), earlier + sizeof(struct begin_record),
+	       sizeof(earlier) - sizeof(struct begin_record));
+	open_both();
+	expect_log(0, 0, 0);
+}
+
+TEST(a_failed_write_or_flush_fails_every_waiter_and_then_the_log)
+{
+	for (int good_requests = 0; good_requests < 2; good_requests++) {
+		open_both();
+		callbacks = 0;
+		caladan_simulator_fail_after(disk, good_requests);
+		assert_ok(append(0, 0));
+		caladan_poll(area);
+		assert_ok(append(1, 0));
+		assert_ok(caladan_trim(journal, caladan_tail(journal), count_callback, NULL));
+		assert_int_equal(caladan_sync(journal), -EIO);
+		assert_int_equal(callbacks, 3);
+		assert_int_equal(last_error, -EIO);
+		assert_int_equal(append(2, CALADAN_USE_RESERVE), -EIO);
+		assert_non_null(strstr(caladan_error(), "the disk failed"));
+		close_area();
+	}
+}
+
+TEST(a_failed_read_is_tried_again)
+{
+	open_both();
+	commit_each(0, 3);
+	caladan_simulator_fail_after(disk, 0);
+	expect_log(0, 3, 0);
+	caladan_simulator_cut_after(disk, 0);
+	expect_log(0, 0, -EIO);
+}
+
+#define ON_A_DISK(test) cmocka_unit_test_setup_teardown(test, make_disk, drop_disk)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		ON_A_DISK(the_checksum_is_crc32c_at_every_size),
+		ON_A_DISK(only_a_blank_area_is_formatted),
+		ON_A_DISK(a_newer_or_senseless_label_is_refused),
+		ON_A_DISK(one_copy_of_a_label_or_an_anchor_may_be_lost_but_not_both),
+		ON_A_DISK(logs_have_names_and_their_space_is_reused),
+		ON_A_DISK(appends_between_polls_share_a_commit),
+		ON_A_DISK(a_full_log_can_be_compacted_for_ever),
+		ON_A_DISK(a_pop_lasts_once_its_callback_has_run),
+		ON_A_DISK(a_trim_overtakes_a_reader),
+		ON_A_DISK(any_flipped_bit_before_the_last_commit_is_reported),
+		ON_A_DISK(a_long_wiped_stretch_is_reported_at_every_opening),
+		ON_A_DISK(the_last_commit_passes_for_torn_only_after_a_crash),
+		ON_A_DISK(a_torn_commit_is_not_completed_by_an_earlier_one_in_its_place),
+		ON_A_DISK(a_failed_write_or_flush_fails_every_waiter_and_then_the_log),
+		ON_A_DISK(a_failed_read_is_tried_again),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
