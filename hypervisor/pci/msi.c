@@ -13,6 +13,7 @@
 #define MSI_64		BIT(23)
 #define MSI_MASKABLE	BIT(24)
 #define MSIX_LAST_ENTRY MASK(26, 16)
+#define MSIX_MASK_ALL	BIT(30)
 #define MSIX_ENABLE	BIT(31)
 #define MSIX_TABLE	DWORD
 #define MSIX_SIZE	(3 * DWORD)
@@ -51,6 +52,15 @@ void msi_disable(const struct function *function)
 		write_control(function, function->msi, 0);
 	if (function->msix)
 		write_control(function, function->msix, 0);
+}
+
+/* Root creates such a function's queues, which needs MSI-X on. So turning it off only masks it. */
+void msix_set_control(const struct function *function, uint32_t value)
+{
+	if (function_is_a_cells(function) && function->placed.kept_frames && !(value & MSIX_ENABLE))
+		value = MSIX_ENABLE | MSIX_MASK_ALL;
+	if (function->msix)
+		write_control(function, function->msix, value);
 }
 
 static unsigned int msi_register(uint32_t id, unsigned int msi, enum field field)
@@ -117,7 +127,7 @@ void msi_config_write(struct function *function, const struct access *write)
 	enum field field = msi_field(function, reg);
 
 	if (reg == function->msix) {
-		write_control(function, reg, value);
+		msix_set_control(function, value);
 	} else if (reg == msi) {
 		write_control(function, reg, value & MSI_ENABLE);
 	} else if (field == FIELD_MASK) {

@@ -14,6 +14,7 @@ bool msi_owns_register(uint32_t id, unsigned int msi, unsigned int msix, unsigne
 uint32_t msi_config_read(const struct function *function, unsigned int reg);
 void msi_config_write(struct function *function, const struct access *write);
 
+void msix_set_control(const struct function *function, uint32_t value);
 bool msix_enabled(const struct function *function);
 /* Which BAR holds the table, and where in it. */
 struct range msix_table(const struct function *function, unsigned int *bar);

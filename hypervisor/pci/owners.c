@@ -270,6 +270,7 @@ result_t function_add(struct cell *cell, const struct cloister_function *wanted)
 	function->command = COMMAND_MEMORY;
 	function->bars_being_sized = 0;
 	function_apply_command(function);
+	msix_set_control(function, 0);
 	cell->functions[slot] = function;
 	cell->function_count++;
 	return RESULT_OK;

@@ -117,7 +117,7 @@ static void land_cache(struct caladan_simulator *disk)
 {
 	for (; disk->cached; drop_oldest(disk)) {
 		const struct cached_write *write = disk->cached;
-		enum fate usual = draw(disk, 3) ? KEPT : DROPPED;
+		enum fate usual = draw(disk, 3) ? draw(disk, FATES) : KEPT;
 		uint64_t exceptions = draw(disk, 3) * draw(disk, 3), sectors = write->size / SECTOR;
 
 		for (uint64_t at = 0; at < write->size; at += SECTOR)

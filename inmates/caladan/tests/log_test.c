@@ -377,6 +377,77 @@ TEST(a_torn_commit_is_not_completed_by_an_earlier_one_in_its_place)
 	expect_log(0, 0, 0);
 }
 
+TEST(a_commit_that_was_disowned_stays_so)
+{
+	uint8_t *byte = caladan_simulator_bytes(disk) + RING_START + 100;
+
+	open_both();
+	commit_each(0, 1);
+	crash();
+	*byte ^= 1;
+	open_both();
+	crash();
+	*byte ^= 1;
+	open_both();
+	expect_log(0, 0, 0);
+}
+
+TEST(either_anchor_finds_what_follows_a_huge_commit)
+{
+	const struct caladan_options options = { .flags = CALADAN_CREATE };
+	const size_t anchors[] = { LOGS_START, AREA_SIZE - CALADAN_BLOCK };
+	uint8_t *bytes = caladan_simulator_bytes(disk);
+
+	for (int i = 0; i < 12; i++) {
+		uint32_t count = 0;
+
+		memset(bytes, 0, AREA_SIZE);
+		assert_ok(open_area(CALADAN_CREATE));
+		assert_ok(caladan_log_open(area, "journal", &options, &journal));
+		while (caladan_tail(journal) < 2 * AREA_SIZE / 3)
+			assert_ok(append(count++, 0));
+		caladan_poll(area);
+		assert_ok(append(count++, 0));
+		for (callbacks = 0; callbacks < (int)count;)
+			caladan_poll(area);
+		crash();
+		bytes[anchors[i % 2]] ^= 1;
+		open_both();
+		expect_log(0, count, 0);
+		close_area();
+	}
+}
+
+TEST(opening_survives_any_two_crashes_in_a_row)
+{
+	const unsigned int steps = 32; /* of an opening */
+
+	open_both();
+	commit_each(0, 1);
+	crash();
+	for (unsigned int i = 0; i < 2 * steps * steps; i++) {
+		const uint64_t cuts[] = { 1 + i % steps, 1 + i / steps % steps };
+
+		for (int life = 0; life < 2; life++) {
+			struct caladan_device *device = caladan_simulator_device(disk);
+
+			if (!life && i < steps * steps)
+				caladan_simulator_kill_after(disk, cuts[life]);
+			else
+				caladan_simulator_cut_after(disk, cuts[life]);
+			if (!caladan_open_device(device, 0, &area)) {
+				open_log("journal", 0, &journal);
+				if (!caladan_simulator_is_cut(disk))
+					caladan_simulator_kill_after(disk, 0);
+				close_area();
+			}
+		}
+		open_both();
+		expect_log(0, 1, 0);
+		close_area();
+	}
+}
+
 TEST(a_failed_write_or_flush_fails_every_waiter_and_then_the_log)
 {
 	for (int good_requests = 0; good_requests < 2; good_requests++) {
@@ -424,6 +495,9 @@ int main(void)
 		ON_A_DISK(a_long_wiped_stretch_is_reported_at_every_opening),
 		ON_A_DISK(the_last_commit_passes_for_torn_only_after_a_crash),
 		ON_A_DISK(a_torn_commit_is_not_completed_by_an_earlier_one_in_its_place),
+		ON_A_DISK(a_commit_that_was_disowned_stays_so),
+		ON_A_DISK(either_anchor_finds_what_follows_a_huge_commit),
+		ON_A_DISK(opening_survives_any_two_crashes_in_a_row),
 		ON_A_DISK(a_failed_write_or_flush_fails_every_waiter_and_then_the_log),
 		ON_A_DISK(a_failed_read_is_tried_again),
 	};

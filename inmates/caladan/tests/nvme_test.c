@@ -198,16 +198,16 @@ TEST(a_silent_controller_fails_all_requests)
 	assert_int_equal(last_error, -ETIMEDOUT);
 }
 
-#define ON_A_DISK(test) cmocka_unit_test_setup(test, set_up)
+#define WITH_QUEUES(test) cmocka_unit_test_setup(test, set_up)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		ON_A_DISK(transfers_of_any_size_and_alignment_arrive),
-		ON_A_DISK(requests_wait_for_room_in_the_queue),
-		ON_A_DISK(an_error_in_one_part_fails_the_request),
-		ON_A_DISK(only_a_program_that_wants_to_sleep_gets_interrupts),
-		ON_A_DISK(a_silent_controller_fails_all_requests),
+		WITH_QUEUES(transfers_of_any_size_and_alignment_arrive),
+		WITH_QUEUES(requests_wait_for_room_in_the_queue),
+		WITH_QUEUES(an_error_in_one_part_fails_the_request),
+		WITH_QUEUES(only_a_program_that_wants_to_sleep_gets_interrupts),
+		WITH_QUEUES(a_silent_controller_fails_all_requests),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
