@@ -174,7 +174,7 @@ static void *map_shared(int file, off_t offset, size_t size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* 1 if the function in the slot has the namespace, and 0 if it has not. */
+/* Leaves the window mapped only if the function in the slot has the namespace. */
 static int try_slot(struct storage_device *storage, uint32_t namespace)
 {
 	int memory = open("/dev/mem", O_RDWR | O_CLOEXEC);
@@ -191,7 +191,7 @@ static int try_slot(struct storage_device *storage, uint32_t namespace)
 	for (storage->index = 0; storage->index < storage->window->namespace_count;
 	     storage->index++)
 		if (!namespace || storage->window->namespaces[storage->index].id == namespace)
-			return 1;
+			return 0;
 	munmap(storage->window, CLOISTER_STORAGE_WINDOW_SIZE);
 	storage->window = NULL;
 	return 0;
@@ -211,19 +211,19 @@ static bool is_in_cell(void)
 
 static int find_namespace(struct storage_device *storage, uint32_t namespace)
 {
-	int found = 0;
+	int error;
 
 	if (!is_in_cell())
 		return fail(ENODEV,
 			    "outside a cell, the area needs the path of a file or a block device");
-	for (char **variable = environ; *variable && !found; variable++) {
+	for (char **variable = environ; *variable; variable++) {
 		if (fnmatch(SLOT_VARIABLES, *variable, 0))
 			continue;
 		storage->slot = strtoul(strchr(*variable, '=') + 1, NULL, 0) % CLOISTER_PCI_SLOTS;
-		found = try_slot(storage, namespace);
+		error = try_slot(storage, namespace);
+		if (error || storage->window)
+			return error;
 	}
-	if (found)
-		return found < 0 ? found : 0;
 	return storage->slot
 		       ? fail(ENODEV, "this cell's storage has no namespace %u", namespace)
 		       : fail(ENODEV, "this cell has no storage; add a storage node to its file");

@@ -52,7 +52,7 @@ const char *caladan_error(void);
 int caladan_open(const char *path, unsigned int flags, uint64_t size, struct caladan_area **area);
 /* The same on any back end (caladan/device.h). The area closes it, even on failure. */
 int caladan_open_device(struct caladan_device *device, unsigned int flags,
-			struct caladan_area **area);
+			struct caladan_area **opened);
 /* Closes the logs that are still open, too. Frees the area even if it fails. */
 int caladan_close(struct caladan_area *area);
 
@@ -93,7 +93,7 @@ struct caladan_listing {
  * anchors are damaged. Damage to entries is reported when they are read.
  */
 int caladan_log_open(struct caladan_area *area, const char *name,
-		     const struct caladan_options *options, struct caladan_log **log);
+		     const struct caladan_options *options, struct caladan_log **opened);
 /* Makes everything durable first. Close its readers before. Frees the log even if it fails. */
 int caladan_log_close(struct caladan_log *log);
 int caladan_log_remove(struct caladan_area *area, const char *name);
@@ -175,7 +175,7 @@ struct caladan_entry {
 #define CALADAN_NO_WAIT 1
 
 /* Starts at `position`, or at the head if that is later. */
-int caladan_reader_open(struct caladan_log *log, uint64_t position, struct caladan_reader **reader);
+int caladan_reader_open(struct caladan_log *log, uint64_t position, struct caladan_reader **opened);
 void caladan_reader_close(struct caladan_reader *reader);
 /*
  * Returns 1 with the next durable entry, or 0 if there is none yet. While it waits for the disk it

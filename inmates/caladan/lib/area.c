@@ -107,7 +107,7 @@ static int load(struct caladan_area *area, unsigned int flags)
 }
 
 int caladan_open_device(struct caladan_device *device, unsigned int flags,
-			struct caladan_area **result)
+			struct caladan_area **opened)
 {
 	struct caladan_area *area = calloc(1, sizeof(*area));
 	int error;
@@ -122,7 +122,7 @@ int caladan_open_device(struct caladan_device *device, unsigned int flags,
 	if (error)
 		caladan_close(area);
 	else
-		*result = area;
+		*opened = area;
 	return error;
 }
 

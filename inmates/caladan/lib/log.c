@@ -123,7 +123,7 @@ static int bring_up(struct caladan_log *log)
 }
 
 int caladan_log_open(struct caladan_area *area, const char *name,
-		     const struct caladan_options *options, struct caladan_log **result)
+		     const struct caladan_options *options, struct caladan_log **opened)
 {
 	static const struct caladan_options defaults;
 	struct caladan_log *log;
@@ -145,7 +145,7 @@ int caladan_log_open(struct caladan_area *area, const char *name,
 	update_limits(log);
 	log->next = area->logs;
 	area->logs = log;
-	*result = log;
+	*opened = log;
 	return 0;
 }
 

@@ -5,7 +5,7 @@
 
 #include "reader.h"
 
-int caladan_reader_open(struct caladan_log *log, uint64_t position, struct caladan_reader **result)
+int caladan_reader_open(struct caladan_log *log, uint64_t position, struct caladan_reader **opened)
 {
 	struct caladan_reader *reader;
 
@@ -16,7 +16,7 @@ int caladan_reader_open(struct caladan_log *log, uint64_t position, struct calad
 		return fail_memory();
 	reader->log = log;
 	reader->position = max(position, log->head);
-	*result = reader;
+	*opened = reader;
 	return 0;
 }
 
