@@ -201,8 +201,24 @@ def test_nodes_without_a_cpu_boot_parked(machine):
     cell.expect(PLAIN, PLAIN)
     assert cell.nodes()[1]["parked_on"] == 0
     machine.check("cloister cell resize core --cpu-count 2")
+    cell.replace(DEBUG)
     cell.node("unpark", "1")
     assert sorted(cell.cpus()) == cell.show()["cpus"]
+    cell.expect(DEBUG, DEBUG)
+
+
+@pytest.mark.machine("--root-kernel", "6.1", "--smp", "6,threads=2")
+def test_cpus_come_and_go_in_whole_cores_under_the_older_root(machine):
+    cell = run(machine)
+    machine.check("cloister cell resize core --cpu-count 3")
+    assert cell.show()["cpus"] == [2, 3, 4, 5]
+    cell.node("move", "0 --cpu 2")
+    assert "node park" in refusal(machine, "cell resize core --cpu-count 2")
+    cell.node("move", "1 --cpu 3")
+    machine.check("cloister cell resize core --cpu-count 1")
+    assert cell.show()["cpus"] == [2, 3]
+    cell.replace(DEBUG)
+    cell.expect(DEBUG, DEBUG)
 
 
 def test_a_cell_that_never_boots_can_be_destroyed_under_a_waiting_command(machine):

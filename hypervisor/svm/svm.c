@@ -164,6 +164,11 @@ static void read(struct guest_state *state)
 	};
 }
 
+static unsigned int cpl(void)
+{
+	return vmcb.cpl;
+}
+
 const struct backend svm_backend = {
 	.name = "svm",
 	.nested_format = &nested_format,
@@ -175,6 +180,7 @@ const struct backend svm_backend = {
 	.load = load,
 	.run = svm_run,
 	.read = read,
+	.cpl = cpl,
 	.set_efer = set_efer,
 	.set_pat = set_pat,
 	.flush = flush,

@@ -42,6 +42,7 @@ struct backend {
 	void (*load)(const struct guest_state *state, bool keep_segments);
 	void (*run)(void); /* never returns */
 	void (*read)(struct guest_state *state);
+	unsigned int (*cpl)(void); /* that field alone, at a tenth of the cost */
 	void (*set_efer)(uint64_t efer);
 	void (*set_pat)(uint64_t pat);
 	void (*flush)(void);

@@ -56,11 +56,9 @@ void exit_hypercall(unsigned int length)
 	bool from_root = this_cpu.cell == &root_cell;
 	uint64_t call = guest_regs[RAX];
 	result_t result = REFUSE(NO_CALL, call);
-	struct guest_state state;
 
 	count_exit(CLOISTER_EXIT_HYPERCALL);
-	backend->read(&state);
-	if (state.cpl) {
+	if (backend->cpl()) {
 		backend->raise_exception(EXCEPTION_UD);
 		return;
 	}
@@ -87,11 +85,8 @@ void exit_hypercall(unsigned int length)
 /* XCR0 is the guest's own. The exit is there so that the hypervisor sees the #GP first. */
 void exit_xsetbv(unsigned int length)
 {
-	struct guest_state state;
-
 	count_exit(CLOISTER_EXIT_INSTRUCTION);
-	backend->read(&state);
-	if (!state.cpl && try_xsetbv(guest_regs[RCX], join(guest_regs[RDX], guest_regs[RAX])))
+	if (!backend->cpl() && try_xsetbv(guest_regs[RCX], join(guest_regs[RDX], guest_regs[RAX])))
 		backend->advance(length);
 	else
 		backend->raise_exception(EXCEPTION_GP);
