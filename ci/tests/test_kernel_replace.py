@@ -229,6 +229,25 @@ def test_a_cell_that_never_boots_can_be_destroyed_under_a_waiting_command(machin
     assert result.status == 1 and "there is no cell" in result.stderr
 
 
+def test_commands_that_race_each_other_and_restarts_leave_a_sound_cell(machine):
+    cell = run(machine, cpu_list="2-3")
+    machine.check("cloister cell resize core --cpu-count 3")
+    rivals = ((f"kernel replace core {DEBUG} {PATIENT}", f"kernel rollback core {PATIENT}"),
+              ("node move core 0 --cpu 1", "node move core 0 --cpu 2"),
+              ("node park core 1 --on 0", "node unpark core 1"),
+              ("node list core", "cell restart core"))
+    loops = (f"for round in $(seq 12); do cloister {one}; cloister {other}; done &"
+             for one, other in rivals)
+    errors = machine.run(f"{' '.join(loops)} wait").stderr.splitlines()
+    lost_races = "restarted meanwhile|not running|runs a node|not parked|none has been replaced"
+    assert [error for error in errors if not re.search(lost_races, error)] == []
+    cell.do("restart")
+    cell.replace(SECOND)
+    cell.wait_for(f"kernel {machine.json(f'kernel check {SECOND}')['name']} on")
+    assert "FAILED" not in cell.console()
+    assert not re.search("BUG|WARNING|does not offer", machine.check("dmesg"))
+
+
 def test_wrong_requests_name_their_cause(machine):
     cell = run(machine, cpu_list="2-3")
     machine.run_cell("other", image="bystander", cpu_list="1")

@@ -97,6 +97,17 @@ static void start_other_cpus(uint32_t count)
 	}
 }
 
+/* A node that boots parked has no kernel to offer its spare slot. A sealed cell is refused. */
+static void make_offers(uint32_t count)
+{
+	for (uint32_t node = 0; node < count; node++)
+		cpu_hypercall(CLOISTER_CALL_OFFER, CLOISTER_OFFER_SLOT(node),
+			      cloister_slot_address(cloister_other_slot(cloister_first_slot(node))),
+			      CLOISTER_SLOT_SIZE, 0);
+	cpu_hypercall(CLOISTER_CALL_OFFER, CLOISTER_OFFER_MAILBOX, CLOISTER_MAILBOX_ADDRESS,
+		      PAGE_SIZE, 0);
+}
+
 int main(void)
 {
 	const struct cloister_mailbox *mailbox = physical(CLOISTER_MAILBOX_ADDRESS);
@@ -119,9 +130,7 @@ int main(void)
 		build_node(number, &layout);
 	link_nodes(count);
 
-	/* A sealed cell is refused, and needs no mailbox. */
-	cpu_hypercall(CLOISTER_CALL_OFFER, CLOISTER_OFFER_MAILBOX, CLOISTER_MAILBOX_ADDRESS, PAGE_SIZE,
-		      0);
+	make_offers(count);
 	start_other_cpus(count);
 	start_kernel(mailbox->places[0].slot);
 }
