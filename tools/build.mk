@@ -38,8 +38,8 @@ $(TOOLS_OBJ)/%.o: tools/%.S
 	$(call step,AS)
 	$(Q)$(CC) $(TOOLS_PLATFORM_MACROS) -Wa,-I$(@D) $(DEPFLAGS) -c -o $@ $<
 
-$(TOOLS_OBJ)/lib/dsdt.o: $(TOOLS_OBJ)/lib/dsdt.aml
-$(TOOLS_OBJ)/lib/dsdt.aml: tools/lib/dsdt.asl hypervisor/include/cloister/platform.h
+$(TOOLS_OBJ)/lib/dsdt.o: $(TOOLS_OBJ)/lib/dsdt.aml $(TOOLS_OBJ)/lib/pci.aml
+$(TOOLS_OBJ)/lib/%.aml: tools/lib/%.asl hypervisor/include/cloister/platform.h
 	$(call step,IASL)
 	$(Q)$(CC) -E -P -x c $(TOOLS_PLATFORM_MACROS) -o $(@:.aml=.asl) $<
 	$(Q)iasl -we -p $(@:.aml=) $(@:.aml=.asl) >$(@:.aml=.log) || { cat $(@:.aml=.log); false; }

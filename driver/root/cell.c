@@ -56,6 +56,7 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
 	mutex_init(&cell->node_request_lock);
+	INIT_LIST_HEAD(&cell->functions);
 	mutex_init(&cell->operation_lock);
 	mutex_init(&cell->state_lock);
 	run_prepare(cell);
@@ -83,8 +84,7 @@ static hpa_t take_table_page(struct cell *cell)
 	return page_to_phys(list_last_entry(&cell->tables, struct page, lru));
 }
 
-/* For calls that may need room in the cell's tables. */
-static int extend(struct cell *cell, struct cloister_request *request, struct hypercall call)
+int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call)
 {
 	for (;;) {
 		struct cloister_result result = hypervisor_try(call);
@@ -122,9 +122,9 @@ static int give_memory(struct cell *cell, struct cloister_request *request)
 	while (!error && !list_empty(&unmapped)) {
 		/* A copy, since finding a page for tables takes a batch of its own. */
 		*batch = *memory_move_batch(&unmapped, &cell->memory, cell->pages);
-		error = extend(cell, request,
-			       HYPERCALL(CELL_ADD_MEMORY, cell->id, hypervisor_buffer(batch->pages),
-					 batch->count));
+		error = cell_extend(cell, request,
+				    HYPERCALL(CELL_ADD_MEMORY, cell->id,
+					      hypervisor_buffer(batch->pages), batch->count));
 		if (!error)
 			cell->pages_mapped += batch->count;
 		cond_resched();
@@ -144,8 +144,9 @@ static int give_console(struct cell *cell, struct cloister_request *request)
 		.size = CLOISTER_CONSOLE_SIZE,
 		.rights = CLOISTER_GRANT_WRITE,
 	};
-	error = extend(cell, request,
-		       HYPERCALL(CELL_GRANT, cell->id, hypervisor_buffer(&cell->console_grant)));
+	error = cell_extend(
+		cell, request,
+		HYPERCALL(CELL_GRANT, cell->id, hypervisor_buffer(&cell->console_grant)));
 	if (error)
 		cell->console_grant.size = 0;
 	return error;
@@ -156,8 +157,8 @@ static int give_cpus(struct cell *cell, struct cloister_request *request)
 	unsigned int cpu;
 
 	for_each_cpu(cpu, cell->cpus) {
-		int error =
-			extend(cell, request, HYPERCALL(CELL_ADD_CPU, cell->id, cpus_apic_id(cpu)));
+		int error = cell_extend(cell, request,
+					HYPERCALL(CELL_ADD_CPU, cell->id, cpus_apic_id(cpu)));
 
 		if (error)
 			return error;
@@ -179,6 +180,10 @@ static int build(struct cell *cell, struct cloister_create_request *create)
 		error = give_console(cell, request);
 	if (!error)
 		error = give_cpus(cell, request);
+	if (!error)
+		error = ports_give(cell, request);
+	if (!error)
+		error = functions_give(cell, create);
 	return error;
 }
 
@@ -215,13 +220,16 @@ static void take_back_memory(struct cell *cell)
 /* Puts all that the cell has into the pool, which the caller then settles. */
 static void dismantle(struct cell *cell)
 {
-	if (cell->id != CLOISTER_ROOT_ID) {
+	if (cell->id != CLOISTER_ROOT_ID)
 		hypervisor_tell(HYPERCALL(CELL_STOP, cell->id));
+	functions_take_back(cell);
+	if (cell->id != CLOISTER_ROOT_ID) {
 		take_back_cpus(cell);
 		take_back_console(cell);
 		take_back_memory(cell);
 		hypervisor_tell(HYPERCALL(CELL_DESTROY, cell->id));
 	}
+	ports_release(cell);
 	pool_put_pages(&cell->memory);
 	pool_put_pages(&cell->tables);
 }
@@ -234,6 +242,10 @@ static int create_locked(struct cell *cell, struct cloister_create_request *crea
 	if (!error)
 		error = cpus_read_available(&create->request, create->cpus, cell->cpus,
 					    &cell->boot_cpu);
+	if (!error)
+		error = functions_plan(cell, create);
+	if (!error)
+		error = ports_reserve(cell, create);
 	if (!error)
 		error = build(cell, create);
 	if (error) {

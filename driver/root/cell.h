@@ -33,6 +33,9 @@ struct cell {
 	u64 pages_mapped;
 	struct cloister_grant console_grant; /* of size 0 unless it is in force */
 
+	struct list_head functions; /* see function.h */
+	struct resource *ports[CLOISTER_MAX_PORT_RANGES];
+
 	struct mutex node_request_lock; /* see nodes.h */
 
 	/* Held through a whole load, start, stop or destroy. */
@@ -73,6 +76,8 @@ int cell_destroy(struct cell *cell, struct cloister_request *request);
 void cell_put(struct cell *cell);
 /* Takes one of the cell's two locks, unless the cell has been destroyed meanwhile. */
 int cell_lock(struct cell *cell, struct mutex *lock, struct cloister_request *request);
+/* For calls that may need room in the cell's tables. The caller holds pool_lock. */
+int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call);
 int cell_load(struct cell *cell, struct cloister_load_request *load);
 /* The caller holds state_lock. */
 int cell_read_config(struct cell *cell, struct cloister_list_request *list);
@@ -98,5 +103,24 @@ void run_notice_stop(struct cell *cell);
 int run_start(struct cell *cell, struct cloister_request *request);
 int run_stop(struct cell *cell, struct cloister_request *request);
 int run_restart(struct cell *cell, struct cloister_request *request);
+void run_fail(struct cell *cell);
+
+/* functions.c: the callers of the first three hold pool_lock, and of the rest operation_lock. */
+
+/* Notes and checks what the cell asks for, and changes nothing. */
+int functions_plan(struct cell *cell, struct cloister_create_request *create);
+int functions_give(struct cell *cell, struct cloister_create_request *create);
+void functions_take_back(struct cell *cell);
+/* Takes a stopped cell's functions out of it and resets them, which ends their DMA. */
+void functions_withdraw(struct cell *cell);
+/* Puts them into the cell again, once it is wiped. */
+int functions_restore(struct cell *cell, struct cloister_request *request);
+
+/* ports.c: callers hold pool_lock. */
+
+int ports_reserve(struct cell *cell, struct cloister_create_request *create);
+int ports_give(struct cell *cell, struct cloister_request *request);
+/* After the hypervisor has destroyed the cell. */
+void ports_release(struct cell *cell);
 
 #endif

@@ -146,6 +146,8 @@ static int serve(struct client *client, unsigned int command, union any_request 
 		return registry_list(&any->list);
 	case CLOISTER_LOG:
 		return hypervisor_read_log(&any->text);
+	case CLOISTER_FUNCTIONS:
+		return eligibility_list(&any->list);
 	case CLOISTER_POOL_SET:
 		return pool_set(&any->pool);
 	case CLOISTER_CELL_CREATE:

@@ -49,6 +49,10 @@ struct hypercall {
 
 int hypervisor_detect(void);
 u32 hypervisor_boot_apic_id(void);
+/* Does an IOMMU confine both DMA and interrupts? */
+bool hypervisor_can_remap(void);
+/* Has the hypervisor count and log the IOMMUs' faults, and tell of the next. */
+void hypervisor_collect_faults(void);
 /* The memory comes from kmalloc() or the page allocator: never a stack or a static variable. */
 hpa_t hypervisor_buffer(const void *memory);
 struct cloister_result hypervisor_try(struct hypercall call);
@@ -126,6 +130,12 @@ int pool_fill(struct cloister_request *request, const struct cpumask *cpus, u64 
 /* The pool has been filled with at least `count` pages. */
 void pool_take_pages(struct list_head *to, u64 count);
 void pool_put_pages(struct list_head *dirty);
+
+/* stub.c and eligibility.c; function.h has the rest. */
+
+int stub_start(void);
+void stub_stop(void);
+int eligibility_list(struct cloister_list_request *list);
 
 /* image.c */
 

@@ -12,21 +12,33 @@
 #include <asm/irq.h>
 #include <asm/irq_vectors.h>
 
+/*
+ * The interrupt also tells of IOMMU faults, and comes again as soon as those have been collected.
+ * Resting between turns keeps a device that faults without end from taking over one of root's CPUs.
+ */
+#define REST_MS 10
+
+static unsigned long rested; /* in jiffies */
 static atomic_t events;
 static DECLARE_WAIT_QUEUE_HEAD(pollers);
 static void (*cell_stop_handler)(void);
 
 static void handle_cell_stop(struct work_struct *work)
 {
+	WRITE_ONCE(rested, jiffies + msecs_to_jiffies(REST_MS));
+	events_announce();
+	hypervisor_collect_faults();
 	cell_stop_handler();
 }
 
-static DECLARE_WORK(cell_stop_work, handle_cell_stop);
+static DECLARE_DELAYED_WORK(cell_stop_work, handle_cell_stop);
 
 static void handle_interrupt(void)
 {
-	events_announce();
-	queue_work(system_unbound_wq, &cell_stop_work);
+	unsigned long rest = READ_ONCE(rested) - jiffies;
+
+	queue_delayed_work(system_unbound_wq, &cell_stop_work,
+			   rest <= msecs_to_jiffies(REST_MS) ? rest : 0);
 }
 
 int events_start(void (*on_cell_stop)(void))
@@ -35,6 +47,7 @@ int events_start(void (*on_cell_stop)(void))
 	if (!hypervisor_tell(HYPERCALL(SET_NOTIFY, POSTED_INTR_WAKEUP_VECTOR)))
 		return -EIO;
 	kvm_set_posted_intr_wakeup_handler(handle_interrupt);
+	hypervisor_collect_faults();
 	return 0;
 }
 
@@ -42,7 +55,7 @@ void events_stop(void)
 {
 	hypervisor_tell(HYPERCALL(SET_NOTIFY, 0));
 	kvm_set_posted_intr_wakeup_handler(NULL); /* waits for a handler that is running */
-	cancel_work_sync(&cell_stop_work);
+	cancel_delayed_work_sync(&cell_stop_work);
 }
 
 void events_announce(void)

@@ -9,7 +9,7 @@
 #include <asm/cpufeature.h>
 #include <asm/processor.h>
 
-static bool use_vmcall;
+static bool use_vmcall, can_remap;
 static u32 boot_apic_id;
 
 static int check_cpuid(void)
@@ -51,6 +51,7 @@ int hypervisor_detect(void)
 	if (!hypervisor_tell(HYPERCALL(INFO, hypervisor_buffer(machine))))
 		error = -EIO;
 	boot_apic_id = machine->boot_cpu;
+	can_remap = machine->iommu_count && machine->interrupt_remapping;
 	kfree(machine);
 	return error;
 }
@@ -58,6 +59,20 @@ int hypervisor_detect(void)
 u32 hypervisor_boot_apic_id(void)
 {
 	return boot_apic_id;
+}
+
+bool hypervisor_can_remap(void)
+{
+	return can_remap;
+}
+
+void hypervisor_collect_faults(void)
+{
+	struct cloister_machine_info *machine = kmalloc(sizeof(*machine), GFP_KERNEL);
+
+	if (machine)
+		hypervisor_tell(HYPERCALL(INFO, hypervisor_buffer(machine)));
+	kfree(machine);
 }
 
 hpa_t hypervisor_buffer(const void *memory)

@@ -57,6 +57,7 @@ void run_notice_stop(struct cell *cell)
 		return;
 
 	hypervisor_tell(HYPERCALL(CELL_STOP, cell->id)); /* waits for its other CPUs */
+	functions_withdraw(cell);
 	state = state_of_started_cell(info);
 	if (state != CLOISTER_STATE_RUNNING) {
 		set_state(cell, state);
@@ -100,6 +101,8 @@ static int advance_start(struct cell *cell, struct cloister_request *request)
 {
 	int error = wipe_a_page(cell, request);
 
+	if (!error)
+		error = functions_restore(cell, request);
 	if (!error)
 		error = image_write(request, cell->image, cell->id);
 	if (!error)
@@ -197,6 +200,14 @@ int run_stop(struct cell *cell, struct cloister_request *request)
 	if (cell->state == CLOISTER_STATE_RUNNING)
 		set_state(cell, CLOISTER_STATE_STOPPED);
 	return 0;
+}
+
+void run_fail(struct cell *cell)
+{
+	struct cloister_request ignored;
+
+	if (cell->state == CLOISTER_STATE_RUNNING && !run_stop(cell, &ignored))
+		set_state(cell, CLOISTER_STATE_FAILED);
 }
 
 int run_restart(struct cell *cell, struct cloister_request *request)

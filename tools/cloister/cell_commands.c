@@ -9,7 +9,7 @@ static enum status finish(struct invocation *call, const char *name)
 }
 
 static bool from_file(struct invocation *call, struct config *config,
-		      bool (*make)(struct control *, const struct config *, struct error *))
+		      bool (*make)(struct control *, struct config *, struct error *))
 {
 	const char *path = call->operands[0];
 

@@ -57,6 +57,7 @@ enum status command_cell_check(struct invocation *call)
 		report_cpus(&report, "cpus", &config.cpu_list);
 	report_size(&report, "memory", config.memory);
 	report_settings(&report, &config);
+	report_devices(&report, &config, NULL);
 	report_end(&report);
 	return STATUS_DONE;
 }
@@ -77,6 +78,7 @@ static struct report report_cell(const struct cell *cell, bool json)
 	report_size(&report, "memory", cell->status.memory);
 	report_settings(&report, &cell->config);
 	report_number(&report, "starts", cell->status.starts);
+	report_devices(&report, &cell->config, cell->functions);
 	return report;
 }
 

@@ -80,6 +80,7 @@ enum status command_info(struct invocation *call);
 enum status command_log(struct invocation *call);
 enum status command_pool_show(struct invocation *call);
 enum status command_pool_set(struct invocation *call);
+enum status command_device_list(struct invocation *call);
 enum status command_cell_check(struct invocation *call);
 enum status command_cell_create(struct invocation *call);
 enum status command_cell_load(struct invocation *call);
@@ -101,6 +102,11 @@ enum status command_node_move(struct invocation *call);
 enum status command_node_park(struct invocation *call);
 enum status command_node_unpark(struct invocation *call);
 
+struct report;
+
+/* `functions` is struct cell's, or NULL for a cell that is only a file. */
+void report_devices(struct report *report, const struct config *config,
+		    const uint32_t functions[CLOISTER_PCI_SLOTS]);
 /* Prints what `cell show` does. */
 bool show_cell(struct invocation *call, const char *name);
 /* Joins this terminal to a cell's console. */

@@ -252,10 +252,17 @@ const struct command commands[] = {
 			"more than its memory, for its page tables. 0 gives everything back to root, and\n"
 			"an option that is left out keeps what the pool holds now.\n",
 	},
+	{
+		.group = "device",
+		.name = "list",
+		.run = command_device_list,
+		.is_default = true,
+		.summary = "list the PCI functions, their owners and their free VFs",
+		.details = "Also says why a function cannot go to a cell by itself.\n",
+	},
 	{ .name = "top" },
 	{ .name = "install" },
 	{ .name = "uninstall" },
-	{ .name = "device" },
 	{ .group = "cell", .name = "exec" },
 	{ .group = "cell", .name = "dump" },
 	{ 0 },

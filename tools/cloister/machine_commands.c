@@ -39,6 +39,9 @@ static void report_machine(struct report *report, const struct machine *machine)
 
 	report_text(report, "version", info->version);
 	report_text(report, "backend", info->backend);
+	report_text(report, "iommu", *info->iommu ? info->iommu : "none");
+	report_number(report, "iommu_count", info->iommu_count);
+	report_flag(report, "interrupt_remapping", info->interrupt_remapping);
 	report_size(report, "hypervisor_memory", info->hypervisor_memory);
 	report_number(report, "cpu_count", info->cpus);
 	report_number(report, "tsc_khz", info->tsc_khz);

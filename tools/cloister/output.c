@@ -47,6 +47,27 @@ void report_text(struct report *report, const char *key, const char *text)
 	buffer_free(&valid);
 }
 
+void report_texts(struct report *report, const char *key, const struct buffer *texts)
+{
+	struct buffer line = { 0 };
+	json_object *array;
+
+	if (!texts->size)
+		return;
+	array = json_object_new_array();
+	for (size_t at = 0; at < texts->size; at += strlen(texts->data + at) + 1) {
+		json_object_array_add(array, json_object_new_string(texts->data + at));
+		buffer_append_string(&line, at ? ", " : "");
+		buffer_append_string(&line, texts->data + at);
+	}
+	if (report->json)
+		json_object_object_add(report->json, key, json_object_get(array));
+	else
+		print_field(report, key, line.data);
+	json_object_put(array);
+	buffer_free(&line);
+}
+
 void report_number(struct report *report, const char *key, uint64_t number)
 {
 	char digits[sizeof("18446744073709551615")];

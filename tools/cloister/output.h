@@ -16,6 +16,8 @@ struct report {
 struct report report_begin(bool json);
 /* An empty text is left out. */
 void report_text(struct report *report, const char *key, const char *text);
+/* A run of texts, each with its terminator. It is left out if there is none. */
+void report_texts(struct report *report, const char *key, const struct buffer *texts);
 void report_number(struct report *report, const char *key, uint64_t number);
 void report_size(struct report *report, const char *key, uint64_t bytes);
 void report_cpus(struct report *report, const char *key, const struct cpu_set *cpus);

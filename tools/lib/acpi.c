@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "acpi.h"
+#include "pci.h"
 
 #define OEM_ID	     "CLOIST"
 #define OEM_TABLE_ID "CELL    "
@@ -22,6 +23,8 @@
 #define FADT_HW_REDUCED_ACPI	  BIT(20)
 #define BOOT_VGA_NOT_PRESENT	  BIT(2)
 #define BOOT_CMOS_RTC_NOT_PRESENT BIT(5)
+
+#define WINDOW_MARK 0x1122334400000000 /* as in pci.asl */
 
 #define SPACE_SYSTEM_IO 1
 #define ACCESS_BYTE	1
@@ -103,7 +106,7 @@ struct madt_local_x2apic {
 
 struct xsdt {
 	struct header header;
-	uint64_t fadt, madt;
+	uint64_t fadt, madt, pci;
 } PACKED;
 
 _Static_assert(sizeof(struct rsdp) == 36 && sizeof(struct header) == 36, "ACPI layout");
@@ -116,7 +119,12 @@ _Static_assert(sizeof(struct madt) == 44 && sizeof(struct madt_local_apic) == 8 
 		       sizeof(struct madt_io_apic) == 12 && sizeof(struct madt_local_x2apic) == 16,
 	       "MADT layout");
 
-extern const struct header acpi_dsdt;
+/* 6.4.3.5.1, from the field that pci.asl marks. */
+struct address_range {
+	uint64_t minimum, maximum, translation, length;
+} PACKED;
+
+extern const struct header acpi_dsdt, acpi_pci;
 
 static uint8_t checksum(const void *bytes, size_t size)
 {
@@ -217,7 +225,31 @@ static gpa_t add_madt(struct firmware *firmware, const struct cell_cpus *cpus)
 	return address;
 }
 
-gpa_t acpi_build(struct firmware *firmware, const struct cell_cpus *cpus)
+static void fill_next_window(struct buffer *table, struct cloister_window window)
+{
+	const uint64_t mark = WINDOW_MARK;
+	struct address_range range = { window.start, window.end - 1, 0, window.end - window.start };
+
+	memcpy(memmem(table->data, table->size, &mark, sizeof(mark)), &range, sizeof(range));
+}
+
+/* Only a cell with functions gets a PCI bus, since looking at an empty one costs Linux time. */
+static gpa_t add_pci_table(struct firmware *firmware)
+{
+	const struct cloister_window low = { CLOISTER_PCI_WINDOW_START, CLOISTER_PCI_WINDOW_END };
+	struct buffer table = { 0 };
+	gpa_t address;
+
+	buffer_append(&table, &acpi_pci, acpi_pci.length);
+	fill_next_window(&table, low);
+	fill_next_window(&table, pci_high_window());
+	address = add_table(firmware, table.data, table.size, "SSDT", acpi_pci.revision);
+	buffer_free(&table);
+	return address;
+}
+
+gpa_t acpi_build(struct firmware *firmware, const struct cell_cpus *cpus,
+		 const struct device_config *devices)
 {
 	struct rsdp rsdp = { .signature = "RSD PTR ",
 			     .oem_id = OEM_ID,
@@ -225,10 +257,15 @@ gpa_t acpi_build(struct firmware *firmware, const struct cell_cpus *cpus)
 			     .length = sizeof(rsdp) };
 	gpa_t address = firmware_add(firmware, &rsdp, sizeof(rsdp));
 	struct xsdt xsdt;
+	size_t size = offsetof(struct xsdt, pci);
 
 	xsdt.fadt = add_fadt(firmware);
 	xsdt.madt = add_madt(firmware, cpus);
-	rsdp.xsdt_address = add_table(firmware, &xsdt, sizeof(xsdt), "XSDT", XSDT_REVISION);
+	if (devices->nic_count || devices->function_count) {
+		xsdt.pci = add_pci_table(firmware);
+		size = sizeof(xsdt);
+	}
+	rsdp.xsdt_address = add_table(firmware, &xsdt, size, "XSDT", XSDT_REVISION);
 	rsdp.checksum = checksum(&rsdp, offsetof(struct rsdp, length));
 	rsdp.extended_checksum = checksum(&rsdp, sizeof(rsdp));
 	memcpy(firmware->bytes.data, &rsdp, sizeof(rsdp));

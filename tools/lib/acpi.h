@@ -14,6 +14,7 @@ struct cell_cpus {
 };
 
 /* Adds the tables to an empty block, the RSDP first, and returns the RSDP's address. */
-gpa_t acpi_build(struct firmware *firmware, const struct cell_cpus *cpus);
+gpa_t acpi_build(struct firmware *firmware, const struct cell_cpus *cpus,
+		 const struct device_config *devices);
 
 #endif

@@ -37,9 +37,11 @@ static void compose_command_line(struct boot *boot)
 {
 	const struct config *config = boot->config;
 
-	if (config->kind == KIND_LINUX)
-		buffer_append_string(&boot->command_line,
-				     *config->arguments ? LINUX_ARGUMENTS " " : LINUX_ARGUMENTS);
+	if (config->kind == KIND_LINUX) {
+		buffer_append_string(&boot->command_line, LINUX_ARGUMENTS);
+		nic_linux_arguments(&config->devices, &boot->command_line);
+		buffer_append_string(&boot->command_line, *config->arguments ? " " : "");
+	}
 	buffer_append_string(&boot->command_line, config->arguments);
 }
 
@@ -88,7 +90,7 @@ static bool prepare(struct boot *boot, const struct cell_cpus *cpus, struct erro
 	compose_command_line(boot);
 	if (!load_image(boot, &protocol, error))
 		return fail_in(error, "image");
-	boot->rsdp = acpi_build(&boot->firmware, cpus);
+	boot->rsdp = acpi_build(&boot->firmware, cpus, &boot->config->devices);
 	if (!(kind_has_nodes(boot->config->kind)
 		      ? core_boot_load(boot, error)
 		      : load_initrd(boot, error) || fail_in(error, "initrd")))

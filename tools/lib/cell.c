@@ -4,7 +4,21 @@
 #include <string.h>
 
 #include "cell.h"
+#include "devices.h"
 #include "explain.h"
+
+static bool find_functions(struct control *control, struct cell *cell, struct error *error)
+{
+	struct inventory inventory = { 0 };
+	bool done = !cell->config.devices.nic_count || inventory_read(control, &inventory, error);
+
+	memset(cell->functions, 0, sizeof(cell->functions));
+	for (size_t i = 0; i < inventory.count; i++)
+		if (inventory.functions[i].owner == cell->status.id)
+			cell->functions[inventory.functions[i].slot] = inventory.functions[i].id;
+	inventory_release(&inventory);
+	return done;
+}
 
 bool cell_inspect(struct control *control, const struct topology *topology, const char *name,
 		  struct cell *cell, struct error *error)
@@ -17,13 +31,13 @@ bool cell_inspect(struct control *control, const struct topology *topology, cons
 		return true;
 	}
 	if (control_config(control, name, &cell->config, error))
-		return true;
+		return find_functions(control, cell, error);
 	/* It may have been destroyed just now, which the caller learns from the status. */
 	control_status(control, name, &cell->status, error);
 	return false;
 }
 
-static struct cell_name name_of_owner(struct control *control, uint32_t owner)
+struct cell_name cell_name_of(struct control *control, uint32_t owner)
 {
 	struct cell_name *names, found = { "?" };
 	struct cloister_status_request status;
@@ -55,7 +69,7 @@ bool check_cpu_is_free(struct control *control, const struct topology *topology,
 		return fail(error, "CPU %u is root's boot CPU, which it keeps (free: %s)", number,
 			    others.text);
 	return fail(error, "CPU %u belongs to cell \"%s\" (free: %s)", number,
-		    name_of_owner(control, cpu->owner).text, others.text);
+		    cell_name_of(control, cpu->owner).text, others.text);
 }
 
 static bool choose_cpus(struct control *control, const struct config *config,
@@ -87,16 +101,16 @@ static bool check_name_is_free(struct control *control, const char *name, struct
 }
 
 /* The caller releases the topology, even on failure. */
-static bool plan(struct control *control, const struct config *config, struct topology *topology,
+static bool plan(struct control *control, struct config *config, struct topology *topology,
 		 struct cell_cpus *cpus, struct error *error)
 {
 	cpus->topology = topology;
 	return check_name_is_free(control, config->name, error) &&
 	       control_topology(control, topology, error) &&
-	       choose_cpus(control, config, cpus, error);
+	       choose_cpus(control, config, cpus, error) && devices_claim(control, config, error);
 }
 
-bool cell_create(struct control *control, const struct config *config, struct error *error)
+bool cell_create(struct control *control, struct config *config, struct error *error)
 {
 	struct topology topology = { 0 };
 	struct cell_cpus cpus;
@@ -123,7 +137,7 @@ static bool launch(struct control *control, const struct boot *boot, const struc
 	return false;
 }
 
-bool cell_run(struct control *control, const struct config *config, struct error *error)
+bool cell_run(struct control *control, struct config *config, struct error *error)
 {
 	struct topology topology = { 0 };
 	struct boot *boot = NULL;

@@ -11,6 +11,7 @@ struct cell {
 	struct cloister_status_request status;
 	struct config config;
 	struct cpu_set cpus;
+	uint32_t functions[CLOISTER_PCI_SLOTS]; /* by slot, if it has a nic */
 };
 
 /* What `cell load` replaces. NULL keeps what the config has, and "" removes it. */
@@ -23,11 +24,13 @@ bool cell_inspect(struct control *control, const struct topology *topology, cons
 /* Says who has the CPU, if a cell cannot get it. */
 bool check_cpu_is_free(struct control *control, const struct topology *topology, uint32_t number,
 		       struct error *error);
-bool cell_create(struct control *control, const struct config *config, struct error *error);
+struct cell_name cell_name_of(struct control *control, uint32_t owner);
+/* This and cell_run() complete the config with what they choose. */
+bool cell_create(struct control *control, struct config *config, struct error *error);
 bool cell_load(struct control *control, const char *name, const struct load_changes *changes,
 	       struct error *error);
 /* Creates, loads and starts. Nothing is left behind if that fails, or if the program dies. */
-bool cell_run(struct control *control, const struct config *config, struct error *error);
+bool cell_run(struct control *control, struct config *config, struct error *error);
 
 static inline bool cell_is_root(const struct cell *cell)
 {

@@ -22,13 +22,14 @@
 #define DIGITS		 "0123456789"
 #define UNSUPPORTED	 "not supported by this version of Cloister"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
-#define MAX_TREE_SIZE (sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + KIB)
+#define MAX_TREE_SIZE \
+	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + (MAX_NICS + 1) * KIB)
 
 static const char *const kinds[] = { [KIND_BARE] = "bare",
 				     [KIND_LINUX] = "linux",
 				     [KIND_CORE] = "core",
 				     [KIND_DATAPLANE] = "dataplane" };
-static const char *const unsupported_nodes[] = { "nic", "storage", "share", "link" };
+static const char *const unsupported_nodes[] = { "storage", "share", "link" };
 
 /* What other tools call the same things. */
 static const struct {
@@ -275,8 +276,9 @@ static const struct property {
 	{ "arguments", read_arguments, write_arguments },
 	{ "sealed", read_sealed, write_sealed },
 	{ "kernel", read_kernel, write_kernel },
-	{ .name = "devices" },
-	{ .name = "io-ports" },
+	{ "devices", read_devices, write_devices },
+	{ "device-slots", read_device_slots, write_device_slots },
+	{ "io-ports", read_io_ports, write_io_ports },
 	{ .name = "cache" },
 	{ .name = "memory-bandwidth" },
 	{ .name = "on-failure" },
@@ -320,15 +322,25 @@ static bool read_property(struct config *config, const char *name, struct value 
 	return property->read(config, value, error);
 }
 
-static bool refuse_node(const char *name, struct error *error)
+/* Is it the type's name, with or without a number? */
+static bool node_is(const char *name, const char *type)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(unsupported_nodes); i++) {
-		size_t length = strlen(unsupported_nodes[i]);
+	size_t length = strlen(type);
 
-		if (!strncmp(name, unsupported_nodes[i], length) &&
-		    !name[length + strspn(name + length, DIGITS)])
+	return !strncmp(name, type, length) && !name[length + strspn(name + length, DIGITS)];
+}
+
+static bool read_subnode(struct config *config, const void *fdt, int node, struct error *error)
+{
+	const char *name = fdt_get_name(fdt, node, NULL);
+
+	if (node_config_claims(name))
+		return node_config_read(config, fdt, node, error);
+	if (node_is(name, "nic"))
+		return nic_read(&config->devices, fdt, node, error) || fail_in(error, name);
+	for (size_t i = 0; i < ARRAY_SIZE(unsupported_nodes); i++)
+		if (node_is(name, unsupported_nodes[i]))
 			return fail(error, "%s: this node is " UNSUPPORTED, name);
-	}
 	return fail(error,
 		    "%s: unknown node; a cell's properties go directly inside \"/ { ... };\"",
 		    name);
@@ -372,14 +384,10 @@ bool config_from_tree(const struct buffer *tree, struct config *config, struct e
 			return fail_in(error, name);
 	}
 	fdt_for_each_subnode(offset, fdt, ROOT_NODE) {
-		const char *name = fdt_get_name(fdt, offset, NULL);
-
-		if (!node_config_claims(name))
-			return refuse_node(name, error);
-		if (!node_config_read(config, fdt, offset, error))
+		if (!read_subnode(config, fdt, offset, error))
 			return false;
 	}
-	return check_whole(config, error);
+	return check_whole(config, error) && device_config_finish(&config->devices, error);
 }
 
 void config_to_tree(const struct config *config, struct buffer *tree)
@@ -399,6 +407,8 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 		buffer_free(&value);
 	}
 	node_config_write(config, fdt);
+	for (size_t i = 0; i < config->devices.nic_count; i++)
+		nic_write(&config->devices.nics[i], fdt);
 	fdt_end_node(fdt);
 	fdt_finish(fdt);
 	buffer_append(tree, fdt, fdt_totalsize(fdt));

@@ -8,6 +8,7 @@
 #include <cloister/control.h>
 
 #include "cpu_set.h"
+#include "device_config.h"
 #include "node_config.h"
 
 #define ROOT_NAME      "root"
@@ -32,6 +33,7 @@ struct config {
 	char arguments[ARGUMENTS_SIZE];
 	char kernel[PATH_MAX];
 	struct node_config nodes;
+	struct device_config devices;
 };
 
 /* Reads and checks a cell file, and makes its paths absolute. The images need not exist. */

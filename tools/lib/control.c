@@ -10,6 +10,7 @@
 
 #include "control.h"
 #include "explain.h"
+#include "pci.h"
 
 #define FIRST_LIST_SIZE 2048 /* bytes; enough for most lists to take one request */
 #define MAX_READ_SIZE	MIB  /* a cell that never stops writing must not hold its reader */
@@ -103,6 +104,17 @@ bool control_cells(struct control *control, struct cell_name **names, size_t *co
 	return done;
 }
 
+bool control_functions(struct control *control, struct cloister_function_status **functions,
+		       size_t *count, struct error *error)
+{
+	void *items;
+	bool done =
+		list(control, CLOISTER_FUNCTIONS, NULL, sizeof(**functions), &items, count, error);
+
+	*functions = items;
+	return done;
+}
+
 static struct cloister_array array_of(const struct buffer *buffer, size_t item_size)
 {
 	return (struct cloister_array){ (uintptr_t)buffer->data, buffer->size / item_size };
@@ -135,6 +147,9 @@ bool control_create(struct control *control, const struct config *config,
 		.cpus = control_cpu_array(cpus, &numbers),
 		.memory = config->memory,
 		.flags = flags | (config->sealed ? CLOISTER_CREATE_SEALED : 0),
+		.functions = { (uintptr_t)config->devices.claims, config->devices.claim_count },
+		.ports = { (uintptr_t)config->devices.ports, config->devices.port_count },
+		.high_window = pci_high_window(),
 	};
 	bool done;
 

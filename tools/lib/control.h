@@ -34,6 +34,9 @@ bool control_topology(struct control *control, struct topology *topology, struct
 /* Root comes first. The caller frees `names`. */
 bool control_cells(struct control *control, struct cell_name **names, size_t *count,
 		   struct error *error);
+/* The caller frees `functions`, even on failure. */
+bool control_functions(struct control *control, struct cloister_function_status **functions,
+		       size_t *count, struct error *error);
 bool control_set_pool(struct control *control, const struct cpu_set *cpus, uint64_t memory,
 		      struct error *error);
 

@@ -104,6 +104,8 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 	const char *cell = request->cell;
 	uint64_t detail = request->detail;
 
+	if (explain_device_refusal(request, error))
+		return;
 	switch (request->refusal) {
 	case CLOISTER_REFUSAL_HYPERVISOR:
 		error_set(error,
@@ -214,6 +216,9 @@ void explain_failure(const struct cloister_stop_cause *cause, enum cell_kind kin
 			  "CPU %u reached a state that cannot be run (exit code %#" PRIx64
 			  ") at instruction %#" PRIx64,
 			  cause->cpu, cause->detail, cause->rip);
+		break;
+	case CLOISTER_STOP_REQUESTED:
+		error_set(sentence, "one of its devices was removed from the machine; see dmesg");
 		break;
 	case CLOISTER_STOP_REBOOT:
 		error_set(sentence, "it rebooted but could not be started again; see dmesg");

@@ -12,6 +12,7 @@
 
 #define DECIMAL		  10
 #define MAX_DIGITS	  19 /* what 64 bits always hold */
+#define MEGA_PER_GIGA	  1000
 #define MAX_SECONDS	  INT32_MAX
 #define ROUND_TO_MIB_FROM (16 * MIB)
 
@@ -129,6 +130,40 @@ struct size_text size_format_rounded(uint64_t bytes)
 	uint64_t step = bytes < ROUND_TO_MIB_FROM ? KIB : MIB;
 
 	return size_format(roundup(bytes, step));
+}
+
+/* "MB/s" and "MBps" are bytes to most people, and bits to some. */
+static bool counts_bits(const struct quantity *quantity)
+{
+	static const char *const endings[] = { "", "bit", "bits", "bit/s", "bits/s", "b/s", "bps" };
+	const struct quantity ending = { .unit = quantity->unit + 1,
+					 .unit_length = quantity->unit_length - 1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (has_unit(&ending, endings[i]))
+			return ending.unit[0] != 'B' ||
+			       toupper((unsigned char)ending.unit[1]) == 'I';
+	return false;
+}
+
+bool rate_parse(const char *text, uint32_t *megabits, struct error *error)
+{
+	struct quantity quantity;
+	unsigned __int128 scaled;
+
+	if (!quantity_parse(text, &quantity) || !quantity.unit_length ||
+	    !strchr("mMgG", *quantity.unit) || !counts_bits(&quantity))
+		return fail(
+			error,
+			"\"%s\" is not a rate in bits; write it like \"100Mbit\" or \"2.5Gbit\"",
+			text);
+	scaled = (unsigned __int128)quantity.digits *
+		 (strchr("gG", *quantity.unit) ? MEGA_PER_GIGA : 1);
+	if (!scaled || scaled % quantity.scale || scaled / quantity.scale > INT32_MAX)
+		return fail(error, "\"%s\" is not a whole number of Mbit/s from 1 to %d", text,
+			    INT32_MAX);
+	*megabits = scaled / quantity.scale;
+	return true;
 }
 
 bool count_parse(const char *text, uint32_t limit, uint32_t *count, struct error *error)

@@ -52,6 +52,27 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_KERNEL_DECLINED,
 	CLOISTER_REFUSAL_KERNEL_FAULTED,
 	CLOISTER_REFUSAL_KERNEL_HUNG,
+
+	/* For these, the low half of `detail` is a PCI function; the comment is of the high half.
+	 */
+	CLOISTER_REFUSAL_FUNCTION = 0x200, /* what goes with `hypervisor_error`, which is set */
+	CLOISTER_REFUSAL_NO_FUNCTION,
+	CLOISTER_REFUSAL_BRIDGE,
+	CLOISTER_REFUSAL_FUNCTION_BUSY, /* the cell that has it */
+	CLOISTER_REFUSAL_NOT_ISOLATED,	/* a neighbour that would stay behind */
+	CLOISTER_REFUSAL_LEGACY_IRQ,	/* a function that shares the line, or else itself */
+	CLOISTER_REFUSAL_NO_RESET,
+	CLOISTER_REFUSAL_RESET_FAILED,	/* the errno */
+	CLOISTER_REFUSAL_NOT_RELEASED,	/* the errno with which Linux kept it */
+	CLOISTER_REFUSAL_FUNCTION_LOST, /* it was unplugged while the cell had it */
+	CLOISTER_REFUSAL_NO_BAR_ROOM,	/* the BAR's number */
+	CLOISTER_REFUSAL_NO_VFS,	/* the errno with which its driver refused to enable them */
+	CLOISTER_REFUSAL_VF_MAC,	/* the errno with which its driver refused the setting */
+	CLOISTER_REFUSAL_VF_VLAN,
+	CLOISTER_REFUSAL_VF_RATE,
+	CLOISTER_REFUSAL_VF_SPOOF_CHECK,
+
+	CLOISTER_REFUSAL_PORTS_BUSY = 0x280, /* the first port and, in the high half, the last */
 };
 
 struct cloister_request {
@@ -113,6 +134,48 @@ struct cloister_pool_request {
 	uint64_t memory;
 };
 
+#define CLOISTER_MAX_FUNCTIONS	 31 /* of one cell */
+#define CLOISTER_MAX_PORT_RANGES 16
+#define CLOISTER_MAX_NEW_VFS	 32
+#define CLOISTER_MAC_SIZE	 6
+
+enum cloister_function_use {
+	CLOISTER_USE_WHOLE,
+	/*
+	 * A VF of that NIC. If it has none, up to CLOISTER_MAX_NEW_VFS are enabled for as long as
+	 * any cell has one.
+	 */
+	CLOISTER_USE_NIC_VF,
+};
+
+/* The driver undoes all that it does for one of these when the cell is destroyed. */
+struct cloister_function_claim {
+	uint32_t id; /* as in struct cloister_function, like the slot */
+	uint32_t slot;
+	uint32_t use;  /* enum cloister_function_use; the rest is for a VF */
+	uint32_t vf;   /* from 0 */
+	uint32_t rate; /* the most that it may send, in Mbit/s; 0 for no limit */
+	uint16_t vlan; /* 0 for none */
+	uint8_t mac[CLOISTER_MAC_SIZE];
+};
+
+struct cloister_port_range {
+	uint16_t first, last;
+};
+
+struct cloister_window {
+	gpa_t start, end;
+};
+
+/* CLOISTER_FUNCTIONS lists these. */
+struct cloister_function_status {
+	uint32_t id;
+	uint32_t owner, slot;
+	uint32_t refusal, hypervisor_error; /* what a request for it alone would get */
+	uint32_t reserved;
+	uint64_t detail;
+};
+
 #define CLOISTER_CREATE_SEALED 1
 /* Closing the file destroys the cell, unless CLOISTER_CELL_KEEP came first. */
 #define CLOISTER_CREATE_PROVISIONAL 2
@@ -123,6 +186,9 @@ struct cloister_create_request {
 	struct cloister_array config; /* bytes that the driver only keeps */
 	uint64_t memory;	      /* a multiple of CLOISTER_PAGE_SIZE */
 	uint64_t flags;
+	struct cloister_array functions;    /* struct cloister_function_claim */
+	struct cloister_array ports;	    /* struct cloister_port_range */
+	struct cloister_window high_window; /* for BARs that do not fit below 4 GiB */
 };
 
 struct cloister_segment {
@@ -169,6 +235,7 @@ struct cloister_status_request {
 #define CLOISTER_CELLS	       CLOISTER_IOCTL(0x02, cloister_list_request) /* root first */
 #define CLOISTER_LOG	       CLOISTER_IOCTL(0x03, cloister_text_request)
 #define CLOISTER_POOL_SET      CLOISTER_IOCTL(0x04, cloister_pool_request)
+#define CLOISTER_FUNCTIONS     CLOISTER_IOCTL(0x08, cloister_list_request)
 #define CLOISTER_CELL_CREATE   CLOISTER_IOCTL(0x10, cloister_create_request)
 #define CLOISTER_CELL_KEEP     CLOISTER_IOCTL(0x11, cloister_request)
 #define CLOISTER_CELL_LOAD     CLOISTER_IOCTL(0x12, cloister_load_request)

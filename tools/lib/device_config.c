@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The properties `devices` and `io-ports`, and the slots of a cell's functions. */
+#include <ctype.h>
+#include <libfdt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "config.h"
+#include "pci.h"
+
+#define SEPARATORS    ", \t"
+#define FIRST_SLOT    1
+#define HEXADECIMAL   16
+#define EXAMPLE_PORTS "0x2f8-0x2ff"
+#define EXAMPLE_PCI   "0000:03:00.0"
+
+/* "0x2f8 - 0x2ff" is one item. */
+static void close_up_dashes(char *text)
+{
+	char *to = text;
+
+	for (const char *at = text; *at; at++)
+		if (*at != ' ' || (at[strspn(at, " ")] != '-' && (to == text || to[-1] != '-')))
+			*to++ = *at;
+	*to = '\0';
+}
+
+bool value_for_each_item(struct value value, const char *example,
+			 bool (*take)(void *context, const char *item, struct error *error),
+			 void *context, struct error *error)
+{
+	struct buffer list = { 0 };
+	char *rest, *item;
+	bool done;
+
+	if (!value_is_strings(value))
+		return fail(error, "this takes text in quotes, such as \"%s\"", example);
+	for (size_t at = 0; at < value.size; at += strlen(value.bytes + at) + 1) {
+		buffer_append_string(&list, value.bytes + at);
+		buffer_append_string(&list, ",");
+	}
+	close_up_dashes(list.data);
+	item = strtok_r(list.data, SEPARATORS, &rest);
+	done = item || fail(error, "this is empty; write it like \"%s\", or leave it out", example);
+	for (; done && item; item = strtok_r(NULL, SEPARATORS, &rest))
+		done = take(context, item, error);
+	buffer_free(&list);
+	return done;
+}
+
+static bool take_function(void *context, const char *item, struct error *error)
+{
+	struct device_config *devices = context;
+	uint32_t id;
+
+	if (!pci_parse(item, &id))
+		return fail(error,
+			    "\"%s\" is not a PCI address such as \"" EXAMPLE_PCI
+			    "\"; \"cloister device list\" shows them",
+			    item);
+	for (size_t i = 0; i < devices->function_count; i++)
+		if (devices->functions[i] == id)
+			return fail(error, "%s is listed twice", pci_name(id).text);
+	if (devices->function_count == CLOISTER_MAX_FUNCTIONS)
+		return fail(error, "a cell can have at most %d", CLOISTER_MAX_FUNCTIONS);
+	devices->functions[devices->function_count++] = id;
+	return true;
+}
+
+bool read_devices(struct config *config, struct value value, struct error *error)
+{
+	return value_for_each_item(value, EXAMPLE_PCI, take_function, &config->devices, error);
+}
+
+void write_devices(const struct config *config, struct buffer *value)
+{
+	for (size_t i = 0; i < config->devices.function_count; i++)
+		buffer_append(value, pci_name(config->devices.functions[i]).text,
+			      sizeof(struct pci_name));
+}
+
+uint32_t device_slot(const struct device_config *devices, size_t function)
+{
+	return FIRST_SLOT + devices->nic_count + function;
+}
+
+/* Only a config that has been resolved before has these, and they are worked out afresh. */
+bool read_device_slots(struct config *config, struct value value, struct error *error)
+{
+	return (value_is_numbers(value) &&
+		value.size == config->devices.function_count * sizeof(fdt32_t)) ||
+	       fail(error, "Cloister chooses the slots; leave this out");
+}
+
+void write_device_slots(const struct config *config, struct buffer *value)
+{
+	for (size_t i = 0; i < config->devices.function_count; i++) {
+		fdt32_t slot = cpu_to_fdt32(device_slot(&config->devices, i));
+
+		buffer_append(value, &slot, sizeof(slot));
+	}
+}
+
+/* Without its 0x, "378" could mean either base. */
+static bool parse_port(const char **text, uint16_t *port)
+{
+	unsigned long number;
+	char *end;
+
+	if (strncasecmp(*text, "0x", strlen("0x")) != 0 ||
+	    !isxdigit((unsigned char)(*text)[strlen("0x")]))
+		return false;
+	number = strtoul(*text, &end, HEXADECIMAL);
+	*text = end;
+	*port = number;
+	return number <= UINT16_MAX;
+}
+
+static bool parse_port_range(const char *text, struct cloister_port_range *range)
+{
+	if (!parse_port(&text, &range->first))
+		return false;
+	range->last = range->first;
+	if (*text == '-') {
+		text++;
+		if (!parse_port(&text, &range->last))
+			return false;
+	}
+	return !*text && range->first <= range->last;
+}
+
+static bool take_ports(void *context, const char *item, struct error *error)
+{
+	struct device_config *devices = context;
+	struct cloister_port_range range;
+
+	if (!parse_port_range(item, &range))
+		return fail(
+			error,
+			"\"%s\" is not a rising range of ports up to 0xffff, such as \"" EXAMPLE_PORTS
+			"\"",
+			item);
+	for (size_t i = 0; i < devices->port_count; i++)
+		if (range.first <= devices->ports[i].last && devices->ports[i].first <= range.last)
+			return fail(error, "%s overlaps %s", item,
+				    port_range_text(devices->ports[i]).text);
+	if (devices->port_count == CLOISTER_MAX_PORT_RANGES)
+		return fail(error, "a cell can have at most %d ranges", CLOISTER_MAX_PORT_RANGES);
+	devices->ports[devices->port_count++] = range;
+	return true;
+}
+
+bool read_io_ports(struct config *config, struct value value, struct error *error)
+{
+	return value_for_each_item(value, EXAMPLE_PORTS, take_ports, &config->devices, error);
+}
+
+struct device_text port_range_text(struct cloister_port_range range)
+{
+	struct device_text text;
+
+	snprintf(text.text, sizeof(text.text), "0x%x-0x%x", range.first, range.last);
+	return text;
+}
+
+void write_io_ports(const struct config *config, struct buffer *value)
+{
+	for (size_t i = 0; i < config->devices.port_count; i++) {
+		struct device_text range = port_range_text(config->devices.ports[i]);
+
+		buffer_append(value, range.text, strlen(range.text) + 1);
+	}
+}
+
+static int compare_names(const void *one, const void *other)
+{
+	return strverscmp(((const struct nic_config *)one)->name,
+			  ((const struct nic_config *)other)->name);
+}
+
+bool device_config_finish(struct device_config *devices, struct error *error)
+{
+	if (devices->nic_count + devices->function_count > CLOISTER_MAX_FUNCTIONS)
+		return fail(error, "devices: with its nics, a cell can have at most %d",
+			    CLOISTER_MAX_FUNCTIONS);
+	qsort(devices->nics, devices->nic_count, sizeof(*devices->nics), compare_names);
+	for (size_t i = 0; i < devices->nic_count; i++) {
+		struct nic_config *nic = &devices->nics[i];
+
+		if (nic->slot && nic->slot != FIRST_SLOT + i)
+			return fail(error, "%s: slot: Cloister chooses the slots; leave this out",
+				    nic->name);
+		nic->slot = FIRST_SLOT + i;
+	}
+	return true;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The part of a cell's config that names devices: `devices`, `io-ports` and the `nic` nodes. */
+#ifndef TOOLS_DEVICE_CONFIG_H
+#define TOOLS_DEVICE_CONFIG_H
+
+#include <arpa/inet.h>
+#include <net/if.h>
+
+#include <cloister/control.h>
+
+#include "buffer.h"
+#include "property.h"
+
+#define MAX_NICS	  16
+#define MAX_NIC_ADDRESSES 4
+#define NODE_NAME_SIZE	  32
+
+struct ip_address {
+	int family;
+	uint8_t bytes[sizeof(struct in6_addr)];
+	uint8_t prefix; /* its length; 0 for a gateway */
+};
+
+struct ip_list {
+	struct ip_address items[MAX_NIC_ADDRESSES];
+	size_t count;
+};
+
+struct nic_config {
+	char name[NODE_NAME_SIZE];
+	char parent[IF_NAMESIZE];	/* an interface's name, or a PCI address in full */
+	uint8_t mac[CLOISTER_MAC_SIZE]; /* all zeroes until one is given or chosen */
+	uint32_t vlan, rate;		/* 0 for none; the rate is in Mbit/s */
+	uint32_t slot;
+	bool dhcp;
+	struct ip_list addresses, gateways;
+};
+
+/* On the cell's bus the NICs come first, in the order of their names, and then the devices. */
+struct device_config {
+	struct nic_config nics[MAX_NICS];
+	uint32_t functions[CLOISTER_MAX_FUNCTIONS];
+	struct cloister_port_range ports[CLOISTER_MAX_PORT_RANGES];
+	size_t nic_count, function_count, port_count;
+	/* What devices_claim() has chosen for a new cell. */
+	struct cloister_function_claim claims[CLOISTER_MAX_FUNCTIONS];
+	size_t claim_count;
+};
+
+struct device_text {
+	char text[MAX_NIC_ADDRESSES * (INET6_ADDRSTRLEN + sizeof("/128,"))];
+};
+
+struct config;
+
+/* device_config.c; the first six are rows of config.c's table. */
+
+bool read_devices(struct config *config, struct value value, struct error *error);
+void write_devices(const struct config *config, struct buffer *value);
+bool read_device_slots(struct config *config, struct value value, struct error *error);
+void write_device_slots(const struct config *config, struct buffer *value);
+bool read_io_ports(struct config *config, struct value value, struct error *error);
+void write_io_ports(const struct config *config, struct buffer *value);
+bool device_config_finish(struct device_config *devices, struct error *error);
+uint32_t device_slot(const struct device_config *devices, size_t function);
+struct device_text port_range_text(struct cloister_port_range range);
+/* Gives `take` each item of a list of strings, which may also be parted by commas or spaces. */
+bool value_for_each_item(struct value value, const char *example,
+			 bool (*take)(void *context, const char *item, struct error *error),
+			 void *context, struct error *error);
+
+/* nic_config.c */
+
+bool nic_read(struct device_config *devices, const void *tree, int node, struct error *error);
+void nic_write(const struct nic_config *nic, void *tree);
+bool nic_has_mac(const struct nic_config *nic);
+/* These are empty if the nic has none. Several addresses are parted by commas. */
+struct device_text nic_mac_text(const struct nic_config *nic);
+struct device_text nic_address_text(const struct nic_config *nic);
+struct device_text nic_gateway_text(const struct nic_config *nic);
+/* Appends " ip=..." for each address of each nic. */
+void nic_linux_arguments(const struct device_config *devices, struct buffer *line);
+
+#endif

@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A cell file's `nic` nodes, and the arguments that tell a Linux cell their addresses. */
+#include <ctype.h>
+#include <libfdt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "config.h"
+#include "pci.h"
+#include "text.h"
+#include "units.h"
+
+#define MAX_VLAN      4094
+#define MAC_GROUP_BIT 1
+#define MAC_DIGITS    (2 * (size_t)CLOISTER_MAC_SIZE)
+#define HEXADECIMAL   16
+#define IPV4_BITS     32
+#define IPV6_BITS     128
+#define DHCP	      "dhcp"
+#define EXAMPLE_MAC   "02:00:00:12:34:56"
+#define EXAMPLE_IP    "10.0.2.20/24"
+
+static bool read_parent(struct nic_config *nic, struct value value, struct error *error)
+{
+	const char *text;
+	size_t length;
+	uint32_t id;
+
+	if (!value_to_text(value, "eth0", &text, error))
+		return false;
+	if (pci_parse(text, &id))
+		return config_set_text(nic->parent, sizeof(nic->parent), pci_name(id).text, error);
+	text += strspn(text, " ");
+	length = strcspn(text, " /:*?[\\");
+	if (!length || length >= sizeof(nic->parent) || text[length + strspn(text + length, " ")])
+		return fail(error, "\"%s\" is neither an interface's name nor a PCI address", text);
+	memcpy(nic->parent, text, length);
+	return true;
+}
+
+/* Twelve digits, grouped as Linux, Windows or Cisco does it. */
+static bool parse_mac(const char *text, uint8_t mac[CLOISTER_MAC_SIZE])
+{
+	size_t digits = 0;
+
+	for (; *text; text++) {
+		const char digit[] = { *text, '\0' };
+
+		if (strchr(":-. ", *text) && digits % 2 == 0)
+			continue;
+		if (!isxdigit((unsigned char)*text) || digits == MAC_DIGITS)
+			return false;
+		mac[digits / 2] = mac[digits / 2] * HEXADECIMAL + strtoul(digit, NULL, HEXADECIMAL);
+		digits++;
+	}
+	return digits == MAC_DIGITS;
+}
+
+bool nic_has_mac(const struct nic_config *nic)
+{
+	static const uint8_t none[CLOISTER_MAC_SIZE];
+
+	return memcmp(nic->mac, none, sizeof(none)) != 0;
+}
+
+static bool read_mac(struct nic_config *nic, struct value value, struct error *error)
+{
+	const char *text;
+
+	if (value.size == CLOISTER_MAC_SIZE && !value_is_strings(value)) /* [02 00 00 12 34 56] */
+		memcpy(nic->mac, value.bytes, CLOISTER_MAC_SIZE);
+	else if (!value_to_text(value, EXAMPLE_MAC, &text, error))
+		return false;
+	else if (!parse_mac(text, nic->mac))
+		return fail(error, "\"%s\" is not a MAC address such as \"" EXAMPLE_MAC "\"", text);
+	if (!nic_has_mac(nic) || nic->mac[0] & MAC_GROUP_BIT)
+		return fail(
+			error,
+			"a NIC cannot have a multicast or all-zero address; start it with 02, or leave it out");
+	return true;
+}
+
+static bool read_vlan(struct nic_config *nic, struct value value, struct error *error)
+{
+	return value_to_count(value, MAX_VLAN, &nic->vlan, error);
+}
+
+static bool read_rate(struct nic_config *nic, struct value value, struct error *error)
+{
+	const char *text;
+
+	if (value_is_numbers(value))
+		return fail(
+			error,
+			"a bare number has no unit; write the rate in quotes, such as \"100Mbit\"");
+	return value_to_text(value, "100Mbit", &text, error) && rate_parse(text, &nic->rate, error);
+}
+
+static bool read_slot(struct nic_config *nic, struct value value, struct error *error)
+{
+	return value_to_count(value, CLOISTER_MAX_FUNCTIONS, &nic->slot, error);
+}
+
+static bool add_ip(struct ip_list *list, const char *text, size_t length, struct error *error)
+{
+	struct ip_address *address = &list->items[list->count];
+	char bare[INET6_ADDRSTRLEN] = "";
+
+	if (list->count == MAX_NIC_ADDRESSES)
+		return fail(error, "a nic can have at most %d", MAX_NIC_ADDRESSES);
+	if (length < sizeof(bare))
+		memcpy(bare, text, length);
+	address->family = strchr(bare, ':') ? AF_INET6 : AF_INET;
+	if (inet_pton(address->family, bare, address->bytes) != 1)
+		return fail(error, "\"%s\" is not an IPv4 or IPv6 address", text);
+	list->count++;
+	return true;
+}
+
+static bool take_address(void *context, const char *item, struct error *error)
+{
+	struct nic_config *nic = context;
+	struct ip_address *address = &nic->addresses.items[nic->addresses.count];
+	size_t length = strcspn(item, "/");
+	uint32_t prefix;
+
+	if (!strcasecmp(item, DHCP)) {
+		nic->dhcp = true;
+		return true;
+	}
+	if (!add_ip(&nic->addresses, item, length, error))
+		return false;
+	if (!item[length] ||
+	    !count_parse(item + length + 1, address->family == AF_INET ? IPV4_BITS : IPV6_BITS,
+			 &prefix, error) ||
+	    !prefix)
+		return fail(error,
+			    "\"%s\" needs the length of its network's prefix, as in \"" EXAMPLE_IP
+			    "\"",
+			    item);
+	address->prefix = prefix;
+	return true;
+}
+
+static bool read_address(struct nic_config *nic, struct value value, struct error *error)
+{
+	return value_for_each_item(value, EXAMPLE_IP, take_address, nic, error);
+}
+
+static const struct ip_address *find_family(const struct ip_list *list, int family)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].family == family)
+			return &list->items[i];
+	return NULL;
+}
+
+static bool take_gateway(void *context, const char *item, struct error *error)
+{
+	struct ip_list *gateways = context;
+	const struct ip_address *added = &gateways->items[gateways->count];
+
+	return add_ip(gateways, item, strlen(item), error) &&
+	       (find_family(gateways, added->family) == added ||
+		fail(error, "a nic can have only one for IPv4 and one for IPv6"));
+}
+
+static bool read_gateway(struct nic_config *nic, struct value value, struct error *error)
+{
+	return value_for_each_item(value, "10.0.2.2", take_gateway, &nic->gateways, error);
+}
+
+static const struct {
+	const char *name;
+	bool (*read)(struct nic_config *nic, struct value value, struct error *error);
+} properties[] = {
+	{ "parent", read_parent },   { "mac", read_mac },	  { "vlan", read_vlan },
+	{ "address", read_address }, { "gateway", read_gateway }, { "rate", read_rate },
+	{ "slot", read_slot },
+};
+
+static bool read_property(struct nic_config *nic, const char *name, struct value value, bool *seen,
+			  struct error *error)
+{
+	struct suggestion suggestion = { .word = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
+		suggestion_offer(&suggestion, properties[i].name);
+		if (strcmp(name, properties[i].name) != 0)
+			continue;
+		if (seen[i])
+			return fail(error, "this is set twice");
+		seen[i] = true;
+		return properties[i].read(nic, value, error);
+	}
+	if (suggestion.best)
+		return fail(error, "unknown property; did you mean \"%s\"?", suggestion.best);
+	return fail(error,
+		    "unknown property; a nic has parent, mac, vlan, address, gateway and rate");
+}
+
+static bool check_whole(const struct nic_config *nic, struct error *error)
+{
+	if (!*nic->parent)
+		return fail(
+			error,
+			"a nic without a parent is not supported by this version of Cloister; add a line such as parent = \"eth0\";");
+	if (nic->dhcp && find_family(&nic->addresses, AF_INET))
+		return fail(error, "address: give either \"" DHCP "\" or IPv4 addresses");
+	for (size_t i = 0; i < nic->gateways.count; i++)
+		if (!find_family(&nic->addresses, nic->gateways.items[i].family))
+			return fail(
+				error,
+				"gateway: this needs an address of its kind, such as \"" EXAMPLE_IP
+				"\"");
+	return true;
+}
+
+bool nic_read(struct device_config *devices, const void *tree, int node, struct error *error)
+{
+	struct nic_config *nic = &devices->nics[devices->nic_count];
+	bool seen[ARRAY_SIZE(properties)] = { false };
+	int offset = fdt_first_subnode(tree, node);
+
+	if (devices->nic_count == MAX_NICS)
+		return fail(error, "a cell can have at most %d nics", MAX_NICS);
+	if (offset >= 0)
+		return fail(error, "%s: a nic has no nodes inside it",
+			    fdt_get_name(tree, offset, NULL));
+	if (!config_set_text(nic->name, sizeof(nic->name), fdt_get_name(tree, node, NULL), error))
+		return false;
+	fdt_for_each_property_offset(offset, tree, node) {
+		const char *name;
+		int size;
+		const char *bytes = fdt_getprop_by_offset(tree, offset, &name, &size);
+
+		if (!bytes || size < 0)
+			return fail(error, "the compiled device tree is damaged; compile it again");
+		if (!read_property(nic, name, (struct value){ bytes, size }, seen, error))
+			return fail_in(error, name);
+	}
+	devices->nic_count++;
+	return check_whole(nic, error);
+}
+
+struct device_text nic_mac_text(const struct nic_config *nic)
+{
+	struct device_text text = { "" };
+	char *end = text.text;
+
+	for (size_t i = 0; nic_has_mac(nic) && i < CLOISTER_MAC_SIZE; i++)
+		end += sprintf(end, i ? ":%02x" : "%02x", nic->mac[i]);
+	return text;
+}
+
+static struct device_text ip_text(const struct ip_address *address)
+{
+	struct device_text text = { "" };
+
+	if (address)
+		inet_ntop(address->family, address->bytes, text.text, sizeof(text.text));
+	return text;
+}
+
+static struct device_text list_text(const char *first, const struct ip_list *list)
+{
+	struct device_text text;
+	char *end = stpcpy(text.text, first);
+
+	for (const struct ip_address *at = list->items; at < list->items + list->count; at++) {
+		end = stpcpy(stpcpy(end, end == text.text ? "" : ","), ip_text(at).text);
+		if (at->prefix)
+			end += sprintf(end, "/%u", at->prefix);
+	}
+	return text;
+}
+
+struct device_text nic_address_text(const struct nic_config *nic)
+{
+	return list_text(nic->dhcp ? DHCP : "", &nic->addresses);
+}
+
+struct device_text nic_gateway_text(const struct nic_config *nic)
+{
+	return list_text("", &nic->gateways);
+}
+
+static void put_text(void *tree, const char *name, const char *text)
+{
+	if (*text)
+		fdt_property(tree, name, text, (int)strlen(text) + 1);
+}
+
+void nic_write(const struct nic_config *nic, void *tree)
+{
+	char rate[sizeof("4294967295Mbit")] = "";
+
+	if (nic->rate)
+		snprintf(rate, sizeof(rate), "%uMbit", nic->rate);
+	fdt_begin_node(tree, nic->name);
+	put_text(tree, "parent", nic->parent);
+	fdt_property_u32(tree, "slot", nic->slot);
+	put_text(tree, "mac", nic_mac_text(nic).text);
+	if (nic->vlan)
+		fdt_property_u32(tree, "vlan", nic->vlan);
+	put_text(tree, "address", nic_address_text(nic).text);
+	put_text(tree, "gateway", nic_gateway_text(nic).text);
+	put_text(tree, "rate", rate);
+	fdt_end_node(tree);
+}
+
+/* As in Linux's nfsroot.rst and, for IPv6, dracut.cmdline(7). */
+static void append_ip_argument(struct buffer *line, const struct ip_address *address,
+			       const struct ip_address *gateway, const char *interface)
+{
+	bool wide = address->family == AF_INET6;
+	const char *open = wide ? "[" : "", *close = wide ? "]" : "";
+	char argument[3 * sizeof(struct device_text)], mask[INET_ADDRSTRLEN];
+
+	if (wide) {
+		snprintf(mask, sizeof(mask), "%u", address->prefix);
+	} else {
+		uint32_t bits = htonl(UINT32_MAX << (IPV4_BITS - address->prefix));
+
+		inet_ntop(AF_INET, &bits, mask, sizeof(mask));
+	}
+	snprintf(argument, sizeof(argument), " ip=%s%s%s::%s%s%s:%s::%s:off", open,
+		 ip_text(address).text, close, gateway ? open : "", ip_text(gateway).text,
+		 gateway ? close : "", mask, interface);
+	buffer_append_string(line, argument);
+}
+
+void nic_linux_arguments(const struct device_config *devices, struct buffer *line)
+{
+	for (size_t i = 0; i < devices->nic_count; i++) {
+		const struct nic_config *nic = &devices->nics[i];
+		char interface[sizeof("eth18446744073709551615")] = "";
+
+		/* A lone interface is found whatever the cell calls it. */
+		if (devices->nic_count > 1)
+			snprintf(interface, sizeof(interface), "eth%zu", i);
+		if (nic->dhcp) {
+			buffer_append_string(line, " ip=:::::");
+			buffer_append_string(line, interface);
+			buffer_append_string(line, ":" DHCP);
+		}
+		for (size_t j = 0; j < nic->addresses.count; j++) {
+			const struct ip_address *address = &nic->addresses.items[j];
+			bool first = find_family(&nic->addresses, address->family) == address;
+
+			append_ip_argument(line, address,
+					   first ? find_family(&nic->gateways, address->family)
+						 : NULL,
+					   interface);
+		}
+	}
+}
