@@ -201,8 +201,24 @@ def test_nodes_without_a_cpu_boot_parked(machine):
     cell.expect(PLAIN, PLAIN)
     assert cell.nodes()[1]["parked_on"] == 0
     machine.check("cloister cell resize core --cpu-count 2")
+    cell.replace(DEBUG)
     cell.node("unpark", "1")
     assert sorted(cell.cpus()) == cell.show()["cpus"]
+    cell.expect(DEBUG, DEBUG)
+
+
+@pytest.mark.machine("--root-kernel", "6.1", "--smp", "6,threads=2")
+def test_cpus_come_and_go_in_whole_cores_under_the_older_root(machine):
+    cell = run(machine)
+    machine.check("cloister cell resize core --cpu-count 3")
+    assert cell.show()["cpus"] == [2, 3, 4, 5]
+    cell.node("move", "0 --cpu 2")
+    assert "node park" in refusal(machine, "cell resize core --cpu-count 2")
+    cell.node("move", "1 --cpu 3")
+    machine.check("cloister cell resize core --cpu-count 1")
+    assert cell.show()["cpus"] == [2, 3]
+    cell.replace(DEBUG)
+    cell.expect(DEBUG, DEBUG)
 
 
 def test_a_cell_that_never_boots_can_be_destroyed_under_a_waiting_command(machine):
@@ -211,6 +227,25 @@ def test_a_cell_that_never_boots_can_be_destroyed_under_a_waiting_command(machin
         until grep -q '^State:.I' /proc/$!/status || ! kill -0 $!; do :; done
         cloister cell destroy core; wait $!""")
     assert result.status == 1 and "there is no cell" in result.stderr
+
+
+def test_commands_that_race_each_other_and_restarts_leave_a_sound_cell(machine):
+    cell = run(machine, cpu_list="2-3")
+    machine.check("cloister cell resize core --cpu-count 3")
+    rivals = ((f"kernel replace core {DEBUG} {PATIENT}", f"kernel rollback core {PATIENT}"),
+              ("node move core 0 --cpu 1", "node move core 0 --cpu 2"),
+              ("node park core 1 --on 0", "node unpark core 1"),
+              ("node list core", "cell restart core"))
+    loops = (f"for round in $(seq 12); do cloister {one}; cloister {other}; done &"
+             for one, other in rivals)
+    errors = machine.run(f"{' '.join(loops)} wait").stderr.splitlines()
+    lost_races = "restarted meanwhile|not running|runs a node|not parked|none has been replaced"
+    assert [error for error in errors if not re.search(lost_races, error)] == []
+    cell.do("restart")
+    cell.replace(SECOND)
+    cell.wait_for(f"kernel {machine.json(f'kernel check {SECOND}')['name']} on")
+    assert "FAILED" not in cell.console()
+    assert not re.search("BUG|WARNING|does not offer", machine.check("dmesg"))
 
 
 def test_wrong_requests_name_their_cause(machine):
