@@ -78,9 +78,16 @@ $(NET_LIBRARY) $(NET_SOCKETS_LIBRARY) $(NET_SOCKETS_SANITIZED):
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 NET_IMAGES := $(patsubst inmates/net/examples/%.c,$(BUILD)/images/%,$(NET_EXAMPLE_SOURCES))
-$(NET_IMAGES): $(BUILD)/images/%: $(NET_OBJ)/plain/examples/%.o $(NET_LIBRARY)
+NET_TEST_IMAGES := $(addprefix $(BUILD)/test-images/,tcp-echo tcp-echo-linux udp-echo-linux)
+$(NET_IMAGES): $(BUILD)/images/%: $(NET_OBJ)/plain/examples/%.o
+$(filter %/tcp-echo %/tcp-echo-linux,$(NET_TEST_IMAGES)): $(NET_OBJ)/plain/tests/tcp-echo.o
+$(BUILD)/test-images/udp-echo-linux: $(NET_OBJ)/plain/examples/udp-echo.o
+$(NET_IMAGES) $(filter-out %-linux,$(NET_TEST_IMAGES)): $(NET_LIBRARY)
 	$(call step,LD)
-	$(Q)$(CC) -o $@ $^ $(NET_DPDK_LIBS) -Wl,--strip-debug
+	$(Q)$(CC) -o $@ $(filter %.o,$^) $(NET_LIBRARY) $(NET_DPDK_LIBS) -Wl,--strip-debug
+$(filter %-linux,$(NET_TEST_IMAGES)): $(NET_SOCKETS_LIBRARY)
+	$(call step,LD)
+	$(Q)$(CC) -o $@ $(filter %.o,$^) $(NET_SOCKETS_LIBRARY)
 
 NET_ON_WIRE := $(call lwip_objects,sanitized) $(call net_objects,sanitized,$(NET_LOOP_SOURCES) \
 	$(NET_STACK_SOURCES) inmates/net/tests/wire.c)
@@ -115,6 +122,7 @@ tidy-net: | $(LWIP)
 
 PRODUCTS += $(NET_LIBRARY) $(NET_SOCKETS_LIBRARY)
 IMAGES += $(NET_IMAGES)
+TEST_IMAGES += $(NET_TEST_IMAGES)
 UNIT_TESTS += $(NET_UNIT_TESTS)
 INSTALL_STEPS += install-net
 TIDY_STEPS += tidy-net

@@ -44,6 +44,31 @@ static struct packet *packet_in(struct rte_mbuf *mbuf)
 	return (struct packet *)(mbuf + 1);
 }
 
+/*
+ * rte_pktmbuf_pool_create() would give each packet a page, lest it lie across two. The device sees
+ * our virtual addresses, so it may.
+ */
+static bool create_pool(void)
+{
+	struct rte_pktmbuf_pool_private sizes = { PACKET_HEADROOM + PACKET_ROOM, sizeof(struct packet), 0 };
+	const struct rte_memzone *zone;
+	size_t size;
+
+	pool = rte_mempool_create_empty("packets", POOL_SIZE,
+			sizeof(struct rte_mbuf) + sizes.mbuf_priv_size + sizes.mbuf_data_room_size,
+			POOL_CACHE, sizeof(sizes), SOCKET_ID_ANY,
+			RTE_MEMPOOL_F_NO_IOVA_CONTIG | RTE_MEMPOOL_F_SP_PUT | RTE_MEMPOOL_F_SC_GET);
+	if (!pool)
+		return false;
+	size = (size_t)POOL_SIZE * (pool->header_size + pool->elt_size + pool->trailer_size);
+	zone = rte_memzone_reserve("packet memory", size, SOCKET_ID_ANY, 0);
+	if (!zone || rte_mempool_populate_iova(pool, zone->addr, zone->iova, size, NULL, NULL) != POOL_SIZE)
+		return false;
+	rte_pktmbuf_pool_init(pool, &sizes);
+	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
+	return true;
+}
+
 static int start_port(const struct rte_eth_dev_info *info, bool interrupt)
 {
 	struct rte_eth_conf configuration = {
@@ -77,9 +102,7 @@ int device_open(struct device *device)
 
 	if (result)
 		return result;
-	pool = rte_pktmbuf_pool_create("packets", POOL_SIZE, POOL_CACHE, sizeof(struct packet),
-				       PACKET_HEADROOM + PACKET_ROOM, SOCKET_ID_ANY);
-	if (!pool)
+	if (!create_pool())
 		return net_complain(ENOMEM, "cannot make %d packet buffers: %s", POOL_SIZE,
 				    rte_strerror(rte_errno));
 
