@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Clients of an echo server, which reach it through ci/vm's forwarded ports."""
+"""Clients of a TCP echo server, which reach it through ci/vm's forwarded ports."""
 
 import selectors
 import socket
@@ -7,34 +7,12 @@ from contextlib import ExitStack
 
 HOST = "127.0.0.1"
 PATIENCE = 60
-RESEND_AFTER = 2
 
 
 def free_port() -> int:
-    """One that is free for TCP and UDP alike."""
-    with socket.socket() as stream, socket.socket(type=socket.SOCK_DGRAM) as datagrams:
-        stream.bind((HOST, 0))
-        datagrams.bind(stream.getsockname())
-        return int(stream.getsockname()[1])
-
-
-def udp_echoes(port: int, count: int, in_flight: int, size: int) -> None:
-    """Gets that many echoes. Lost datagrams are replaced once all have fallen silent."""
-    payload = bytes(number % 251 for number in range(size))
-    with socket.socket(type=socket.SOCK_DGRAM) as client:
-        client.connect((HOST, port))
-        client.settimeout(RESEND_AFTER)
-        waiting = silences = 0
-        while count:
-            while waiting < min(in_flight, count):
-                client.send(payload)
-                waiting += 1
-            try:
-                assert client.recv(size + 1) == payload, "the echo differs"
-                count, waiting, silences = count - 1, waiting - 1, 0
-            except TimeoutError:
-                waiting, silences = 0, silences + 1
-                assert silences * RESEND_AFTER < PATIENCE, f"silence, with {count} echoes to go"
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
 
 
 class TcpClients(ExitStack):

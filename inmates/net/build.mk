@@ -78,16 +78,18 @@ $(NET_LIBRARY) $(NET_SOCKETS_LIBRARY) $(NET_SOCKETS_SANITIZED):
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
 NET_IMAGES := $(patsubst inmates/net/examples/%.c,$(BUILD)/images/%,$(NET_EXAMPLE_SOURCES))
-NET_TEST_IMAGES := $(addprefix $(BUILD)/test-images/,tcp-echo tcp-echo-linux udp-echo-linux)
+NET_TEST_IMAGES := $(addprefix $(BUILD)/test-images/,tcp-echo udp-load tcp-echo-linux \
+	udp-load-linux udp-echo-linux)
 $(NET_IMAGES): $(BUILD)/images/%: $(NET_OBJ)/plain/examples/%.o
-$(filter %/tcp-echo %/tcp-echo-linux,$(NET_TEST_IMAGES)): $(NET_OBJ)/plain/tests/tcp-echo.o
+$(addprefix $(BUILD)/test-images/,tcp-echo tcp-echo-linux): $(NET_OBJ)/plain/tests/tcp-echo.o
+$(addprefix $(BUILD)/test-images/,udp-load udp-load-linux): $(NET_OBJ)/plain/tests/udp-load.o
 $(BUILD)/test-images/udp-echo-linux: $(NET_OBJ)/plain/examples/udp-echo.o
 $(NET_IMAGES) $(filter-out %-linux,$(NET_TEST_IMAGES)): $(NET_LIBRARY)
 	$(call step,LD)
 	$(Q)$(CC) -o $@ $(filter %.o,$^) $(NET_LIBRARY) $(NET_DPDK_LIBS) -Wl,--strip-debug
 $(filter %-linux,$(NET_TEST_IMAGES)): $(NET_SOCKETS_LIBRARY)
 	$(call step,LD)
-	$(Q)$(CC) -o $@ $(filter %.o,$^) $(NET_SOCKETS_LIBRARY)
+	$(Q)$(CC) -o $@ $(filter %.o,$^) $(NET_SOCKETS_LIBRARY) -static -s
 
 NET_ON_WIRE := $(call lwip_objects,sanitized) $(call net_objects,sanitized,$(NET_LOOP_SOURCES) \
 	$(NET_STACK_SOURCES) inmates/net/tests/wire.c)
