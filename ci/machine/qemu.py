@@ -62,7 +62,7 @@ def nic(options: Options) -> list[str]:
     # QEMU's AMD IOMMU looks every device up on bus 0.
     place = "addr=6" if options.iommu == "amd" else "bus=rp1"
     return [
-        "-netdev", f"user,id=n0,restrict=on,ipv6=off{forwards}",
+        "-netdev", f"user,id=n0,restrict=on,ipv6=off,dhcpstart=10.0.2.100{forwards}",
         "-device", "pcie-root-port,id=rp1,chassis=1,addr=4",
         "-device", f"igb,{place},netdev=n0,romfile=",
     ]

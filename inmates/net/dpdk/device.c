@@ -11,7 +11,7 @@
 #define SEND_RING    512
 #define POOL_CACHE   256
 /* A cache holds up to one and a half times its size. */
-#define POOL_SIZE (PACKET_BUDGET + RECEIVE_RING + SEND_RING + 2 * POOL_CACHE + 2 * DEVICE_BATCH)
+#define POOL_SIZE (PACKET_BUDGET + RECEIVE_RING + SEND_RING + 2 * POOL_CACHE + 4 * DEVICE_BATCH)
 
 /* How long a full ring may fail to drain before the frames that wait for it are dropped. */
 #define SEND_PATIENCE_US 2000
@@ -32,7 +32,9 @@ static bool has_doorbell;
 static uint64_t clock_start, us_per_cycle; /* a fraction, of CLOCK_SHIFT bits */
 
 static struct rte_mbuf *received[DEVICE_BATCH], *unsent[DEVICE_BATCH];
-static unsigned int received_early, unsent_count;
+/* A request's packet serves for its reply without a trip to the pool. */
+static struct rte_mbuf *spare[DEVICE_BATCH];
+static unsigned int received_early, unsent_count, spare_count;
 
 static struct rte_mbuf *mbuf_of(struct packet *packet)
 {
@@ -45,24 +47,36 @@ static struct packet *packet_in(struct rte_mbuf *mbuf)
 }
 
 /*
- * rte_pktmbuf_pool_create() would give each packet a page, lest it lie across two. The device sees
- * our virtual addresses, so it may.
+ * No packet lies across two of a cell's pages, since QEMU's igb drops a frame that is in two pieces
+ * in the machine's memory.
  */
+static bool populate_pool(void)
+{
+	size_t stride = pool->header_size + pool->elt_size + pool->trailer_size;
+	size_t size =
+		(POOL_SIZE + POOL_SIZE * stride / RTE_PGSIZE_2M + 2) * stride; /* one lost a page */
+	const struct rte_memzone *zone = rte_memzone_reserve("frames", size, SOCKET_ID_ANY, 0);
+
+	for (size_t done = 0, part; zone && done < size; done += part) {
+		part = RTE_MIN(size - done, RTE_PGSIZE_2M - (zone->iova + done) % RTE_PGSIZE_2M);
+		if (part >= stride && pool->populated_size < POOL_SIZE)
+			rte_mempool_populate_iova(pool, (char *)zone->addr + done,
+						  zone->iova + done, part, NULL, NULL);
+	}
+	return pool->populated_size == POOL_SIZE;
+}
+
+/* rte_pktmbuf_pool_create() would give each packet a whole 4 KiB page. */
 static bool create_pool(void)
 {
-	struct rte_pktmbuf_pool_private sizes = { PACKET_HEADROOM + PACKET_ROOM, sizeof(struct packet), 0 };
-	const struct rte_memzone *zone;
-	size_t size;
+	struct rte_pktmbuf_pool_private sizes = { PACKET_HEADROOM + PACKET_ROOM,
+						  sizeof(struct packet), 0 };
+	size_t size = sizeof(struct rte_mbuf) + sizes.mbuf_priv_size + sizes.mbuf_data_room_size;
 
-	pool = rte_mempool_create_empty("packets", POOL_SIZE,
-			sizeof(struct rte_mbuf) + sizes.mbuf_priv_size + sizes.mbuf_data_room_size,
-			POOL_CACHE, sizeof(sizes), SOCKET_ID_ANY,
-			RTE_MEMPOOL_F_NO_IOVA_CONTIG | RTE_MEMPOOL_F_SP_PUT | RTE_MEMPOOL_F_SC_GET);
-	if (!pool)
-		return false;
-	size = (size_t)POOL_SIZE * (pool->header_size + pool->elt_size + pool->trailer_size);
-	zone = rte_memzone_reserve("packet memory", size, SOCKET_ID_ANY, 0);
-	if (!zone || rte_mempool_populate_iova(pool, zone->addr, zone->iova, size, NULL, NULL) != POOL_SIZE)
+	pool = rte_mempool_create_empty(
+		"packets", POOL_SIZE, size, POOL_CACHE, sizeof(sizes), SOCKET_ID_ANY,
+		RTE_MEMPOOL_F_NO_IOVA_CONTIG | RTE_MEMPOOL_F_SP_PUT | RTE_MEMPOOL_F_SC_GET);
+	if (!pool || !populate_pool())
 		return false;
 	rte_pktmbuf_pool_init(pool, &sizes);
 	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
@@ -148,9 +162,19 @@ void device_sleep(int timeout_ms)
 	doorbell_disarm(port);
 }
 
+static __rte_noinline struct rte_mbuf *take_from_pool(void)
+{
+	return rte_mbuf_raw_alloc(pool);
+}
+
+static __rte_noinline void return_to_pool(struct rte_mbuf *mbuf)
+{
+	rte_mempool_put(pool, mbuf);
+}
+
 struct packet *device_allocate(void)
 {
-	struct rte_mbuf *mbuf = rte_mbuf_raw_alloc(pool);
+	struct rte_mbuf *mbuf = spare_count ? spare[--spare_count] : take_from_pool();
 
 	return mbuf ? packet_in(mbuf) : NULL;
 }
@@ -167,8 +191,10 @@ void device_release(struct packet *packet)
 
 	if (mbuf->refcnt > 1)
 		mbuf->refcnt--;
+	else if (spare_count < DEVICE_BATCH)
+		spare[spare_count++] = mbuf;
 	else
-		rte_mempool_put(pool, mbuf);
+		return_to_pool(mbuf);
 }
 
 unsigned int device_receive(void)
@@ -209,6 +235,11 @@ static uint64_t offload_flags(unsigned int checksums, bool ipv4)
 	       (checksums & CHECKSUM_UDP ? RTE_MBUF_F_TX_UDP_CKSUM : 0);
 }
 
+static __rte_noinline void flush_full_batch(void)
+{
+	device_flush();
+}
+
 void device_send(struct packet *packet, const void *frame, size_t length, unsigned int checksums,
 		 bool ipv4)
 {
@@ -222,7 +253,7 @@ void device_send(struct packet *packet, const void *frame, size_t length, unsign
 		0, 0, 0, 0, 0);
 	unsent[unsent_count++] = mbuf;
 	if (unsent_count == DEVICE_BATCH)
-		device_flush();
+		flush_full_batch();
 }
 
 static __rte_noinline void send_rest(unsigned int sent)

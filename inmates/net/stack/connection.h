@@ -99,6 +99,12 @@ void connection_tell(struct connection *connection);
 /* Has the end of the round look at it. That is also the only place where one is freed. */
 void connection_needs_flush(struct connection *connection);
 
+/* tcp_predict.c; each returns false to leave the step to lwIP. */
+/* For a verified segment with @length bytes after a header of the least size. */
+bool predict_input(struct connection *connection, struct packet *packet, struct tcp_hdr *header,
+		   size_t length);
+bool predict_output(struct tcp_pcb *pcb);
+
 /* tcp_send.c */
 bool outgoing_has_room(const struct connection *connection);
 void outgoing_hand_over(struct connection *connection);

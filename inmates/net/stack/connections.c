@@ -245,7 +245,7 @@ static void tick(struct net_timer *timer)
 		net_timer_start(timer, TCP_TMR_INTERVAL * US_PER_MS);
 }
 
-static SELDOM void start_watching(struct connection *connection)
+static APART void start_watching(struct connection *connection)
 {
 	static struct net_timer ticker = { .expired = tick };
 
@@ -287,7 +287,7 @@ void connections_housekeeping(void)
 		sweep_for_keepalive();
 }
 
-static SELDOM void input_for_listener(struct pbuf *segment)
+static APART void input_for_listener(struct pbuf *segment)
 {
 	struct connection *connection;
 
@@ -301,7 +301,7 @@ static SELDOM void input_for_listener(struct pbuf *segment)
 	connection_enter_stage(connection, &half_open);
 }
 
-static SELDOM void input_in_time_wait(struct connection *connection, struct pbuf *segment)
+static APART void input_in_time_wait(struct connection *connection, struct pbuf *segment)
 {
 	const struct tcp_hdr *header = segment->payload;
 
@@ -330,6 +330,22 @@ static void input_for(struct connection *connection, struct pbuf *segment)
 		connection_enter_stage(connection, &time_wait);
 	}
 	connection_tell(connection);
+}
+
+bool connections_deliver(struct packet *packet, struct ipv4_frame *frame, size_t length)
+{
+	struct tcp_hdr *header = (struct tcp_hdr *)frame->payload;
+	const ip_addr_t local = IPADDR4_INIT(frame->ip.dest.addr);
+	const ip_addr_t remote = IPADDR4_INIT(frame->ip.src.addr);
+	struct connection *connection;
+
+	if (length < TCP_HLEN)
+		return false;
+	connection = find(&local, lwip_ntohs(header->dest), &remote, lwip_ntohs(header->src));
+	if (!connection || !predict_input(connection, packet, header, length - TCP_HLEN))
+		return false;
+	device_release(packet);
+	return true;
 }
 
 void connections_input(struct pbuf *segment, UNUSED struct netif *netif)

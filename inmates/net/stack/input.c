@@ -39,7 +39,7 @@ static size_t plain_ipv4_payload(struct packet *packet, const struct ipv4_frame 
 }
 
 /* Does what is left of ip4_input()'s work. */
-static SELDOM void input_tcp(struct packet *packet, struct ipv4_frame *frame, size_t length)
+static APART void input_tcp(struct packet *packet, struct ipv4_frame *frame, size_t length)
 {
 	ip_data.current_netif = ip_data.current_input_netif = &interface;
 	ip_data.current_ip6_header = NULL;
@@ -60,7 +60,7 @@ static bool is_verified_ipv6(struct packet *packet, const struct eth_hdr *ethern
 	       device_verified(packet, false);
 }
 
-static SELDOM void input_through_lwip(struct packet *packet)
+static APART void input_through_lwip(struct packet *packet)
 {
 	struct net_buffer *frame = &packet->buffer.public;
 	const struct eth_hdr *ethernet = (void *)frame->data;
@@ -84,8 +84,11 @@ void input_frame(struct packet *packet)
 		return;
 	}
 	length = plain_ipv4_payload(packet, frame);
-	if (length && frame->ip._proto == IP_PROTO_TCP)
-		input_tcp(packet, frame, length);
-	else if (!length || frame->ip._proto != IP_PROTO_UDP || !udp_deliver(packet, frame, length))
+	if (length && frame->ip._proto == IP_PROTO_TCP) {
+		if (!connections_deliver(packet, frame, length))
+			input_tcp(packet, frame, length);
+	} else if (!length || frame->ip._proto != IP_PROTO_UDP ||
+		   !udp_deliver(packet, frame, length)) {
 		input_through_lwip(packet);
+	}
 }

@@ -89,10 +89,8 @@ static unsigned int checksum_tcp_ipv6(struct ip6_hdr *ip)
 	return checksum_transport((uint8_t *)(ip + 1), IP_PROTO_TCP, IP6H_PLEN(ip), addresses);
 }
 
-inline __attribute__((always_inline)) void output_ipv4(struct packet *packet,
-						       struct ipv4_frame *frame,
-						       in_addr_t destination, uint8_t protocol,
-						       size_t length)
+void output_ipv4(struct packet *packet, struct ipv4_frame *frame, in_addr_t destination,
+		 uint8_t protocol, size_t length)
 {
 	static uint16_t identification;
 

@@ -139,15 +139,20 @@ u32_t sys_now(void)
 	return net_now_us() / US_PER_MS;
 }
 
+static HOT APART void input_batch(unsigned int count)
+{
+	connections_read_clock();
+	for (unsigned int i = 0; i < count; i++)
+		input_frame(device_received(i));
+}
+
 bool net_backend_receive(void)
 {
 	unsigned int count = device_receive();
 
 	if (!count && !connections_have_news())
 		return false;
-	connections_read_clock();
-	for (unsigned int i = 0; i < count; i++)
-		input_frame(device_received(i));
+	input_batch(count);
 	if (connections_have_news())
 		connections_tell_news();
 	return true;

@@ -18,7 +18,11 @@
 
 #define likely(condition)   __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define SELDOM		    __attribute__((noinline))
+/* Kept out of its callers, so that their common case stays short. */
+#define APART __attribute__((noinline))
+
+/* All that it calls is inlined, but for what is marked as above. */
+#define HOT __attribute__((flatten))
 
 #define HOUSEKEEPING_MS 500
 #define IPV4_NO_OPTIONS 0x45 /* version and header length */
@@ -77,12 +81,14 @@ err_t output_tcp_ipv6(struct pbuf *pbuf, const ip6_addr_t *source, const ip6_add
 /* Takes a verified frame for our address. Returns false to leave it to lwIP. */
 bool udp_deliver(struct packet *packet, struct ipv4_frame *frame, size_t length);
 
-/* connections.c, tcp.c and tcp_send.c */
+/* connections.c and tcp.c */
 int connections_init(unsigned int limit);
 struct tcp_pcb *connection_allocate(void);
 void connection_lost_pcb(struct tcp_pcb *pcb);
 void connections_read_clock(void);
 void connections_housekeeping(void);
+/* Takes a verified frame for our address. Returns false to leave it to connections_input(). */
+bool connections_deliver(struct packet *packet, struct ipv4_frame *frame, size_t length);
 /* Stands in for tcp_input(). */
 void connections_input(struct pbuf *segment, struct netif *netif);
 bool connections_have_news(void);

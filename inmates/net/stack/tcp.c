@@ -35,7 +35,7 @@ void connection_needs_flush(struct connection *connection)
 
 /* From lwIP */
 
-static SELDOM err_t note_accepted(struct connection *connection)
+static APART err_t note_accepted(struct connection *connection)
 {
 	struct net_listener *listener = connection->listener;
 
@@ -57,7 +57,7 @@ static void note_received(struct connection *connection, struct pbuf *data)
 		connection->news |= NEWS_FINISHED;
 }
 
-static SELDOM void note_error(struct connection *connection, err_t error)
+static APART void note_error(struct connection *connection, err_t error)
 {
 	if (error == ERR_CLSD)
 		return;
@@ -107,7 +107,7 @@ static void reopen_window(struct connection *connection, size_t length)
 }
 
 /* A copy, so that a paused connection ties up no packet. The window limits its size. */
-static SELDOM void add_to_backlog(struct connection *connection, const struct pbuf *data)
+static APART void add_to_backlog(struct connection *connection, const struct pbuf *data)
 {
 	size_t length = connection->backlog_length + data->len;
 
@@ -174,7 +174,7 @@ static bool take_news(struct connection *connection, enum news news)
 	return due;
 }
 
-static SELDOM void tell_opened(struct connection *connection)
+static APART void tell_opened(struct connection *connection)
 {
 	struct tcp_pcb *pcb = &connection->pcb;
 
@@ -187,7 +187,7 @@ static SELDOM void tell_opened(struct connection *connection)
 	connection->handlers->opened(&connection->public);
 }
 
-static SELDOM void tell_the_rest(struct connection *connection)
+static APART void tell_the_rest(struct connection *connection)
 {
 	if (take_news(connection, NEWS_FAILED)) {
 		connection->handlers->failed(&connection->public, connection->error);
@@ -229,7 +229,7 @@ void connections_tell_news(void)
 
 /* At the end of the round */
 
-static SELDOM void flush_ending(struct connection *connection)
+static APART void flush_ending(struct connection *connection)
 {
 	struct tcp_pcb *pcb = &connection->pcb;
 
@@ -259,7 +259,7 @@ bool connections_unflushed(void)
 	return !link_alone(&unflushed);
 }
 
-SELDOM void connections_flush(void)
+APART void connections_flush(void)
 {
 	connections_read_clock();
 	for (struct link *link; (link = link_pop(&unflushed));) {
@@ -271,7 +271,8 @@ SELDOM void connections_flush(void)
 		}
 		outgoing_hand_over(connection);
 		connection_watch_timers(connection);
-		tcp_output(&connection->pcb);
+		if (!predict_output(&connection->pcb))
+			tcp_output(&connection->pcb);
 	}
 }
 

@@ -72,7 +72,7 @@ static bool append_segment(struct connection *connection)
 	return true;
 }
 
-static SELDOM bool start_segment(struct connection *connection)
+static HOT APART bool start_segment(struct connection *connection)
 {
 	if (likely(outgoing_has_room(connection) && append_segment(connection)))
 		return true;
@@ -135,7 +135,7 @@ static void finish_segment(struct tcp_pcb *pcb, struct tcp_seg *segment)
 }
 
 /* Only the last segment can be empty, after a reservation that was not used. */
-static SELDOM void drop_last_segment(struct outgoing *outgoing)
+static APART void drop_last_segment(struct outgoing *outgoing)
 {
 	struct tcp_seg **place = &outgoing->first;
 

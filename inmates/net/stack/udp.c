@@ -138,8 +138,8 @@ static int send_through_lwip(struct net_udp *udp, const struct net_address *to, 
 	return error == ERR_MEM ? -EAGAIN : -errno_from_lwip(error);
 }
 
-SELDOM int net_udp_send(struct net_udp *udp, const struct net_address *to, const void *data,
-			size_t length)
+APART int net_udp_send(struct net_udp *udp, const struct net_address *to, const void *data,
+		       size_t length)
 {
 	if (net_is_ipv4(to) && udp->ipv4_port && length <= MAX_UNFRAGMENTED) {
 		struct packet *packet = device_allocate();
@@ -154,7 +154,7 @@ SELDOM int net_udp_send(struct net_udp *udp, const struct net_address *to, const
 	return send_through_lwip(udp, to, data, length);
 }
 
-int net_udp_reply(struct net_udp *udp, struct net_buffer *datagram)
+HOT int net_udp_reply(struct net_udp *udp, struct net_buffer *datagram)
 {
 	struct packet *packet = current.reusable;
 

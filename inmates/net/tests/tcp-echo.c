@@ -57,7 +57,8 @@ static void failed(struct net_connection *connection, __attribute__((unused)) in
 
 int main(int count, __attribute__((unused)) char **arguments)
 {
-	static const struct net_tcp_handlers handlers = { opened, received, writable, net_close, failed };
+	static const struct net_tcp_handlers handlers = { opened, received, writable, net_close,
+							  failed };
 
 	if (net_open(&(struct net_options){ .never_sleep = count > 1 }))
 		return EXIT_FAILURE;

@@ -12,11 +12,17 @@
 
 #include <cloister/net.h>
 
-#define ECHO_PORT 7
-#define SILENCE_US 1000000
+#define ECHO_PORT	      7
+#define SILENCE_US	      1000000
 #define MAX_SILENCES_IN_A_ROW 60
 
-enum { SERVER = 1, COUNT, IN_FLIGHT, SIZE, ARGUMENTS };
+enum {
+	SERVER = 1,
+	COUNT,
+	IN_FLIGHT,
+	SIZE,
+	ARGUMENTS
+};
 
 static struct net_address server = { .port = ECHO_PORT };
 static struct net_udp *client;
@@ -79,6 +85,7 @@ int main(int argument_count, char **arguments)
 	fill_the_pipe();
 	net_timer_start(&watch, SILENCE_US);
 	net_run();
-	printf("%lu echoes in %lu us, with %lu silences\n", count, net_now_us() - start_us, silences);
+	printf("%lu echoes in %lu us, with %lu silences\n", count, net_now_us() - start_us,
+	       silences);
 	return EXIT_SUCCESS;
 }
