@@ -138,10 +138,10 @@ static enum core_error give_own_objects(const struct loader *loader)
 static enum core_error prepare_thread(const struct loader *loader, uint64_t entry)
 {
 	struct core_context context = initial_context(entry, CORE_STACK_ADDRESS + CORE_STACK_SIZE);
-	const struct program *program = loader->program;
+	struct program *program = loader->program;
 	const struct program_plan *plan = loader->plan;
-	cap_t parent;
-	enum core_error error = slot_allocate(&parent);
+	enum core_error error = slot_allocate(&program->parent);
+	cap_t parent = program->parent;
 
 	error = error ?: core_copy_badged(plan->parent, CAP_TABLE, parent, CORE_WRITE, plan->badge);
 	error = error ?: core_copy(parent, program->table, CAP_PARENT, CORE_WRITE);
@@ -166,6 +166,7 @@ enum core_error program_load(const struct program_plan *plan, struct program *pr
 	Elf64_Ehdr header;
 	enum core_error error;
 
+	*program = (struct program){ .memory = plan->memory, .parent = CORE_NO_CAPABILITY };
 	if (!read_header(plan->image, &header))
 		return CORE_ERROR_PROGRAM;
 	error = make(&loader, CORE_TABLE, CORE_PROGRAM_SLOTS, &program->table);
@@ -177,4 +178,10 @@ enum core_error program_load(const struct program_plan *plan, struct program *pr
 	error = error ?: give_own_objects(&loader);
 	error = error ?: prepare_thread(&loader, header.e_entry);
 	return error ?: give_remaining_memory(&loader);
+}
+
+void program_end(const struct program *program)
+{
+	core_revoke(program->memory);
+	core_delete(program->parent);
 }

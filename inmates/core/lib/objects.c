@@ -5,12 +5,18 @@
 
 #define THREAD_STACK_SIZE 0x10000
 
+/* Goes round the table, so a slot that was handed out is long in use when it comes up again. */
 enum core_error slot_allocate(cap_t *slot)
 {
-	static cap_t next = CAP_FIRST_FREE;
+	const uint64_t count = CORE_PROGRAM_SLOTS - CAP_FIRST_FREE;
+	static uint64_t next;
 
-	*slot = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);
-	return *slot < CORE_PROGRAM_SLOTS ? CORE_OK : CORE_ERROR_LIMIT;
+	for (uint64_t tried = 0; tried < count; tried++) {
+		*slot = CAP_FIRST_FREE + __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) % count;
+		if (core_identify(*slot).type == CORE_EMPTY)
+			return CORE_OK;
+	}
+	return CORE_ERROR_LIMIT;
 }
 
 /* Whether another range of memory is worth a try. */
