@@ -28,10 +28,11 @@ static bool read_header(struct file image, Elf64_Ehdr *header)
 	       header->e_entry >= CORE_IMAGE_ADDRESS && header->e_entry < CORE_IMAGE_END;
 }
 
-static bool segment_sound(struct file image, const Elf64_Phdr *segment)
+/* Segments ascend from `floor`, and share no page. */
+static bool segment_sound(struct file image, const Elf64_Phdr *segment, uint64_t floor)
 {
 	return segment->p_offset <= image.size && segment->p_filesz <= image.size - segment->p_offset &&
-	       segment->p_filesz <= segment->p_memsz && segment->p_vaddr >= CORE_IMAGE_ADDRESS &&
+	       segment->p_filesz <= segment->p_memsz && segment->p_vaddr >= floor &&
 	       segment->p_vaddr < CORE_IMAGE_END && segment->p_memsz <= CORE_IMAGE_END - segment->p_vaddr;
 }
 
@@ -67,6 +68,7 @@ static enum core_error add_segments(const struct loader *loader, const Elf64_Ehd
 {
 	struct file image = loader->plan->image;
 	const char *bytes = image.bytes;
+	uint64_t floor = CORE_IMAGE_ADDRESS;
 	enum core_error error = CORE_OK;
 
 	for (unsigned int i = 0; !error && i < header->e_phnum; i++) {
@@ -75,8 +77,9 @@ static enum core_error add_segments(const struct loader *loader, const Elf64_Ehd
 		memcpy(&segment, &bytes[header->e_phoff + i * sizeof(segment)], sizeof(segment));
 		if (segment.p_type != PT_LOAD || !segment.p_memsz)
 			continue;
-		if (!segment_sound(image, &segment))
+		if (!segment_sound(image, &segment, floor))
 			return CORE_ERROR_PROGRAM;
+		floor = whole_frames(segment.p_vaddr + segment.p_memsz);
 		error = add_pages(loader, segment_pages(&segment),
 				  (struct file){ &bytes[segment.p_offset], segment.p_filesz });
 	}
