@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A kernel to start from: the highest priority runs, in turns on a steady tick. It hosts no nodes. */
+/* A kernel to start from: the highest priority runs, in turns on a steady tick. It hosts no nodes.
+ */
 #include <cloister/inmate/timer.h>
 #include "kernel.h"
 

@@ -21,9 +21,10 @@ static bool read_header(struct file image, Elf64_Ehdr *header)
 	if (!image.bytes || image.size < sizeof(*header))
 		return false;
 	memcpy(header, image.bytes, sizeof(*header));
-	return !memcmp(header->e_ident, ELFMAG, SELFMAG) && header->e_ident[EI_CLASS] == ELFCLASS64 &&
-	       header->e_machine == EM_X86_64 && header->e_type == ET_EXEC &&
-	       header->e_phnum <= MAX_SEGMENTS && header->e_phoff <= image.size &&
+	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
+	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == EM_X86_64 &&
+	       header->e_type == ET_EXEC && header->e_phnum <= MAX_SEGMENTS &&
+	       header->e_phoff <= image.size &&
 	       header->e_phnum * sizeof(Elf64_Phdr) <= image.size - header->e_phoff &&
 	       header->e_entry >= CORE_IMAGE_ADDRESS && header->e_entry < CORE_IMAGE_END;
 }
@@ -31,15 +32,18 @@ static bool read_header(struct file image, Elf64_Ehdr *header)
 /* Segments ascend from `floor`, and share no page. */
 static bool segment_sound(struct file image, const Elf64_Phdr *segment, uint64_t floor)
 {
-	return segment->p_offset <= image.size && segment->p_filesz <= image.size - segment->p_offset &&
+	return segment->p_offset <= image.size &&
+	       segment->p_filesz <= image.size - segment->p_offset &&
 	       segment->p_filesz <= segment->p_memsz && segment->p_vaddr >= floor &&
-	       segment->p_vaddr < CORE_IMAGE_END && segment->p_memsz <= CORE_IMAGE_END - segment->p_vaddr;
+	       segment->p_vaddr < CORE_IMAGE_END &&
+	       segment->p_memsz <= CORE_IMAGE_END - segment->p_vaddr;
 }
 
 static enum core_error make(const struct loader *loader, enum core_type type, uint64_t size,
 			    cap_t *object)
 {
-	return slot_allocate(object) ?: core_retype(loader->plan->memory, type, size, CAP_TABLE, *object);
+	return slot_allocate(object)
+		       ?: core_retype(loader->plan->memory, type, size, CAP_TABLE, *object);
 }
 
 static enum core_error fill(cap_t frame, uint64_t skip, struct file contents)
@@ -60,8 +64,9 @@ static enum core_error add_pages(const struct loader *loader, struct segment_pag
 	enum core_error error = make(loader, CORE_FRAME, pages.size, &frame);
 
 	error = error ?: fill(frame, pages.skip, contents);
-	return error ?: core_map(loader->program->space, frame, 0, pages.address, pages.size,
-				 pages.rights, loader->plan->memory);
+	return error
+		       ?: core_map(loader->program->space, frame, 0, pages.address, pages.size,
+				   pages.rights, loader->plan->memory);
 }
 
 static enum core_error add_segments(const struct loader *loader, const Elf64_Ehdr *header)
@@ -88,16 +93,19 @@ static enum core_error add_segments(const struct loader *loader, const Elf64_Ehd
 
 static enum core_error add_stack_and_arguments(const struct loader *loader)
 {
-	const struct segment_pages stack = { CORE_STACK_ADDRESS, CORE_STACK_SIZE, CORE_READ | CORE_WRITE, 0 };
-	const struct segment_pages arguments = { CORE_ARGUMENTS_ADDRESS, CORE_ARGUMENTS_SIZE, CORE_READ, 0 };
+	const struct segment_pages stack = { CORE_STACK_ADDRESS, CORE_STACK_SIZE,
+					     CORE_READ | CORE_WRITE, 0 };
+	const struct segment_pages arguments = { CORE_ARGUMENTS_ADDRESS, CORE_ARGUMENTS_SIZE,
+						 CORE_READ, 0 };
 	const struct program_plan *plan = loader->plan;
 	static char text[CORE_ARGUMENTS_SIZE];
-	size_t length = format_string(text, sizeof(text), "%s%c%s", plan->name, '\0', plan->arguments ?: "");
+	size_t length = format_string(text, sizeof(text), "%s%c%s", plan->name, '\0',
+				      plan->arguments ?: "");
 
 	if (length >= sizeof(text))
 		return CORE_ERROR_LIMIT;
-	return add_pages(loader, stack, (struct file){ 0 }) ?:
-		       add_pages(loader, arguments, (struct file){ text, length });
+	return add_pages(loader, stack, (struct file){ 0 })
+		       ?: add_pages(loader, arguments, (struct file){ text, length });
 }
 
 static bool inherits(const struct program_plan *plan, cap_t capability)
@@ -129,7 +137,8 @@ static enum core_error give_own_objects(const struct loader *loader)
 {
 	const struct program *program = loader->program;
 	cap_t common = loader->plan->common;
-	enum core_error error = core_copy(program->table, program->table, CAP_TABLE, CORE_ALL_RIGHTS);
+	enum core_error error =
+		core_copy(program->table, program->table, CAP_TABLE, CORE_ALL_RIGHTS);
 
 	error = error ?: core_copy(program->space, program->table, CAP_SPACE, CORE_ALL_RIGHTS);
 	error = error ?: core_copy(program->thread, program->table, CAP_THREAD, CORE_ALL_RIGHTS);
@@ -149,7 +158,9 @@ static enum core_error prepare_thread(const struct loader *loader, uint64_t entr
 	error = error ?: core_copy_badged(plan->parent, CAP_TABLE, parent, CORE_WRITE, plan->badge);
 	error = error ?: core_copy(parent, program->table, CAP_PARENT, CORE_WRITE);
 	error = error ?: core_configure(program->thread, program->table, program->space, parent);
-	error = error ?: core_set_priority(program->thread, CORE_DEFAULT_PRIORITY, plan->ceiling ?: CORE_DEFAULT_PRIORITY);
+	error = error
+			?: core_set_priority(program->thread, CORE_DEFAULT_PRIORITY,
+					     plan->ceiling ?: CORE_DEFAULT_PRIORITY);
 	return error ?: core_write_context(program->thread, &context);
 }
 
@@ -159,8 +170,8 @@ static enum core_error give_remaining_memory(const struct loader *loader)
 
 	unused -= unused % CLOISTER_FRAME_SIZE;
 	return unused ? core_retype(loader->plan->memory, CORE_UNTYPED, unused,
-				    loader->program->table, CAP_MEMORY) :
-			CORE_OK;
+				    loader->program->table, CAP_MEMORY)
+		      : CORE_OK;
 }
 
 enum core_error program_load(const struct program_plan *plan, struct program *program)

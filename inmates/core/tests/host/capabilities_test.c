@@ -41,14 +41,27 @@ static void start_afresh(void)
 	memset(records, 0, sizeof(records));
 	memset(cell_memory, 0, MEMORY_SIZE);
 	caller.kcb.version = KCB_VERSION;
-	caller.root = (struct capability){ .type = CORE_TABLE, .rights = CORE_ALL_RIGHTS, .object = caller.table, .size = SLOTS };
+	caller.root = (struct capability){
+		.type = CORE_TABLE, .rights = CORE_ALL_RIGHTS, .object = caller.table, .size = SLOTS
+	};
 	caller.thread.slots[THREAD_TABLE] = caller.table[OWN_TABLE] = caller.root;
-	caller.table[OWN_MEMORY] = (struct capability){ .type = CORE_UNTYPED, .rights = CORE_ALL_RIGHTS, .object = direct(UNTYPED_START), .size = UNTYPED_SIZE };
+	caller.table[OWN_MEMORY] = (struct capability){ .type = CORE_UNTYPED,
+							.rights = CORE_ALL_RIGHTS,
+							.object = direct(UNTYPED_START),
+							.size = UNTYPED_SIZE };
 	kernel = (struct kernel){ .kcb = &caller.kcb, .current = &caller.thread };
 
-	root_table = (struct record){ .type = CORE_TABLE, .rights = CORE_ALL_RIGHTS, .address = physical_address(caller.table), .size = SLOTS, .original = &root_table };
+	root_table = (struct record){ .type = CORE_TABLE,
+				      .rights = CORE_ALL_RIGHTS,
+				      .address = physical_address(caller.table),
+				      .size = SLOTS,
+				      .original = &root_table };
 	records[OWN_TABLE] = root_table;
-	records[OWN_MEMORY] = (struct record){ .type = CORE_UNTYPED, .rights = CORE_ALL_RIGHTS, .address = UNTYPED_START, .size = UNTYPED_SIZE, .index = OWN_MEMORY };
+	records[OWN_MEMORY] = (struct record){ .type = CORE_UNTYPED,
+					       .rights = CORE_ALL_RIGHTS,
+					       .address = UNTYPED_START,
+					       .size = UNTYPED_SIZE,
+					       .index = OWN_MEMORY };
 	records[OWN_TABLE].holder = records[OWN_MEMORY].holder = &root_table;
 }
 
@@ -57,7 +70,12 @@ static enum core_error invoke(enum core_call call, const uint64_t arguments[6])
 {
 	struct core_registers *registers = &caller.thread.registers;
 
-	*registers = (struct core_registers){ .rdi = arguments[0], .rsi = arguments[1], .rdx = arguments[2], .r10 = arguments[3], .r8 = arguments[4], .r9 = arguments[5] };
+	*registers = (struct core_registers){ .rdi = arguments[0],
+					      .rsi = arguments[1],
+					      .rdx = arguments[2],
+					      .r10 = arguments[3],
+					      .r8 = arguments[4],
+					      .r9 = arguments[5] };
 	for (;; repeats++) {
 		registers->rip = SYSCALL_LENGTH;
 		call_dispatch(call);
@@ -66,7 +84,7 @@ static enum core_error invoke(enum core_call call, const uint64_t arguments[6])
 	}
 }
 
-#define INVOKE(call, ...) invoke(CORE_CALL_##call, (uint64_t[6]){ __VA_ARGS__ })
+#define INVOKE(call, ...)      invoke(CORE_CALL_##call, (uint64_t[6]){ __VA_ARGS__ })
 #define AGREE(error, expected) assert_int_equal((error) == CORE_OK, expected)
 
 static struct record *own(uint64_t index)
@@ -105,9 +123,11 @@ static struct capability *slot_for(const struct record *record)
 
 static void try_retype(void)
 {
-	uint64_t untyped = pick_slot(CORE_UNTYPED), table = pick(2) ? OWN_TABLE : pick_slot(CORE_TABLE);
+	uint64_t untyped = pick_slot(CORE_UNTYPED),
+		 table = pick(2) ? OWN_TABLE : pick_slot(CORE_TABLE);
 	enum core_type type = CORE_UNTYPED + pick(CORE_INTERRUPT);
-	uint64_t size = type == CORE_TABLE ? 1 + pick(SLOTS) : (1 + pick(type == CORE_FRAME ? 3 : 100)) * PAGE_SIZE;
+	uint64_t size = type == CORE_TABLE ? 1 + pick(SLOTS)
+					   : (1 + pick(type == CORE_FRAME ? 3 : 100)) * PAGE_SIZE;
 	uint64_t index = pick_slot(CORE_EMPTY);
 	bool made = model_retype(own(untyped), type, size, own(table), index);
 
@@ -124,9 +144,11 @@ static void try_retype(void)
 static void try_copy(void)
 {
 	uint64_t source = pick(SLOTS), table = pick(2) ? OWN_TABLE : pick_slot(CORE_TABLE);
-	uint64_t index = pick_slot(CORE_EMPTY), rights = pick(3) ? CORE_ALL_RIGHTS : pick(CORE_ALL_RIGHTS);
+	uint64_t index = pick_slot(CORE_EMPTY),
+		 rights = pick(3) ? CORE_ALL_RIGHTS : pick(CORE_ALL_RIGHTS);
 
-	AGREE(INVOKE(COPY, source, table, index, rights), model_copy(own(source), own(table), index, rights));
+	AGREE(INVOKE(COPY, source, table, index, rights),
+	      model_copy(own(source), own(table), index, rights));
 }
 
 static void try_delete(void)
@@ -150,8 +172,10 @@ static void try_revoke(void)
 
 static void try_map(void)
 {
-	uint64_t space = pick_slot(CORE_SPACE), frame = pick_slot(CORE_FRAME), untyped = pick_slot(CORE_UNTYPED);
-	uint64_t address = pick_address(), rights = pick(CORE_ALL_RIGHTS + 1) | (pick(4) ? CORE_READ : 0);
+	uint64_t space = pick_slot(CORE_SPACE), frame = pick_slot(CORE_FRAME),
+		 untyped = pick_slot(CORE_UNTYPED);
+	uint64_t address = pick_address(),
+		 rights = pick(CORE_ALL_RIGHTS + 1) | (pick(4) ? CORE_READ : 0);
 
 	AGREE(INVOKE(MAP, space, frame, 0, address | rights, PAGE_SIZE, untyped),
 	      model_map(own(space), own(frame), address, rights, own(untyped)));
@@ -196,7 +220,8 @@ static void compare_entries(const struct page_table *table, unsigned int count)
 			continue;
 		assert_int_equal(entry & PTE_ADDRESS, physical_address(slot->object));
 		assert_int_equal(!(entry & PTE_WRITE), !(slot->rights & CORE_WRITE));
-		assert_int_equal(!!(entry & CLOISTER_PTE_NO_EXECUTE), !(slot->rights & CORE_EXECUTE));
+		assert_int_equal(!!(entry & CLOISTER_PTE_NO_EXECUTE),
+				 !(slot->rights & CORE_EXECUTE));
 	}
 }
 
@@ -219,22 +244,26 @@ static unsigned int compare(void)
 		mappings += record->type == CORE_MAPPING;
 		count++;
 	}
-	assert_int_equal(count_tree(&caller.table[OWN_TABLE]) + count_tree(&caller.table[OWN_MEMORY]), count);
+	assert_int_equal(count_tree(&caller.table[OWN_TABLE]) +
+				 count_tree(&caller.table[OWN_MEMORY]),
+			 count);
 	kcb_check(&caller.kcb);
 	return mappings;
 }
 
 static void test_calls_agree_with_the_model(void **state)
 {
-	static void (*const steps[])(void) = { try_retype, try_retype, try_retype, try_copy, try_map, try_map,
-					       try_unmap, try_configure, try_delete, try_revoke };
+	static void (*const steps[])(void) = { try_retype, try_retype, try_retype, try_copy,
+					       try_map,	   try_map,    try_unmap,  try_configure,
+					       try_delete, try_revoke };
 	unsigned int mappings_lost = 0;
 
 	(void)state;
 	for (unsigned int seed = 1; seed <= SEEDS; seed++) {
 		srandom(seed);
 		start_afresh();
-		for (unsigned int step = 0, before = 0, after; step < STEPS; step++, before = after) {
+		for (unsigned int step = 0, before = 0, after; step < STEPS;
+		     step++, before = after) {
 			translation_drops = 0;
 			steps[pick(sizeof(steps) / sizeof(*steps))]();
 			after = compare();
@@ -260,7 +289,10 @@ static void test_nesting_is_limited_and_ends_in_steps(void **state)
 
 		if (untyped_retype(&caller.table[OWN_MEMORY], CORE_TABLE, 2, next))
 			break;
-		assert_int_equal(capability_copy(&caller.table[first], (struct place){ next.slot + 1, table }, CORE_ALL_RIGHTS, 0, 0), CORE_OK);
+		assert_int_equal(capability_copy(&caller.table[first],
+						 (struct place){ next.slot + 1, table },
+						 CORE_ALL_RIGHTS, 0, 0),
+				 CORE_OK);
 		table = next.slot;
 	}
 	assert_int_equal(depth, CORE_MAX_DEPTH);
@@ -276,8 +308,10 @@ static void test_a_copy_covers_no_more_than_its_source(void **state)
 
 	(void)state;
 	start_afresh();
-	assert_int_equal(INVOKE(RETYPE, OWN_MEMORY, CORE_FRAME, 4 * PAGE_SIZE, OWN_TABLE, frame), CORE_OK);
-	assert_int_equal(INVOKE(COPY, frame, OWN_TABLE, part, CORE_READ, PAGE_SIZE, 2 * PAGE_SIZE), CORE_OK);
+	assert_int_equal(INVOKE(RETYPE, OWN_MEMORY, CORE_FRAME, 4 * PAGE_SIZE, OWN_TABLE, frame),
+			 CORE_OK);
+	assert_int_equal(INVOKE(COPY, frame, OWN_TABLE, part, CORE_READ, PAGE_SIZE, 2 * PAGE_SIZE),
+			 CORE_OK);
 	assert_ptr_equal(caller.table[part].object, direct(UNTYPED_START + PAGE_SIZE));
 	AGREE(INVOKE(COPY, part, OWN_TABLE, other, CORE_READ, PAGE_SIZE, 2 * PAGE_SIZE), false);
 	AGREE(INVOKE(COPY, part, OWN_TABLE, other, CORE_READ, -PAGE_SIZE, 2 * PAGE_SIZE), false);

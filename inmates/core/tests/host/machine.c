@@ -26,10 +26,10 @@ void kernel_panic(const char *pattern, ...)
 }
 
 /* The tests hold no capability for a device, so nothing may come here. */
-#define UNREACHABLE(declaration)                   \
-	declaration                                \
-	{                                          \
-		kernel_panic("%s\n", __func__);    \
+#define UNREACHABLE(declaration)                \
+	declaration                             \
+	{                                       \
+		kernel_panic("%s\n", __func__); \
 	}
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 

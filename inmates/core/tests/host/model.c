@@ -52,7 +52,8 @@ static bool usable(const struct record *record, enum core_type type)
 
 static bool has_room(const struct record *table, uint64_t index)
 {
-	return usable(table, CORE_TABLE) && index < table->size && !model_find(table->original, index);
+	return usable(table, CORE_TABLE) && index < table->size &&
+	       !model_find(table->original, index);
 }
 
 static bool has_children(const struct record *record)
@@ -145,7 +146,10 @@ bool model_map(struct record *space, struct record *frame, uint64_t address, uin
 	if (!table)
 		return false;
 	model_delete(model_find(table, index_at(address, 0)));
-	add((struct record){ .type = CORE_MAPPING, .rights = rights, .address = frame->address, .size = PAGE_SIZE },
+	add((struct record){ .type = CORE_MAPPING,
+			     .rights = rights,
+			     .address = frame->address,
+			     .size = PAGE_SIZE },
 	    frame, table, index_at(address, 0));
 	return true;
 }
@@ -165,7 +169,8 @@ bool model_unmap(struct record *space, uint64_t address)
 bool model_configure(struct record *thread, struct record *given[THREAD_SLOTS])
 {
 	if (!usable(thread, CORE_THREAD) || !usable(given[THREAD_TABLE], CORE_TABLE) ||
-	    !usable(given[THREAD_SPACE], CORE_SPACE) || !usable(given[THREAD_FAULTS], CORE_ENDPOINT))
+	    !usable(given[THREAD_SPACE], CORE_SPACE) ||
+	    !usable(given[THREAD_FAULTS], CORE_ENDPOINT))
 		return false;
 	for (unsigned int i = 0; i < THREAD_SLOTS; i++) {
 		model_delete(model_find(thread->original, i));

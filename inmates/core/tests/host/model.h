@@ -8,7 +8,7 @@
 
 #include "kernel.h"
 
-#define MODEL_RECORDS 2048
+#define MODEL_RECORDS 512
 
 struct record {
 	enum core_type type; /* CORE_EMPTY if the record is free */
@@ -21,9 +21,9 @@ struct record {
 extern struct record records[MODEL_RECORDS];
 extern unsigned int translation_drops;
 
-#define for_each_record(record)                                                     \
-	for (struct record *record = records; record < records + MODEL_RECORDS; record++) \
-		if (record->type != CORE_EMPTY)
+#define for_each_record(each)                                                              \
+	for (struct record * (each) = records; (each) < records + MODEL_RECORDS; (each)++) \
+		if ((each)->type != CORE_EMPTY)
 
 struct record *model_find(const struct record *holder, uint64_t index);
 void model_delete(struct record *record);

@@ -6,7 +6,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 #define SHORT_NS     (5 * NS_PER_MS)
-#define RFLAGS_IOPL 0x3000
+#define RFLAGS_IOPL  0x3000
 #define LINUX_CALL   39
 
 static struct family family;
@@ -50,8 +50,8 @@ static void use_port(void)
 
 static void call_hypervisor(void)
 {
-	cloister_hypercall(cpuid(CPUID_VENDOR, 0).ebx == CPUID_VENDOR_INTEL_EBX, CLOISTER_CALL_EXIT, 1,
-			   0, 0, 0);
+	cloister_hypercall(cpuid(CPUID_VENDOR, 0).ebx == CPUID_VENDOR_INTEL_EBX, CLOISTER_CALL_EXIT,
+			   1, 0, 0, 0);
 }
 
 static void fake_request(void)
@@ -82,7 +82,7 @@ static void call_without_stack(void)
 
 #define FAULT(function, vector)             \
 	{                                   \
-		#function, function, vector \
+#function, function, vector \
 	}
 
 static const struct {
@@ -114,7 +114,8 @@ static void check_faults(void)
 	}
 }
 
-/* A pager: the child's fault is answered with a page, and revoking the frame takes it away again. */
+/* A pager: the child's fault is answered with a page, and revoking the frame takes it away again.
+ */
 static void check_paging(void)
 {
 	struct core_message message = { 0 };
@@ -178,7 +179,8 @@ static void check_large_memory(void)
 	for (uint64_t large = 0; large <= CORE_LARGE; large += CORE_LARGE) {
 		EXPECT_OK(core_retype(untyped, CORE_FRAME, size, CAP_TABLE, frame));
 		EXPECT_OK(map_at(frame, 0, address, size, CORE_READ | CORE_WRITE | large));
-		for (uint64_t *word = (uint64_t *)address; word < (uint64_t *)(address + size); word++)
+		for (uint64_t *word = (uint64_t *)address; word < (uint64_t *)(address + size);
+		     word++)
 			EXPECT((*word)-- == 0);
 		EXPECT(core_unmap(CAP_SPACE, address, PAGE_SIZE) ==
 		       (large ? CORE_ERROR_ADDRESS : CORE_OK));
@@ -255,8 +257,8 @@ static void check_rights(void)
 	EXPECT(core_exit(CAP_KCB, 1) == CORE_ERROR_RIGHTS);
 	EXPECT(core_set_priority(CAP_THREAD, CORE_PRIORITIES - 1, 0) == CORE_ERROR_RIGHTS);
 	EXPECT(core_receive(CAP_PARENT, &(struct core_message){ 0 }) == CORE_ERROR_RIGHTS);
-	EXPECT(map_at(CAP_VIEW, 0, address_allocate(PAGE_SIZE), PAGE_SIZE, CORE_READ | CORE_WRITE) ==
-	       CORE_ERROR_RIGHTS);
+	EXPECT(map_at(CAP_VIEW, 0, address_allocate(PAGE_SIZE), PAGE_SIZE,
+		      CORE_READ | CORE_WRITE) == CORE_ERROR_RIGHTS);
 	EXPECT(map_at(CAP_VIEW, 0, CORE_DIRECT_MAP, PAGE_SIZE, CORE_READ) == CORE_ERROR_ADDRESS);
 }
 

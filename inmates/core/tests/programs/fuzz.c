@@ -55,7 +55,8 @@ static enum core_error random_call(void)
 	uint64_t values[CORE_ARGUMENTS], call = random_below(CORE_CALL_COUNT + 1);
 
 	if (!random_below(4))
-		return core_retype(CAP_MEMORY, random_below(CORE_FUNCTION), PAGE_SIZE, CAP_TABLE, own_slot());
+		return core_retype(CAP_MEMORY, random_below(CORE_FUNCTION), PAGE_SIZE, CAP_TABLE,
+				   own_slot());
 	for (unsigned int i = 0; i < CORE_ARGUMENTS; i++)
 		values[i] = random_argument();
 	/* Mostly spare what it lives on, or it would end at once. */

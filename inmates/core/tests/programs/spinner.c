@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Node 0 spins, and reports how often the kernel was entered in each stretch. There is plenty to
- * enter it for: a thread that wants to run every millisecond, and other nodes that ring its doorbell.
+ * enter it for: a thread that wants to run every millisecond, and other nodes that ring its
+ * doorbell.
  */
 #include "family.h"
 
@@ -36,8 +37,8 @@ int main(int count, char **arguments)
 		while (clock_now() < end)
 			;
 		format_string(line, sizeof(line), "under %s: %lu entries, %u rings, %u ticks",
-			      (const char *)core_view->kernel, core_view->entries - entries, rings - rung,
-			      ticks - ticked);
+			      (const char *)core_view->kernel, core_view->entries - entries,
+			      rings - rung, ticks - ticked);
 		if (changes == core_view->changes)
 			printf("after %u changes, %s\n", changes, line);
 	}

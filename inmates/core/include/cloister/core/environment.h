@@ -88,11 +88,10 @@ struct core_standard_mapping {
 	uint64_t frame, address, rights;
 };
 
-#define CORE_STANDARD_MAPPINGS                                                    \
-	{ CAP_VIEW, CORE_VIEW_ADDRESS, CORE_READ },                               \
-		{ CAP_INFO, CORE_INFO_ADDRESS, CORE_READ },                       \
-		{ CAP_FILES, CORE_FILES_ADDRESS, CORE_READ | CORE_LARGE },        \
-		{ CAP_CONSOLE, CORE_CONSOLE_ADDRESS, CORE_READ | CORE_WRITE },    \
+#define CORE_STANDARD_MAPPINGS                                                                  \
+	{ CAP_VIEW, CORE_VIEW_ADDRESS, CORE_READ }, { CAP_INFO, CORE_INFO_ADDRESS, CORE_READ }, \
+		{ CAP_FILES, CORE_FILES_ADDRESS, CORE_READ | CORE_LARGE },                      \
+		{ CAP_CONSOLE, CORE_CONSOLE_ADDRESS, CORE_READ | CORE_WRITE },                  \
 		{ CAP_SHARED, CORE_SHARED_ADDRESS, CORE_READ | CORE_WRITE | CORE_LARGE },
 
 #endif

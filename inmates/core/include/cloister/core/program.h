@@ -109,9 +109,9 @@ struct program_plan {
 	cap_t memory; /* untyped. The program gets all of it */
 	cap_t parent; /* the endpoint that hears from it, */
 	uint64_t badge;
-	cap_t common; /* or CORE_NO_CAPABILITY */
+	cap_t common;	 /* or CORE_NO_CAPABILITY */
 	uint8_t ceiling; /* of its priority, if not the default */
-	bool confined; /* no console, devices or shared memory */
+	bool confined;	 /* no console, devices or shared memory */
 };
 
 struct program {
