@@ -10,6 +10,7 @@
 #include "cpio.h"
 #include "units.h"
 
+#define LIBOS_IMAGE	"libos"
 #define SHARED_MEMORY	(2 * MIB) /* for the channels between nodes */
 #define MEMORY_PER_NODE (4 * MIB)
 
@@ -87,20 +88,28 @@ static bool check_program(const struct boot *boot, const struct image *file, str
 			 fail(error, "this is a 32-bit program; build it for x86-64"));
 }
 
-static bool add_program_file(struct boot *boot, const char *name, struct error *error)
+static bool add_program(struct boot *boot, const char *name, const char *folder,
+			const char *command_line, struct error *error)
 {
-	char path[PATH_MAX], command_line[sizeof(CLOISTER_FILE_MODULE) + PATH_MAX];
+	char path[PATH_MAX];
 	struct image file = { 0 };
 	bool done;
 
 	snprintf(path, sizeof(path), "%s", name);
-	snprintf(command_line, sizeof(command_line), CLOISTER_FILE_MODULE "%s", name);
-	done = image_resolve(path, ".", error) && image_open(path, &file, error) &&
+	done = image_resolve(path, folder, error) && image_open(path, &file, error) &&
 	       (check_program(boot, &file, error) || fail_in(error, path));
 	if (done)
 		add_module(boot, file.bytes, file.size, command_line);
 	image_close(&file);
 	return done;
+}
+
+static bool add_program_file(struct boot *boot, const char *name, struct error *error)
+{
+	char command_line[sizeof(CLOISTER_FILE_MODULE) + PATH_MAX];
+
+	snprintf(command_line, sizeof(command_line), CLOISTER_FILE_MODULE "%s", name);
+	return add_program(boot, name, ".", command_line, error);
 }
 
 static bool load_program(struct boot *boot, uint32_t node, struct error *error)
@@ -163,6 +172,9 @@ bool core_boot_load(struct boot *boot, struct error *error)
 	if (!load_initrd(boot, error))
 		return fail_in(error, "initrd");
 	add_module(boot, boot->config_tree.data, boot->config_tree.size, CLOISTER_CONFIG_MODULE);
+	if (boot->config->kind == KIND_DATAPLANE &&
+	    !add_program(boot, LIBOS_IMAGE, IMAGE_FOLDER, CLOISTER_LIBOS_MODULE, error))
+		return false;
 	for (uint32_t node = 0; node < core->node_count; node++) {
 		if (!load_kernel(boot, node, error))
 			return fail_in(error, "kernel");

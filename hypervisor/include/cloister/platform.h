@@ -16,6 +16,7 @@
 #define CLOISTER_HIGH_HOLE_END	 0x10000000000ULL
 
 #define CLOISTER_CONSOLE_ADDRESS 0xfe000000ULL /* struct cloister_console */
+#define CLOISTER_GRANTS_ADDRESS	 0xfe400000ULL /* up to the IO-APIC: grants for programs */
 #define CLOISTER_IOAPIC_ADDRESS	 0xfec00000ULL /* edge-triggered only */
 #define CLOISTER_IOAPIC_PINS	 24
 

@@ -230,16 +230,23 @@ static void put_in_buffer(void *context, char byte)
 	}
 }
 
-int format_string(char *buffer, size_t size, const char *pattern, ...)
+int vformat_string(char *buffer, size_t size, const char *pattern, va_list arguments)
 {
 	struct buffer rest = { buffer, size };
+	int length = vformat(put_in_buffer, &rest, pattern, arguments);
+
+	if (size)
+		buffer[size - rest.room] = '\0';
+	return length;
+}
+
+int format_string(char *buffer, size_t size, const char *pattern, ...)
+{
 	va_list arguments;
 	int length;
 
 	va_start(arguments, pattern);
-	length = vformat(put_in_buffer, &rest, pattern, arguments);
+	length = vformat_string(buffer, size, pattern, arguments);
 	va_end(arguments);
-	if (size)
-		buffer[size - rest.room] = '\0';
 	return length;
 }

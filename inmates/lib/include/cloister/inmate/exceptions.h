@@ -11,7 +11,9 @@
 #define EXCEPTION_DF	8
 #define EXCEPTION_GP	13
 #define EXCEPTION_PF	14
+#define EXCEPTION_MF	16
 #define EXCEPTION_AC	17
+#define EXCEPTION_XM	19
 #define EXCEPTION_COUNT 32
 #define EXCEPTION_NONE	(-1)
 

@@ -23,7 +23,9 @@ typedef void format_sink(void *context, char byte);
 int vformat(format_sink *sink, void *context, const char *pattern, va_list arguments)
 	PRINTF_LIKE(3, 0);
 
-/* As C's snprintf. */
+/* As C's snprintf and vsnprintf. */
 int format_string(char *buffer, size_t size, const char *pattern, ...) PRINTF_LIKE(3, 4);
+int vformat_string(char *buffer, size_t size, const char *pattern, va_list arguments)
+	PRINTF_LIKE(3, 0);
 
 #endif

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The library OS, and the Linux programs that test it.
+
+LIBOS := inmates/libos
+LIBOS_OBJ := $(BUILD)/obj/libos
+LIBOS_FLAGS := -D_GNU_SOURCE -I$(LIBOS) -I$(LIBOS_OBJ)
+# It follows the program's pointers, null or not, and leaves the vector registers to the program.
+LIBOS_CFLAGS := $(CORE_PROGRAM_CFLAGS) $(LIBOS_FLAGS) -mgeneral-regs-only -fno-strict-aliasing \
+	-fno-delete-null-pointer-checks
+LIBOS_SOURCES := $(filter-out $(LIBOS)/tests/% %/vdso.c,$(wildcard $(LIBOS)/*/*.[cS]))
+LIBOS_OBJECTS := $(patsubst inmates/%,$(LIBOS_OBJ)/%.o,$(LIBOS_SOURCES) $(CORE_LIBRARY_SOURCES) \
+	$(CORE_TEXT_SOURCES) inmates/lib/console/printf.c inmates/lib/console/stack_protector.c)
+
+$(LIBOS_OBJECTS): $(LIBOS_OBJ)/%.o: inmates/%
+	$(call step,CC)
+	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+
+$(LIBOS_OBJ)/libos/program/calls.c.o: $(LIBOS_OBJ)/call_names.h
+$(LIBOS_OBJ)/call_names.h:
+	$(call step,GEN)
+	$(Q)$(CC) -E -dM -include asm/unistd.h -x c /dev/null | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/CALL(\1, \2)/p' >$@
+
+$(LIBOS_OBJ)/libos/time/vdso_image.S.o: $(LIBOS_OBJ)/vdso.so
+$(LIBOS_OBJ)/vdso.so: $(LIBOS)/time/vdso.c $(LIBOS)/time/vdso.ld
+	$(call step,LD)
+	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -fPIC -shared -nostdlib -s -o $@ $< \
+		-Wl,-T,$(LIBOS)/time/vdso.ld,-soname,linux-vdso.so.1,--hash-style=both,--no-undefined
+
+$(BUILD)/images/libos: private CORE_PROGRAM_LIBS += -lfdt
+$(BUILD)/images/libos: $(LIBOS_OBJECTS) $(CORE_LIBRARY) $(CORE)/lib/program.ld
+	$(call step,LD)
+	$(link_core_program)
+
+IMAGES += $(BUILD)/images/libos
+
+# Each folder of tests/ is a static Linux program.
+
+LIBOS_TEST_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE $(CORE_INCLUDES)
+LIBOS_TEST_SOURCES := $(wildcard $(LIBOS)/tests/*/*.c)
+LIBOS_TEST_NAMES := $(sort $(notdir $(patsubst %/,%,$(dir $(LIBOS_TEST_SOURCES)))))
+LIBOS_TEST_IMAGES := $(LIBOS_TEST_NAMES:%=$(BUILD)/test-images/libos-%)
+libos_test_objects = $(patsubst $(LIBOS)/%,$(LIBOS_OBJ)/%.o,$(1))
+
+$(call libos_test_objects,$(LIBOS_TEST_SOURCES)): $(LIBOS_OBJ)/%.o: $(LIBOS)/%
+	$(call step,CC)
+	$(Q)$(CC) $(LIBOS_TEST_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+
+$(foreach name,$(LIBOS_TEST_NAMES),$(eval $(BUILD)/test-images/libos-$(name): \
+	$(call libos_test_objects,$(wildcard $(LIBOS)/tests/$(name)/*.c))))
+$(LIBOS_TEST_IMAGES):
+	$(call step,LD)
+	$(Q)$(CC) -static -s -o $@ $^
+
+TEST_IMAGES += $(LIBOS_TEST_IMAGES)
+
+# DPDK's own example, as it is in Debian's source package.
+
+DPDK := $(BUILD)/deps/dpdk
+LIBOS_DPDK_LIBS := -static -pthread -Wl,--no-warnings,--whole-archive -lrte_net_e1000 -lrte_bus_pci \
+	-lrte_mempool_ring -Wl,--no-whole-archive -Wl,--start-group \
+	$(addprefix -lrte_,ethdev net mbuf mempool ring pci meter eal telemetry kvargs) \
+	-Wl,--end-group -lnuma -lbsd -lmd -lm
+$(DPDK):
+	$(Q)ci/deps source dpdk $@
+
+$(BUILD)/test-images/dpdk-l2fwd: | $(DPDK)
+	$(call step,LD)
+	$(Q)$(CC) -O2 -w $$(pkg-config --cflags libdpdk) -s -o $@ $(DPDK)/examples/l2fwd/main.c \
+		$(LIBOS_DPDK_LIBS)
+
+TEST_IMAGES += $(BUILD)/test-images/dpdk-l2fwd

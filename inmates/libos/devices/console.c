@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * The cell's console, as a terminal. Output goes to the ring, with no exit. Input comes from the
+ * UART, which is node 0's, and is neither echoed nor edited; Ctrl-C sends SIGINT.
+ */
+#include <asm/termios.h>
+#include <linux/serial_reg.h>
+
+#include "devices/devices.h"
+#include "files/queue.h"
+#include "threads/signals.h"
+
+#define STANDARD_FILES 3
+#define CHUNK_SIZE     256
+#define CONTROL_C      0x03
+#define ROWS	       24
+#define COLUMNS	       80
+
+static struct file *console;
+static struct queue typed;
+static struct termios settings = { .c_iflag = ICRNL,
+				   .c_cflag = B115200 | CS8 | CREAD,
+				   .c_lflag = ISIG,
+				   .c_cc = { [VINTR] = CONTROL_C, [VMIN] = 1 } };
+
+static void take_input(void *unused)
+{
+	(void)unused;
+	while (node_port_read(CLOISTER_UART_PORT + UART_LSR) & UART_LSR_DR) {
+		char byte = node_port_read(CLOISTER_UART_PORT + UART_RX);
+
+		if (byte == '\r' && settings.c_iflag & ICRNL)
+			byte = '\n';
+		if (byte == settings.c_cc[VINTR] && settings.c_lflag & ISIG) {
+			signal_program(SIGINT, SI_KERNEL);
+			continue;
+		}
+		queue_add_stream(&typed, &(struct buffers){ &(struct iovec){ &byte, 1 }, 0, 1 });
+		file_notify(console, READABLE);
+	}
+}
+
+static long read_console(struct file *file, struct buffers *buffers, uint64_t offset)
+{
+	(void)file, (void)offset;
+	return queue_is_empty(&typed) ? -EAGAIN : queue_take_stream(&typed, buffers, false);
+}
+
+/* By way of the stack, so that a bad pointer never faults with the ring locked. */
+static long write_console(struct file *file, struct buffers *buffers, uint64_t offset)
+{
+	char chunk[CHUNK_SIZE];
+	size_t size = buffers_get(buffers, chunk, sizeof(chunk));
+
+	(void)file, (void)offset;
+	node_print(chunk, size);
+	return size;
+}
+
+static unsigned int console_events(struct file *file)
+{
+	(void)file;
+	return queue_is_empty(&typed) ? WRITABLE : READABLE | WRITABLE;
+}
+
+static long control_console(struct file *file, unsigned int request, void *argument)
+{
+	(void)file;
+	if (request == TCGETS)
+		*(struct termios *)argument = settings;
+	else if (request == TCSETS || request == TCSETSW || request == TCSETSF)
+		settings = *(struct termios *)argument;
+	else if (request == TIOCGWINSZ)
+		*(struct winsize *)argument = (struct winsize){ .ws_row = ROWS, .ws_col = COLUMNS };
+	else
+		return queue_control(&typed, request, argument);
+	return 0;
+}
+
+static const struct file_type console_type = { .mode = S_IFCHR,
+					       .read = read_console,
+					       .write = write_console,
+					       .events = console_events,
+					       .control = control_console };
+
+static long open_console(struct inode *inode, int flags)
+{
+	(void)inode;
+	console->references++;
+	return descriptor_add(console, flags);
+}
+
+void console_init(void)
+{
+	static const char *const names[] = { "console", "tty", "stdin", "stdout", "stderr" };
+
+	console = needed(file_create(&console_type, sizeof(*console), O_RDWR));
+	queue_init(&typed);
+	for (size_t index = 0; index < COUNT_OF(names); index++)
+		tree_add(DEVICE_MODE, "/dev/%s", names[index])->open = open_console;
+	for (int descriptor = 0; descriptor < STANDARD_FILES; descriptor++)
+		open_console(NULL, 0);
+	if (!node_number() && node_bind_uart(needed(node_interrupt_create(take_input, NULL))))
+		node_port_write(CLOISTER_UART_PORT + UART_IER, UART_IER_RDI);
+}

@@ -1,0 +1,371 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The calls that take a path. The program is root, so no permission stands in its way. */
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "files/tree.h"
+#include "time/clocks.h"
+
+#define FILE_SYSTEM_ID 1
+#define SECTOR_SIZE    512
+#define ANY_EXECUTE    (S_IXUSR | S_IXGRP | S_IXOTH)
+
+/* Finds a place where something can be made. */
+static long find_free(int base, const char *path, struct place *place)
+{
+	long result = tree_find(base, path, false, place);
+
+	if (!result)
+		return -EEXIST;
+	return place->folder ? 0 : result;
+}
+
+static mode_t masked(mode_t mode)
+{
+	return mode & ALLPERMS & ~creation_mask;
+}
+
+long sys_openat(int base, const char *path, int flags, mode_t mode)
+{
+	bool exclusive = flags & O_CREAT && flags & O_EXCL;
+	struct place place;
+	long result = tree_find(base, path, !exclusive && !(flags & O_NOFOLLOW), &place);
+
+	if (result && place.folder && flags & O_CREAT) {
+		if (place.must_be_folder)
+			return -EISDIR;
+		place.inode = tree_create(&place, S_IFREG | masked(mode));
+		return place.inode ? inode_open(place.inode, flags) : -ENOSPC;
+	}
+	if (result || exclusive)
+		return result ?: -EEXIST;
+	if ((flags & O_TMPFILE) == O_TMPFILE)
+		return -EOPNOTSUPP;
+	if (flags & O_DIRECTORY && !S_ISDIR(place.inode->mode))
+		return -ENOTDIR;
+	return inode_open(place.inode, flags);
+}
+
+long sys_open(const char *path, int flags, mode_t mode)
+{
+	return sys_openat(AT_FDCWD, path, flags, mode);
+}
+
+long sys_creat(const char *path, mode_t mode)
+{
+	return sys_open(path, O_CREAT | O_WRONLY | O_TRUNC, mode);
+}
+
+static struct stat status_of(const struct inode *inode)
+{
+	struct stat status = { .st_dev = FILE_SYSTEM_ID,
+			       .st_ino = inode->number,
+			       .st_nlink = inode->parent != NULL,
+			       .st_mode = inode->mode,
+			       .st_blksize = inode->large ? LARGE_SIZE : FRAME_SIZE };
+
+	if (inode->contents)
+		status.st_size = inode->contents->size;
+	else if (inode->target)
+		status.st_size = strlen(inode->target);
+	status.st_blocks = howmany(status.st_size, SECTOR_SIZE);
+	status.st_atim = status.st_mtim = status.st_ctim = to_timespec(inode->modified);
+	return status;
+}
+
+long sys_fstat(int descriptor, struct stat *status)
+{
+	const struct file *file = file_of(descriptor);
+
+	if (!file)
+		return -EBADF;
+	*status = file->inode ? status_of(file->inode)
+			      : (struct stat){ .st_ino = (uintptr_t)file,
+					       .st_nlink = 1,
+					       .st_mode = file->type->mode | S_IRUSR | S_IWUSR,
+					       .st_blksize = FRAME_SIZE };
+	return 0;
+}
+
+long sys_newfstatat(int base, const char *path, struct stat *status, int flags)
+{
+	struct place place;
+	long result;
+
+	if (flags & AT_EMPTY_PATH && !*path) {
+		if (base != AT_FDCWD)
+			return sys_fstat(base, status);
+		path = ".";
+	}
+	result = tree_find(base, path, !(flags & AT_SYMLINK_NOFOLLOW), &place);
+	if (!result)
+		*status = status_of(place.inode);
+	return result;
+}
+
+long sys_stat(const char *path, struct stat *status)
+{
+	return sys_newfstatat(AT_FDCWD, path, status, 0);
+}
+
+long sys_lstat(const char *path, struct stat *status)
+{
+	return sys_newfstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
+}
+
+static long describe_file_system(const struct inode *inode, struct statfs *status)
+{
+	bool large = inode && inode->large;
+	uint64_t block = large ? LARGE_SIZE : FRAME_SIZE;
+	uint64_t free = large ? frames_free_large_pages() : frames_free_bytes() / block;
+
+	*status = (struct statfs){ .f_type = large ? HUGETLBFS_MAGIC : TMPFS_MAGIC,
+				   .f_bsize = block,
+				   .f_frsize = block,
+				   .f_blocks = frames_total_bytes() / block,
+				   .f_bfree = free,
+				   .f_bavail = free,
+				   .f_namelen = NAME_MAX };
+	return 0;
+}
+
+long sys_statfs(const char *path, struct statfs *status)
+{
+	struct place place;
+
+	return tree_find(AT_FDCWD, path, true, &place) ?: describe_file_system(place.inode, status);
+}
+
+long sys_fstatfs(int descriptor, struct statfs *status)
+{
+	const struct file *file = file_of(descriptor);
+
+	return file ? describe_file_system(file->inode, status) : -EBADF;
+}
+
+long sys_faccessat2(int base, const char *path, int access, int flags)
+{
+	struct place place;
+	long result = tree_find(base, path, !(flags & AT_SYMLINK_NOFOLLOW), &place);
+
+	if (result || !(access & X_OK) || S_ISDIR(place.inode->mode))
+		return result;
+	return place.inode->mode & ANY_EXECUTE ? 0 : -EACCES;
+}
+
+long sys_faccessat(int base, const char *path, int access)
+{
+	return sys_faccessat2(base, path, access, 0);
+}
+
+long sys_access(const char *path, int access)
+{
+	return sys_faccessat(AT_FDCWD, path, access);
+}
+
+long sys_readlinkat(int base, const char *path, char *buffer, int size)
+{
+	struct place place;
+	long result = tree_find(base, path, false, &place);
+
+	if (result || size <= 0 || !place.inode->target)
+		return result ?: -EINVAL;
+	size = strnlen(place.inode->target, size);
+	memcpy(buffer, place.inode->target, size);
+	return size;
+}
+
+long sys_readlink(const char *path, char *buffer, int size)
+{
+	return sys_readlinkat(AT_FDCWD, path, buffer, size);
+}
+
+long sys_symlinkat(const char *target, int base, const char *path)
+{
+	size_t size = strnlen(target, PATH_MAX);
+	struct place place;
+	long result = find_free(base, path, &place);
+
+	if (!size || size == PATH_MAX)
+		return size ? -ENAMETOOLONG : -ENOENT;
+	return result ?: tree_create_link(&place, target, size) ? 0 : -ENOSPC;
+}
+
+long sys_symlink(const char *target, const char *path)
+{
+	return sys_symlinkat(target, AT_FDCWD, path);
+}
+
+long sys_mkdirat(int base, const char *path, mode_t mode)
+{
+	struct place place;
+	long result = find_free(base, path, &place);
+
+	if (result)
+		return result;
+	return tree_create(&place, S_IFDIR | masked(mode)) ? 0 : -ENOSPC;
+}
+
+long sys_mkdir(const char *path, mode_t mode)
+{
+	return sys_mkdirat(AT_FDCWD, path, mode);
+}
+
+/* Whether what is at the place can give way, to a folder or to something else. */
+static long check_removal(const struct place *place, bool for_folder)
+{
+	if (S_ISDIR(place->inode->mode) != for_folder)
+		return for_folder ? -ENOTDIR : -EISDIR;
+	if (!list_is_empty(&place->inode->children))
+		return -ENOTEMPTY;
+	return place->inode->parent == place->folder ? 0 : -EINVAL; /* "." or ".." */
+}
+
+long sys_unlinkat(int base, const char *path, int flags)
+{
+	struct place place;
+	long result =
+		tree_find(base, path, false, &place) ?: check_removal(&place, flags & AT_REMOVEDIR);
+
+	if (!result)
+		tree_remove(place.inode);
+	return result;
+}
+
+long sys_unlink(const char *path)
+{
+	return sys_unlinkat(AT_FDCWD, path, 0);
+}
+
+long sys_rmdir(const char *path)
+{
+	return sys_unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
+}
+
+static bool lies_in(const struct inode *inner, const struct inode *outer)
+{
+	while (inner != outer && inner != inner->parent)
+		inner = inner->parent;
+	return inner == outer;
+}
+
+long sys_renameat2(int from_base, const char *from_path, int to_base, const char *to_path,
+		   unsigned int flags)
+{
+	struct place from, to;
+	long result = tree_find(from_base, from_path, false, &from);
+
+	if (result || flags & ~RENAME_NOREPLACE)
+		return result ?: -EINVAL;
+	result = tree_find(to_base, to_path, false, &to);
+	if (!to.folder)
+		return result ?: -EBUSY;
+	if (to.inode && flags & RENAME_NOREPLACE)
+		return -EEXIST;
+	if (to.inode == from.inode)
+		return 0;
+	if (lies_in(to.folder, from.inode))
+		return -EINVAL;
+	if (to.inode && lies_in(from.inode, to.inode))
+		return -ENOTEMPTY;
+	result = to.inode ? check_removal(&to, S_ISDIR(from.inode->mode)) : 0;
+	if (result)
+		return result;
+	return tree_rename(from.inode, &to) ? 0 : -ENOSPC;
+}
+
+long sys_renameat(int from_base, const char *from, int to_base, const char *to)
+{
+	return sys_renameat2(from_base, from, to_base, to, 0);
+}
+
+long sys_rename(const char *from, const char *to)
+{
+	return sys_renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+long sys_truncate(const char *path, uint64_t size)
+{
+	struct place place;
+
+	return tree_find(AT_FDCWD, path, true, &place) ?: inode_resize(place.inode, size);
+}
+
+static long change_mode(struct inode *inode, mode_t mode)
+{
+	if (inode)
+		inode->mode = (inode->mode & S_IFMT) | (mode & ALLPERMS);
+	return 0;
+}
+
+long sys_fchmodat(int base, const char *path, mode_t mode)
+{
+	struct place place;
+
+	return tree_find(base, path, true, &place) ?: change_mode(place.inode, mode);
+}
+
+long sys_chmod(const char *path, mode_t mode)
+{
+	return sys_fchmodat(AT_FDCWD, path, mode);
+}
+
+long sys_fchmod(int descriptor, mode_t mode)
+{
+	return file_of(descriptor) ? change_mode(file_of(descriptor)->inode, mode) : -EBADF;
+}
+
+long sys_umask(mode_t mask)
+{
+	mode_t old = creation_mask;
+
+	creation_mask = mask & ACCESSPERMS;
+	return old;
+}
+
+static long enter(struct inode *folder)
+{
+	if (!folder || !S_ISDIR(folder->mode))
+		return -ENOTDIR;
+	folder->references++;
+	inode_release(working_folder);
+	working_folder = folder;
+	return 0;
+}
+
+long sys_chdir(const char *path)
+{
+	struct place place;
+
+	return tree_find(AT_FDCWD, path, true, &place) ?: enter(place.inode);
+}
+
+long sys_fchdir(int descriptor)
+{
+	return file_of(descriptor) ? enter(file_of(descriptor)->inode) : -EBADF;
+}
+
+long sys_getcwd(char *buffer, size_t size)
+{
+	char path[PATH_MAX], *const end = path + sizeof(path), *start = end - 1;
+
+	*start = 0;
+	for (const struct inode *at = working_folder; at != at->parent; at = at->parent) {
+		size_t length = strlen(at->name);
+
+		if (!at->parent)
+			return -ENOENT;
+		if (length >= (size_t)(start - path))
+			return -ENAMETOOLONG;
+		start = memcpy(start - length, at->name, length);
+		*--start = '/';
+	}
+	if (!*start)
+		*--start = '/';
+	if ((size_t)(end - start) > size)
+		return -ERANGE;
+	memcpy(buffer, start, end - start);
+	return end - start;
+}

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Inodes, their names, and the walk along a path. */
+#include "files/tree.h"
+
+#define MAX_LINKS   16 /* followed in one path */
+#define FOLDER_MODE (S_IFDIR | 0755)
+#define TEXT_MODE   (S_IFREG | 0444)
+#define LINK_MODE   (S_IFLNK | 0777)
+
+struct inode *working_folder;
+mode_t creation_mask = 022;
+
+static struct inode *root;
+static uint64_t next_number = 2; /* rises; 0 and 1 are the positions of "." and ".." */
+
+struct inode *inode_create(mode_t mode, bool large)
+{
+	struct inode *inode = heap_take(sizeof(*inode));
+
+	if (!inode)
+		return NULL;
+	*inode = (struct inode){ .references = 1,
+				 .mode = mode,
+				 .number = next_number++,
+				 .modified = node_epoch() + node_time(),
+				 .large = large,
+				 .contents = S_ISREG(mode) ? contents_create(large) : NULL };
+	list_init(&inode->children);
+	if (S_ISREG(mode) && !inode->contents) {
+		heap_give(inode);
+		return NULL;
+	}
+	return inode;
+}
+
+void inode_release(struct inode *inode)
+{
+	if (!inode || --inode->references)
+		return;
+	contents_release(inode->contents);
+	heap_give(inode->target);
+	heap_give(inode->name);
+	heap_give(inode);
+}
+
+static char *copy_text(const char *text, size_t size)
+{
+	char *copy = heap_take(size + 1);
+
+	return copy ? memcpy(copy, text, size) : NULL;
+}
+
+void tree_remove(struct inode *inode)
+{
+	list_remove(&inode->sibling);
+	inode->parent = NULL;
+	inode_release(inode);
+}
+
+bool tree_rename(struct inode *inode, const struct place *place)
+{
+	char *name = copy_text(place->name, strlen(place->name));
+
+	if (!name)
+		return false;
+	if (place->inode)
+		tree_remove(place->inode);
+	list_remove(&inode->sibling);
+	heap_give(inode->name);
+	inode->name = name;
+	inode->parent = place->folder;
+	inode->position = next_number++;
+	list_add_before(&place->folder->children, &inode->sibling);
+	return true;
+}
+
+struct inode *tree_create(const struct place *place, mode_t mode)
+{
+	struct inode *inode = inode_create(mode, place->folder->large);
+
+	if (inode && tree_rename(inode, place))
+		return inode;
+	inode_release(inode);
+	return NULL;
+}
+
+struct inode *tree_create_link(const struct place *place, const char *target, size_t size)
+{
+	char *copy = copy_text(target, size);
+	struct inode *link = copy ? tree_create(place, LINK_MODE) : NULL;
+
+	if (link)
+		link->target = copy;
+	else
+		heap_give(copy);
+	return link;
+}
+
+static struct inode *child_of(struct inode *folder, const char *name)
+{
+	if (!strcmp(name, "."))
+		return folder;
+	if (!strcmp(name, ".."))
+		return folder->parent;
+	for_each_item(child, &folder->children, struct inode, sibling)
+		if (!strcmp(child->name, name))
+			return child;
+	return NULL;
+}
+
+/* Takes one name off the path, and looks for it in `place->inode`. */
+static long step(const char **path, struct place *place)
+{
+	size_t length = 0;
+
+	place->folder = NULL;
+	if (!S_ISDIR(place->inode->mode))
+		return -ENOTDIR;
+	if (!place->inode->parent)
+		return -ENOENT;
+	for (; **path && **path != '/'; ++*path) {
+		if (length == NAME_MAX)
+			return -ENAMETOOLONG;
+		place->name[length++] = **path;
+	}
+	place->name[length] = 0;
+	for (place->must_be_folder = **path; **path == '/';)
+		++*path;
+	place->folder = place->inode;
+	place->inode = child_of(place->folder, place->name);
+	return place->inode ? 0 : -ENOENT;
+}
+
+struct walk {
+	bool makes_folders;
+	unsigned int links;
+};
+
+static long walk(struct inode *start, const char *path, bool follow, struct place *place,
+		 struct walk *state)
+{
+	long result = *path ? 0 : -ENOENT;
+
+	*place = (struct place){ .inode = *path == '/' ? root : start, .name = "." };
+	while (*path == '/')
+		path++;
+	while (!result && *path) {
+		bool must_be_folder;
+
+		result = step(&path, place);
+		must_be_folder = place->must_be_folder;
+		if (result == -ENOENT && *path && place->folder && state->makes_folders) {
+			place->inode = needed(tree_create(place, FOLDER_MODE));
+			result = 0;
+		}
+		if (!result && S_ISLNK(place->inode->mode) && (follow || must_be_folder))
+			result = ++state->links > MAX_LINKS
+					 ? -ELOOP
+					 : walk(place->folder, place->inode->target, true, place,
+						state);
+		if (!result && must_be_folder && !S_ISDIR(place->inode->mode))
+			result = -ENOTDIR;
+	}
+	if (result)
+		place->inode = NULL;
+	if (result && (*path || result != -ENOENT))
+		place->folder = NULL;
+	return result;
+}
+
+long tree_find(int base, const char *path, bool follow, struct place *place)
+{
+	struct inode *start = working_folder;
+
+	*place = (struct place){ 0 };
+	if (strnlen(path, PATH_MAX) == PATH_MAX)
+		return -ENAMETOOLONG;
+	if (*path != '/' && base != AT_FDCWD) {
+		if (!file_of(base))
+			return -EBADF;
+		start = file_of(base)->inode;
+	}
+	return start ? walk(start, path, follow, place, &(struct walk){ 0 }) : -ENOTDIR;
+}
+
+/* Returns what is there if that is a folder, which is never replaced. */
+static struct inode *make_way(const char *path, struct place *place)
+{
+	long result = walk(root, *path ? path : ".", false, place,
+			   &(struct walk){ .makes_folders = true });
+
+	if (result && !place->folder)
+		give_up("cannot make the file %s (error %ld)", path, -result);
+	return place->inode && S_ISDIR(place->inode->mode) ? place->inode : NULL;
+}
+
+struct inode *tree_add(mode_t mode, const char *pattern, ...)
+{
+	char path[PATH_MAX];
+	struct place place;
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	vformat_string(path, sizeof(path), pattern, arguments);
+	va_end(arguments);
+	if (!make_way(path, &place))
+		return needed(tree_create(&place, mode));
+	if (!S_ISDIR(mode))
+		give_up("%s cannot be both a folder and a file", path);
+	return place.inode;
+}
+
+void tree_add_original(const char *path, uint32_t mode, struct bytes data)
+{
+	struct place place;
+
+	if (S_ISLNK(mode) && !make_way(path, &place)) {
+		needed(tree_create_link(&place, (const char *)data.start, data.size));
+	} else if (S_ISDIR(mode)) {
+		tree_add(mode, "%s", path);
+	} else if (S_ISREG(mode)) {
+		struct contents *contents = tree_add(mode, "%s", path)->contents;
+
+		contents->original = data.start;
+		contents->size = contents->original_size = data.size;
+	}
+}
+
+void tree_add_link(const char *path, const char *target)
+{
+	tree_add_original(path, LINK_MODE,
+			  (struct bytes){ (const uint8_t *)target, strlen(target) });
+}
+
+struct contents *tree_add_text(const char *folder, const char *name)
+{
+	return tree_add(TEXT_MODE, "%s/%s", folder, name)->contents;
+}
+
+static void append_byte(void *context, char byte)
+{
+	struct contents *text = context;
+
+	contents_write(text, text->size, &byte, 1);
+}
+
+void text_append(struct contents *text, const char *pattern, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, pattern);
+	vformat(append_byte, text, pattern, arguments);
+	va_end(arguments);
+}
+
+void tree_init(void)
+{
+	root = needed(inode_create(FOLDER_MODE, false));
+	root->parent = working_folder = root;
+	root->references++;
+	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/tmp");
+	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/dev/shm");
+	tree_add(FOLDER_MODE, "/run");
+	tree_add_link("/var/run", "/run");
+	tree_add(FOLDER_MODE, HUGE_PAGE_FOLDER)->large = true;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * Each range of the node's memory becomes one frame capability, mapped whole in a window. What is
+ * left untyped is for page tables and the kernel's other objects, which no device can be given.
+ */
+#include <sys/mman.h>
+
+#include "node/internal.h"
+
+#define WINDOW_ADDRESS 0x7d0000000000ULL
+/* A page table and its capabilities take a 64th of the memory that they map. */
+#define KERNEL_SHARE   48
+#define KERNEL_MINIMUM (3 * MIB)
+
+struct source {
+	cap_t frame;
+	struct span span;
+};
+
+static struct span spans[CORE_MEMORY_RANGES];
+static cap_t span_frames[CORE_MEMORY_RANGES];
+static size_t span_count;
+
+static bool holds(struct span span, gpa_t address)
+{
+	return address >= span.start && address < span.end;
+}
+
+static struct source source_of(cap_t frame)
+{
+	struct core_identity identity = core_identify(frame);
+
+	return (struct source){ frame, { identity.address, identity.address + identity.size } };
+}
+
+static struct source memory_at(gpa_t address)
+{
+	size_t index = 0;
+
+	while (index + 1 < span_count && !holds(spans[index], address))
+		index++;
+	return (struct source){ span_frames[index], spans[index] };
+}
+
+static struct source device_at(gpa_t address)
+{
+	for (unsigned int slot = 0; slot < CLOISTER_PCI_SLOTS; slot++)
+		for (unsigned int bar = 0; bar < CLOISTER_BARS; bar++) {
+			const struct core_function *function = &core_info->functions[slot];
+
+			if (address - function->bars[bar].address < function->bars[bar].size)
+				return source_of(CAP_BAR(slot, bar));
+		}
+	return source_of(CAP_GRANTS);
+}
+
+struct span node_grants(void)
+{
+	return source_of(CAP_GRANTS).span;
+}
+
+static struct span unused_part(cap_t untyped)
+{
+	struct core_identity identity = core_identify(untyped);
+	gpa_t end = identity.address + identity.size;
+
+	return (struct span){ end - identity.unused, end };
+}
+
+/* Takes all of the range but `kept` bytes, and returns how many of those it did not have. */
+static uint64_t take_range(cap_t untyped, uint64_t kept)
+{
+	struct span unused = unused_part(untyped);
+	struct span span = { align_up(unused.start, LARGE_SIZE), 0 };
+	uint64_t size;
+
+	if (span.start + kept + LARGE_SIZE > unused.end)
+		return kept - MIN(kept, unused.end - unused.start);
+	span.end = align_down(unused.end - kept, LARGE_SIZE);
+	size = span.end - span.start;
+	must(slot_allocate(&span_frames[span_count]), "taking a slot");
+	must(core_retype(untyped, CORE_FRAME, size, CAP_TABLE, span_frames[span_count]),
+	     "taking the node's memory");
+	spans[span_count++] = span;
+	return 0;
+}
+
+void node_take_memory(void)
+{
+	uint64_t kept = KERNEL_MINIMUM;
+
+	for (cap_t untyped = CAP_MEMORY; untyped < CAP_MEMORY + CORE_MEMORY_RANGES; untyped++)
+		kept += core_identify(untyped).unused / KERNEL_SHARE;
+	for (cap_t untyped = CAP_MEMORY; untyped < CAP_MEMORY + CORE_MEMORY_RANGES; untyped++)
+		kept = take_range(untyped, kept);
+	needed(span_count ? spans : NULL);
+	for (size_t index = 0; index < span_count; index++)
+		must(map_at(span_frames[index], 0, WINDOW_ADDRESS + spans[index].start,
+			    spans[index].end - spans[index].start,
+			    CORE_READ | CORE_WRITE | CORE_LARGE),
+		     "mapping the node's memory");
+	frames_init(spans, span_count, WINDOW_ADDRESS);
+}
+
+bool memory_copy_part(gpa_t start, uint64_t size, cap_t slot)
+{
+	struct source source = memory_at(start);
+
+	return !core_copy_part(source.frame, CAP_TABLE, slot, CORE_READ | CORE_WRITE,
+			       start - source.span.start, size);
+}
+
+static void unmap_large_page(uintptr_t address)
+{
+	core_unmap(CAP_SPACE, align_down(address, LARGE_SIZE), LARGE_SIZE);
+}
+
+/* The range lies within one large page's addresses. */
+static bool map_piece(uintptr_t address, gpa_t physical, uint64_t size, uint64_t rights,
+		      struct source source)
+{
+	uint64_t offset = physical - source.span.start;
+	enum core_error error;
+
+	if (size == LARGE_SIZE && physical % LARGE_SIZE == 0)
+		rights |= CORE_LARGE;
+	error = map_at(source.frame, offset, address, size, rights);
+	if (error == CORE_ERROR_ADDRESS) { /* a large page is there */
+		unmap_large_page(address);
+		error = map_at(source.frame, offset, address, size, rights);
+	}
+	return !error;
+}
+
+bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, bool device)
+{
+	uint64_t rights = CORE_READ | (protection & PROT_WRITE ? CORE_WRITE : 0) |
+			  (protection & PROT_EXEC ? CORE_EXECUTE : 0);
+
+	for (uint64_t done = 0, step; done < size; done += step) {
+		step = MIN(size - done, LARGE_SIZE - (address + done) % LARGE_SIZE);
+		if (!map_piece(address + done, physical + done, step, rights,
+			       device ? device_at(physical + done) : memory_at(physical + done)))
+			return false;
+	}
+	return true;
+}
+
+void node_unmap(uintptr_t start, uintptr_t end)
+{
+	uint64_t values[CORE_ARGUMENTS] = { CAP_SPACE, start, end - start };
+
+	/* On failure the address and the size say what is left. */
+	while (core_invoke(CORE_CALL_UNMAP, values) == CORE_ERROR_ADDRESS)
+		unmap_large_page(values[1]);
+}

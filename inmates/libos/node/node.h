@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * All that the library OS asks of the core kernel.
+ *
+ * One kernel thread, the runner, runs the program's threads and their system calls. Nothing
+ * interrupts it inside the library OS, which therefore has no locks: an event only sets
+ * `node_attention`, and the way back to the program looks at that.
+ */
+#ifndef LIBOS_NODE_H
+#define LIBOS_NODE_H
+
+#include <cloister/core/environment.h>
+
+#include "memory/frames.h"
+
+#define NEVER		  CORE_FOREVER
+#define STATUS_CANNOT_RUN 126 /* as a shell has it */
+
+struct bytes {
+	const uint8_t *start; /* NULL if there are none */
+	uint64_t size;
+};
+
+/* What the cell was given. */
+
+uint32_t node_number(void);
+const char *node_image_name(void);
+const char *node_arguments(void);
+/* The file that `image` names, unless it is in the initrd. */
+struct bytes node_image(void);
+const void *node_config(void);
+void node_for_each_initrd_entry(void (*visit)(const char *name, uint32_t mode, struct bytes data));
+
+void node_print(const char *text, size_t size);
+_Noreturn void node_exit(int status);
+
+/* Nanoseconds since the cell started, and from 1970 until then. */
+uint64_t node_time(void);
+uint64_t node_epoch(void);
+uint32_t node_tsc_khz(void);
+
+/* Memory. */
+
+/* Hands nearly all of the node's memory to frames_init(). */
+void node_take_memory(void);
+/* `protection` is PROT_*, and not both writable and executable. */
+bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, bool device);
+/* It also unmaps the rest of any large page that it touches. */
+void node_unmap(uintptr_t start, uintptr_t end);
+
+/* Running the program. */
+
+/* Where the running thread's registers are kept while it is in the library OS, atop its stack. */
+extern struct core_registers *node_registers;
+extern volatile bool node_attention;
+
+/* From now on faults and events are served. */
+void node_start_supervisor(void);
+/* Loads `node_registers`, after thread_attend() if there is a call for it. */
+_Noreturn void node_resume_program(void);
+void node_switch_stacks(void **save, void *load);
+
+/* Events. */
+
+struct node_interrupt;
+
+/* Calls `handle`, from node_serve_events(), after each interrupt. NULL if there are too many. */
+struct node_interrupt *node_interrupt_create(void (*handle)(void *context), void *context);
+bool node_bind_msix(struct node_interrupt *interrupt, unsigned int slot, unsigned int bar,
+		    uint64_t entry_offset);
+bool node_bind_uart(struct node_interrupt *interrupt);
+/* Returns whether there was an interrupt or an alarm. */
+bool node_serve_events(void);
+/* Asks for an event at the deadline or before. */
+void node_set_alarm(uint64_t deadline);
+/* Sleeps until an event or the deadline. */
+void node_idle(uint64_t deadline);
+
+/* Devices. */
+
+/* NULL for an empty slot. */
+const struct core_function *node_function(unsigned int slot);
+uint32_t node_config_read(unsigned int slot, unsigned int offset, unsigned int size);
+void node_config_write(unsigned int slot, unsigned int offset, unsigned int size, uint32_t value);
+/* Lets all functions use a large page, until it has been closed as often as opened. */
+bool node_open_dma(gpa_t page);
+void node_close_dma(gpa_t page);
+/* Where root's grants for devices lie. */
+struct span node_grants(void);
+uint8_t node_port_read(uint16_t port);
+void node_port_write(uint16_t port, uint8_t value);
+
+#endif

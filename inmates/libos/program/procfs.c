@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* What /proc and /sys say about the program, its one CPU and its memory. */
+#include "files/tree.h"
+#include "memory/space.h"
+#include "program/program.h"
+#include "threads/thread.h"
+
+#define CPUS		"/sys/devices/system/cpu"
+#define NODES		"/sys/devices/system/node"
+#define HUGE_PAGES	"/hugepages/hugepages-2048kB"
+#define GENERATED_MODE	(S_IFREG | 0444)
+#define PAGEMAP_PRESENT (1ULL << 63)
+/* So that a program which takes every huge page can still have a heap. */
+#define SPARE_PAGES 2
+
+static uint64_t huge_pages(void)
+{
+	uint64_t free = frames_free_large_pages();
+
+	return free - MIN(free, SPARE_PAGES);
+}
+
+static void show_huge_pages(struct contents *text)
+{
+	text_append(text, "%lu\n", huge_pages());
+}
+
+static void show_memory(struct contents *text)
+{
+	text_append(text, "MemTotal: %llu kB\nMemFree: %llu kB\nMemAvailable: %llu kB\n",
+		    frames_total_bytes() / KIB, frames_free_bytes() / KIB,
+		    frames_free_bytes() / KIB);
+	text_append(text, "HugePages_Total: %lu\nHugePages_Free: %lu\nHugepagesize: %llu kB\n",
+		    huge_pages(), huge_pages(), LARGE_SIZE / KIB);
+}
+
+static void show_node_memory(struct contents *text)
+{
+	text_append(text, "Node 0 MemTotal: %llu kB\nNode 0 MemFree: %llu kB\n",
+		    frames_total_bytes() / KIB, frames_free_bytes() / KIB);
+}
+
+static void show_status(struct contents *text)
+{
+	text_append(text, "Name:\t%s\nPid:\t%d\nVmRSS:\t%llu kB\n", current->name, PROCESS_ID,
+		    (frames_total_bytes() - frames_free_bytes()) / KIB);
+	text_append(text, "Cpus_allowed:\t1\nMems_allowed:\t00000001\n");
+}
+
+static void show_maps(struct contents *text)
+{
+	for_each_region(region, 0, SPACE_END)
+		text_append(text, "%08lx-%08lx %c%c%c%c %08lx 00:00 0%s\n", region->start,
+			    region->end, region->protection & PROT_READ ? 'r' : '-',
+			    region->protection & PROT_WRITE ? 'w' : '-',
+			    region->protection & PROT_EXEC ? 'x' : '-',
+			    region->backing == BACKING_SHARED ? 's' : 'p',
+			    region->contents ? region->offset : 0,
+			    region->end == STACK_END ? " [stack]" : "");
+}
+
+static long read_pagemap(struct file *file, struct buffers *buffers, uint64_t offset)
+{
+	uint64_t page = offset / sizeof(uint64_t), first = page;
+
+	(void)file;
+	if ((offset | buffers->left) % sizeof(uint64_t))
+		return -EINVAL;
+	for (; buffers->left && page < SPACE_END / FRAME_SIZE; page++) {
+		gpa_t frame = space_translate(page * FRAME_SIZE);
+		uint64_t entry = frame ? PAGEMAP_PRESENT | frame / FRAME_SIZE : 0;
+
+		buffers_put(buffers, &entry, sizeof(entry));
+	}
+	return (page - first) * sizeof(uint64_t);
+}
+
+static long open_pagemap(struct inode *inode, int flags)
+{
+	static const struct file_type type = { S_IFREG, .seekable = true, .read = read_pagemap };
+
+	(void)inode;
+	return descriptor_add(file_create(&type, sizeof(struct file), flags), flags);
+}
+
+static void add_huge_pages(const char *folder)
+{
+	static const char *const unused[] = { "resv_hugepages", "surplus_hugepages",
+					      "nr_overcommit_hugepages" };
+
+	tree_add(GENERATED_MODE, "%s/free_hugepages", folder)->show = show_huge_pages;
+	tree_add(GENERATED_MODE, "%s/nr_hugepages", folder)->show = show_huge_pages;
+	for (size_t index = 0; index < COUNT_OF(unused); index++)
+		text_append(tree_add_text(folder, unused[index]), "0\n");
+}
+
+static void add_topology(void)
+{
+	static const char *const zeroes[] = { "cpu/online",
+					      "cpu/possible",
+					      "cpu/present",
+					      "cpu/cpu0/topology/core_id",
+					      "cpu/cpu0/topology/physical_package_id",
+					      "node/online",
+					      "node/possible",
+					      "node/node0/cpulist" };
+
+	for (size_t index = 0; index < COUNT_OF(zeroes); index++)
+		text_append(tree_add_text("/sys/devices/system", zeroes[index]), "0\n");
+	text_append(tree_add_text(NODES, "node0/cpumap"), "1\n");
+	tree_add_link(NODES "/node0/cpu0", CPUS "/cpu0");
+	tree_add(GENERATED_MODE, NODES "/node0/meminfo")->show = show_node_memory;
+	text_append(tree_add_text("/proc", "cpuinfo"), "processor\t: 0\ncpu MHz\t\t: %u.%03u\n\n",
+		    node_tsc_khz() / 1000, node_tsc_khz() % 1000);
+}
+
+static void add_self(const char *image_path)
+{
+	char path[PATH_MAX];
+
+	format_string(path, sizeof(path), "%s%s", *image_path == '/' ? "" : "/", image_path);
+	tree_add_link("/proc/self/exe", path);
+	contents_write(tree_add_text("/proc/self", "cmdline"), 0, program_words.text,
+		       program_words.size);
+	tree_add(GENERATED_MODE, "/proc/self/status")->show = show_status;
+	tree_add(GENERATED_MODE, "/proc/self/maps")->show = show_maps;
+	tree_add(GENERATED_MODE, "/proc/self/pagemap")->open = open_pagemap;
+	format_string(path, sizeof(path), "/proc/%d", PROCESS_ID);
+	tree_add_link(path, "self");
+}
+
+void procfs_init(const char *image_path)
+{
+	add_self(image_path);
+	add_topology();
+	add_huge_pages("/sys/kernel/mm" HUGE_PAGES);
+	add_huge_pages(NODES "/node0" HUGE_PAGES);
+	tree_add(GENERATED_MODE, "/proc/meminfo")->show = show_memory;
+	text_append(tree_add_text("/proc", "mounts"),
+		    "rootfs / tmpfs rw 0 0\nhugetlbfs %s hugetlbfs rw,pagesize=2M 0 0\n",
+		    HUGE_PAGE_FOLDER);
+	text_append(tree_add_text("/proc/sys/kernel", "randomize_va_space"), "0\n");
+}

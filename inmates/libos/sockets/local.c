@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * AF_UNIX sockets, between the program's own threads. DPDK opens two whatever it is asked to do.
+ * What is sent waits at the receiver. A name is the text that was bound, and a datagram does not
+ * carry its sender's.
+ */
+#include <sys/un.h>
+
+#include "files/queue.h"
+#include "files/tree.h"
+#include "sockets/socket.h"
+
+struct local {
+	struct socket socket;
+	struct list link; /* among the bound ones, or else in a backlog */
+	struct address name;
+	struct local *peer;	  /* of a connection, until that closes */
+	struct address recipient; /* of a connected datagram socket's messages */
+	bool connected, listening, cannot_receive, cannot_send;
+	struct list backlog;
+	struct queue queue;
+};
+
+static struct list bound = EMPTY_LIST(bound);
+
+static struct local *local_of(struct socket *socket)
+{
+	return OWNER_OF(socket, struct local, socket);
+}
+
+static void notify(struct local *local, unsigned int events)
+{
+	if (local)
+		file_notify(&local->socket.file, events);
+}
+
+static long create_local(int kind, int protocol, int flags, struct socket **socket)
+{
+	struct local *local;
+
+	if (kind != SOCK_STREAM && kind != SOCK_DGRAM && kind != SOCK_SEQPACKET)
+		return -ESOCKTNOSUPPORT;
+	if (protocol && protocol != PF_UNIX)
+		return -EPROTONOSUPPORT;
+	local = socket_create(&local_family, sizeof(*local), kind, flags);
+	if (!local)
+		return -ENOMEM;
+	local->name = (struct address){ { .ss_family = AF_UNIX }, sizeof(sa_family_t) };
+	list_init(&local->backlog);
+	queue_init(&local->queue);
+	*socket = &local->socket;
+	return 0;
+}
+
+static void join(struct socket *one, struct socket *other)
+{
+	local_of(one)->peer = local_of(other);
+	local_of(other)->peer = local_of(one);
+	local_of(one)->connected = local_of(other)->connected = true;
+}
+
+/* It is empty for an abstract name. The storage is larger than any path, and ends in zeroes. */
+static const char *path_of(const struct address *address)
+{
+	return (const char *)&address->bytes + offsetof(struct sockaddr_un, sun_path);
+}
+
+/* Cuts a path off after its terminator, so that equal names have equal bytes. */
+static long normalise(const struct address *given, struct address *name)
+{
+	if (given->size <= sizeof(sa_family_t) || given->size > sizeof(struct sockaddr_un) ||
+	    given->bytes.ss_family != AF_UNIX)
+		return -EINVAL;
+	*name = *given;
+	if (*path_of(name))
+		name->size = sizeof(sa_family_t) + strlen(path_of(name)) + 1;
+	return 0;
+}
+
+static struct local *owner_of(const struct address *name)
+{
+	for_each_item(local, &bound, struct local, link)
+		if (local->name.size == name->size &&
+		    !memcmp(&local->name.bytes, &name->bytes, name->size))
+			return local;
+	return NULL;
+}
+
+static long create_file(const char *path)
+{
+	struct place place;
+	long result = tree_find(AT_FDCWD, path, false, &place);
+
+	if (!result || !place.folder)
+		return result ?: -EADDRINUSE;
+	return tree_create(&place, S_IFSOCK | (ACCESSPERMS & ~creation_mask)) ? 0 : -ENOSPC;
+}
+
+static long bind_local(struct socket *socket, const struct address *address)
+{
+	struct local *local = local_of(socket);
+	struct address name;
+	long result = local->name.size > sizeof(sa_family_t) ? -EINVAL : normalise(address, &name);
+
+	if (result)
+		return result;
+	if (*path_of(&name))
+		result = create_file(path_of(&name));
+	else if (owner_of(&name))
+		result = -EADDRINUSE;
+	if (result)
+		return result;
+	local->name = name;
+	list_add_before(bound.next, &local->link); /* ahead of one whose file was unlinked */
+	return 0;
+}
+
+static long find_target(const struct socket *socket, const struct address *address,
+			struct local **target)
+{
+	struct address name;
+	struct place place;
+	long result = normalise(address, &name);
+
+	if (!result && *path_of(&name))
+		result = tree_find(AT_FDCWD, path_of(&name), true, &place);
+	if (result)
+		return result;
+	*target = owner_of(&name);
+	if (!*target)
+		return -ECONNREFUSED;
+	return (*target)->socket.kind == socket->kind ? 0 : -EPROTOTYPE;
+}
+
+/* Only the program's memory limits a backlog. */
+static long listen_local(struct socket *socket, int backlog)
+{
+	struct local *local = local_of(socket);
+
+	(void)backlog;
+	if (socket->kind == SOCK_DGRAM)
+		return -EOPNOTSUPP;
+	if (local->connected || !list_holds(&local->link))
+		return -EINVAL;
+	local->listening = true;
+	return 0;
+}
+
+static long connect_local(struct socket *socket, const struct address *address)
+{
+	struct local *local = local_of(socket), *target;
+	struct socket *accepted;
+	long result = find_target(socket, address, &target);
+
+	if (result || local->connected || local->listening)
+		return result ?: -EISCONN;
+	if (socket->kind == SOCK_DGRAM) {
+		local->recipient = target->name;
+		return 0;
+	}
+	result = target->listening ? create_local(socket->kind, 0, 0, &accepted) : -ECONNREFUSED;
+	if (result)
+		return result;
+	local_of(accepted)->name = target->name;
+	join(socket, accepted);
+	list_add_before(&target->backlog, &local_of(accepted)->link);
+	notify(target, READABLE);
+	return 0;
+}
+
+static long accept_local(struct socket *socket, struct socket **accepted)
+{
+	struct local *local = local_of(socket);
+
+	if (!local->listening || local->cannot_receive)
+		return -EINVAL;
+	if (list_is_empty(&local->backlog))
+		return -EAGAIN;
+	*accepted = &OWNER_OF(local->backlog.next, struct local, link)->socket;
+	list_remove(local->backlog.next);
+	return 0;
+}
+
+static long name_local(struct socket *socket, bool of_peer, struct address *address)
+{
+	const struct local *local = local_of(socket);
+
+	if (!of_peer)
+		*address = local->name;
+	else
+		*address = local->peer ? local->peer->name : local->recipient;
+	return address->size ? 0 : -ENOTCONN;
+}
+
+static long find_receiver(struct local *local, const struct address *to, struct local **receiver)
+{
+	*receiver = local->peer;
+	if (local->cannot_send)
+		return -EPIPE;
+	if (local->socket.kind == SOCK_DGRAM && (to || local->recipient.size))
+		return find_target(&local->socket, to ?: &local->recipient, receiver);
+	if (*receiver)
+		return 0;
+	return local->connected ? -ECONNREFUSED : -ENOTCONN;
+}
+
+static long send_local(struct socket *socket, struct buffers *buffers, const struct address *to)
+{
+	struct local *receiver;
+	long result = find_receiver(local_of(socket), to, &receiver);
+
+	if (result)
+		return result;
+	result = socket->kind == SOCK_STREAM ? queue_add_stream(&receiver->queue, buffers)
+					     : queue_add_message(&receiver->queue, buffers);
+	if (result >= 0)
+		notify(receiver, READABLE);
+	/* The receiver could not tell a stranger when there is room again. */
+	return result == -EAGAIN && receiver != local_of(socket)->peer ? -ENOBUFS : result;
+}
+
+static long receive_local(struct socket *socket, struct buffers *buffers, bool peek,
+			  struct address *from)
+{
+	struct local *local = local_of(socket);
+
+	(void)from;
+	if (!local->connected && socket->kind != SOCK_DGRAM)
+		return socket->kind == SOCK_STREAM ? -EINVAL : -ENOTCONN;
+	if (queue_is_empty(&local->queue))
+		return local->cannot_receive ? 0 : -EAGAIN;
+	notify(local->peer, WRITABLE);
+	return socket->kind == SOCK_STREAM ? queue_take_stream(&local->queue, buffers, peek)
+					   : queue_take_message(&local->queue, buffers, peek);
+}
+
+static void forbid(struct local *local, bool receiving, bool sending)
+{
+	local->cannot_receive |= receiving;
+	local->cannot_send |= sending;
+	notify(local, POLLHUP);
+}
+
+static long shut_down_local(struct socket *socket, int how)
+{
+	struct local *local = local_of(socket);
+
+	forbid(local, how != SHUT_WR, how != SHUT_RD);
+	if (local->peer && socket->kind != SOCK_DGRAM)
+		forbid(local->peer, how != SHUT_RD, how != SHUT_WR);
+	return 0;
+}
+
+static unsigned int local_events(struct socket *socket)
+{
+	const struct local *local = local_of(socket);
+	unsigned int events = local->cannot_receive ? READABLE | POLLRDHUP : 0;
+
+	if (!queue_is_empty(&local->queue) || !list_is_empty(&local->backlog))
+		events |= READABLE;
+	if (!local->listening && (!local->peer || queue_has_room(&local->peer->queue)))
+		events |= WRITABLE;
+	return local->cannot_receive && local->cannot_send ? events | POLLHUP : events;
+}
+
+static long control_local(struct socket *socket, unsigned int request, void *argument)
+{
+	return queue_control(&local_of(socket)->queue, request, argument);
+}
+
+static void close_local(struct socket *socket)
+{
+	struct local *local = local_of(socket);
+
+	shut_down_local(socket, SHUT_RDWR);
+	if (local->peer)
+		local->peer->peer = NULL;
+	notify(local->peer, WRITABLE);
+	for_each_item(waiting, &local->backlog, struct local, link)
+		file_release(&waiting->socket.file);
+	list_remove(&local->link);
+	queue_clear(&local->queue);
+}
+
+const struct socket_family local_family = {
+	.number = AF_UNIX,
+	.create = create_local,
+	.join = join,
+	.bind = bind_local,
+	.listen = listen_local,
+	.connect = connect_local,
+	.accept = accept_local,
+	.name = name_local,
+	.send = send_local,
+	.receive = receive_local,
+	.shut_down = shut_down_local,
+	.events = local_events,
+	.control = control_local,
+	.close = close_local,
+};

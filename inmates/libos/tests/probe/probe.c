@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* Usage: libos-probe ACTION [WORD...]. Does what can be seen only in a cell. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <sys/xattr.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <cloister/core/environment.h>
+
+#define MIB	  (1L << 20)
+#define READINGS  200000
+#define LINE_SIZE 100
+
+static int leave(char **words)
+{
+	return atoi(words[0]);
+}
+
+static int crash(char **words)
+{
+	return *(volatile char *)strtoul(words[0], NULL, 0);
+}
+
+static int describe(char **words)
+{
+	char line[LINE_SIZE];
+
+	printf("time %ld\n", time(NULL));
+	for (char **variable = environ; *variable; variable++)
+		puts(*variable);
+	for (; *words; words++) {
+		FILE *file = fopen(*words, "r");
+
+		printf("%s: %s", *words, file && fgets(line, sizeof(line), file) ? line : "?\n");
+	}
+	return 0;
+}
+
+static int miss_calls(char **words)
+{
+	(void)words;
+	for (int round = 0; round < 3; round++)
+		if (getxattr("/", "user.name", NULL, 0) != -1 || errno != ENOSYS || fork() != -1)
+			return 1;
+	return 0;
+}
+
+static long free_memory(void)
+{
+	struct sysinfo info;
+
+	sysinfo(&info);
+	return info.freeram;
+}
+
+static int fill_memory(char **words)
+{
+	long before = free_memory(), taken = 0;
+	void **blocks = NULL;
+
+	(void)words;
+	for (void **block; (block = malloc(MIB)); blocks = block, taken++)
+		*(void **)memset(block, 1, MIB) = blocks;
+	for (void **next; blocks; blocks = next) {
+		next = *blocks;
+		free(blocks);
+	}
+	printf("free %ld, taken %ld, free again %ld\n", before / MIB, taken, free_memory() / MIB);
+	return 0;
+}
+
+static int overcommit(char **words)
+{
+	long size = 2 * free_memory();
+
+	(void)words;
+	memset(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+		    -1, 0),
+	       1, size);
+	return 0;
+}
+
+static void *wait_for_ever(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static uint64_t entries_while_reading_clock(void)
+{
+	const volatile struct core_view *view = (const void *)CORE_VIEW_ADDRESS;
+	uint64_t before = view->entries;
+	struct timespec now;
+
+	for (int reading = 0; reading < READINGS; reading++)
+		clock_gettime(reading % 2 ? CLOCK_MONOTONIC : CLOCK_REALTIME, &now);
+	return view->entries - before;
+}
+
+/* It polls beside a blocked thread, as DPDK does, once for each line typed. */
+static int poll_clock(char **words)
+{
+	char line[LINE_SIZE];
+	pthread_t thread;
+
+	(void)words;
+	pthread_create(&thread, NULL, wait_for_ever, NULL);
+	usleep(100000); /* the alarm for the thread's first turn goes by */
+	entries_while_reading_clock();
+	puts("ready");
+	while (fgets(line, sizeof(line), stdin))
+		printf("%lu kernel entries after %s", entries_while_reading_clock(), line);
+	return 0;
+}
+
+int main(int count, char **arguments)
+{
+	static const struct {
+		const char *name;
+		int (*run)(char **words);
+	} actions[] = {
+		{ "exit", leave },	{ "crash", crash },	 { "describe", describe },
+		{ "miss", miss_calls }, { "fill", fill_memory }, { "overcommit", overcommit },
+		{ "poll", poll_clock },
+	};
+
+	for (size_t i = 0; count > 1 && i < sizeof(actions) / sizeof(*actions); i++)
+		if (!strcmp(arguments[1], actions[i].name))
+			return actions[i].run(&arguments[2]);
+	return EXIT_FAILURE;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Signals. One of each number can be pending on a thread, and one on the program. */
+#ifndef LIBOS_SIGNALS_H
+#define LIBOS_SIGNALS_H
+
+#include <signal.h>
+
+#include "base/base.h"
+
+#define SIGNAL_COUNT 64
+
+typedef uint64_t signal_set;
+
+struct pending_signals {
+	signal_set set;
+	int codes[SIGNAL_COUNT + 1]; /* si_code, by number */
+};
+
+struct thread_signals {
+	signal_set blocked;
+	signal_set awaited;	 /* in sigtimedwait() */
+	signal_set to_restore;	 /* when the call returns, */
+	bool has_temporary_mask; /* if this is set */
+	bool building_frame;
+	struct pending_signals pending;
+	uintptr_t fault_address;
+	stack_t alternate_stack;
+};
+
+/* As rt_sigaction() takes it. */
+struct signal_action {
+	uintptr_t handler;
+	uint64_t flags;
+	uintptr_t restorer;
+	signal_set mask;
+};
+
+struct thread;
+
+static inline signal_set signal_bit(int number)
+{
+	return 1ULL << (number - 1);
+}
+
+void signal_thread(struct thread *thread, int number, int code);
+void signal_program(int number, int code);
+/* Whether the current thread has one to take. */
+bool signal_is_pending(void);
+void signals_block(signal_set mask);
+/* For the rest of the call, as ppoll() does. `mask` may be NULL. */
+long signals_block_temporarily(const signal_set *mask, size_t size);
+/* On the way back to the program: starts a handler, or ends the program. */
+void signals_deliver(void);
+/* Turns an exception into a signal or, in a system call, into EFAULT. */
+void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool in_call);
+
+/* Makes the current thread enter the handler, which returns to `mask`. */
+void signal_frame_push(const struct signal_action *action, const siginfo_t *info, signal_set mask);
+
+#endif
