@@ -20,6 +20,7 @@ endef
 CORE_KERNEL_CFLAGS := $(COMMON_CFLAGS) $(CORE_KERNEL_ABI_CFLAGS) $(CORE_INCLUDES) -I$(CORE)/kernel
 CORE_V2_CFLAGS := $(CORE_KERNEL_CFLAGS) -I$(CORE)/tests/kernels -DKCB_FORMAT='"v2-format.h"'
 CORE_KERNEL_SOURCES := $(wildcard $(CORE)/kernel/*.[cS]) $(CORE_TEXT_SOURCES)
+CORE_MECHANISMS := $(addprefix $(CORE)/kernel/,capability.c untyped.c space.c thread.c wait.c interrupt.c)
 CORE_STANDARD := $(CORE)/variants/standard.c $(CORE)/variants/preemptive.c
 $(eval $(call core_flavour,kernel,$$(CORE_KERNEL_CFLAGS) -flto))
 $(eval $(call core_flavour,plain,$$(CORE_KERNEL_CFLAGS)))
@@ -97,11 +98,52 @@ $(eval $(call core_flavour,boot,$$(CORE_BOOT_CFLAGS)))
 $(call core_objects,boot,$(CORE)/boot/start.S): $(CORE_OBJ)/init
 
 $(BUILD)/images/core-boot: $(call core_objects,boot,$(CORE_BOOT_SOURCES)) $(INMATE_LIBRARY) \
-		$(call core_objects,plain,$(addprefix $(CORE)/kernel/,capability.c untyped.c space.c \
-			thread.c wait.c interrupt.c device.c cpu.c)) inmates/lib/inmate.ld
+		$(call core_objects,plain,$(CORE_MECHANISMS) $(CORE)/kernel/device.c $(CORE)/kernel/cpu.c) \
+		inmates/lib/inmate.ld
 	$(call step,LD)
 	$(link_inmate)
 
-IMAGES += $(CORE_KERNELS) $(CORE_EXAMPLE_IMAGES) $(addprefix $(BUILD)/images/,core-boot core-examples.cpio)
-TEST_IMAGES += $(CORE_TEST_KERNELS) $(CORE_TEST_IMAGES)
+# On the host, the kernel's calls run against a model.
+
+CORE_HOST_CFLAGS := $(COMMON_CFLAGS) $(CORE_INCLUDES) -I$(CORE)/kernel -include $(CORE)/tests/host/memory.h
+CORE_HOST_SOURCES := $(wildcard $(CORE)/tests/host/*.c)
+$(eval $(call core_flavour,host,$$(CORE_HOST_CFLAGS) $$(SANITIZE)))
+
+$(BUILD)/tests/core-capabilities: $(call core_objects,host,$(CORE_HOST_SOURCES) $(CORE_MECHANISMS) \
+		$(addprefix $(CORE)/kernel/,calls.c check.c message.c))
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
+
+CORE_KIT = $(DESTDIR)$(PREFIX)/share/cloister/kernel-kit
+install-core: $(CORE_LIBRARY)
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $< $(CORE)/lib/program.ld
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/cloister/core $(CORE)/include/cloister/core/*.h
+	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \
+		-e 's|@CFLAGS@|$(CORE_PROGRAM_ABI_CFLAGS)|; s|@LIBS@|$(CORE_PROGRAM_LIBS)|' \
+		$(CORE)/lib/cloister-program.pc.in | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/pkgconfig/cloister-program.pc
+	$(Q)install -D -m 644 -t $(CORE_KIT)/kernel $(CORE)/kernel/* $(CORE_TEXT_SOURCES)
+	$(Q)install -m 644 -t $(CORE_KIT) $(CORE)/kit/Makefile $(CORE)/kit/my-kernel.c
+	$(Q)install -t $(CORE_KIT) $(CORE)/kit/conformance
+
+tidy-core:
+	$(call tidy,$(wildcard $(CORE)/kernel/*.c $(CORE)/variants/*.c $(CORE)/kit/*.c),$(CORE_KERNEL_CFLAGS))
+	$(call tidy,$(CORE)/tests/kernels/v2.c,$(CORE_V2_CFLAGS))
+	$(call tidy,$(CORE)/tests/kernels/broken.c,$(CORE_KERNEL_CFLAGS) -DFLAW=faults -DNAME='""')
+	$(call tidy,$(filter %.c,$(CORE_BOOT_SOURCES)),$(CORE_BOOT_CFLAGS))
+	$(call tidy,$(CORE_LIBRARY_SOURCES) $(CORE_EXAMPLES) $(CORE_TESTS) $(CORE)/init/init.c,$(CORE_PROGRAM_CFLAGS))
+	$(call tidy,$(CORE_HOST_SOURCES),$(CORE_HOST_CFLAGS))
+
+# The kit's conformance test runs these.
+CORE_KIT_IMAGES := $(addprefix $(BUILD)/images/core-,checks fuzz)
+$(CORE_KIT_IMAGES): $(BUILD)/images/%: $(BUILD)/test-images/%
+	$(call step,COPY)
+	$(Q)cp $< $@
+
+IMAGES += $(CORE_KERNELS) $(CORE_EXAMPLE_IMAGES) $(CORE_KIT_IMAGES) \
+	$(addprefix $(BUILD)/images/,core-boot core-examples.cpio)
+TEST_IMAGES += $(CORE_TEST_KERNELS) $(filter-out $(addprefix %/,$(notdir $(CORE_KIT_IMAGES))),$(CORE_TEST_IMAGES))
 PRODUCTS += $(CORE_LIBRARY)
+UNIT_TESTS += $(BUILD)/tests/core-capabilities
+INSTALL_STEPS += install-core
+TIDY_STEPS += tidy-core

@@ -90,9 +90,9 @@ static void start_other_cpus(uint32_t count)
 	for (uint32_t number = 1; number < count; number++) {
 		const struct cloister_node_place *place = &core_mailbox->places[number];
 
-		if (place->host == number &&
-		    cpu_hypercall(CLOISTER_CALL_START_CPU, place->cpu, core_cell->start, place->slot, 0)
-			    .error)
+		if (place->host == number && cpu_hypercall(CLOISTER_CALL_START_CPU, place->cpu,
+							   core_cell->start, place->slot, 0)
+						     .error)
 			panic("core-boot: cannot start the CPU of node %u", number);
 	}
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The upper half of every address space, which stays as it is built here, and the division of the
- * cell's memory. No kernel's code is writable, as the direct map leaves out the slots and core-boot.
+ * cell's memory. No kernel's code is writable, as the direct map leaves out the slots and
+ * core-boot.
  */
 #include <cloister/core-image.h>
 #include <cloister/inmate/memory.h>
@@ -87,7 +88,8 @@ gpa_t map_cell(uint32_t node_count)
 	struct span ram[CORE_MEMORY_RANGES];
 
 	if (memory_size() > MAX_MEMORY)
-		panic("core-boot: a core cell can have %llu GiB of memory at most", MAX_MEMORY >> 30);
+		panic("core-boot: a core cell can have %llu GiB of memory at most",
+		      MAX_MEMORY >> 30);
 	kernel_root = boot_allocate(PAGE_SIZE);
 	*directory_entry(0) = PTE_PRESENT | PTE_LARGE; /* for start.S */
 	for (uint32_t slot = 0; slot < cloister_first_slot(node_count); slot++)
@@ -122,7 +124,8 @@ static struct span find_files(gpa_t start)
 void divide_memory(struct layout *layout, uint32_t node_count)
 {
 	layout->files = find_files(cloister_slots_end(node_count));
-	layout->shared = (struct span){ layout->files.start + layout->files.size, CORE_SHARED_SIZE };
+	layout->shared =
+		(struct span){ layout->files.start + layout->files.size, CORE_SHARED_SIZE };
 	layout->roster = (struct span){ (uintptr_t)boot_allocate(PAGE_SIZE), PAGE_SIZE };
 	layout->info = (struct span){ (uintptr_t)boot_allocate(CORE_INFO_SIZE), CORE_INFO_SIZE };
 	find_ram(layout->memory, layout->shared.start + layout->shared.size);

@@ -36,10 +36,12 @@ static struct capability *make(enum core_type type, uint64_t size)
 	return make_at(--built.next_slot, type, size);
 }
 
-static void give(uint64_t index, enum core_type type, uint8_t rights, uint64_t number, uint64_t size)
+static void give(uint64_t index, enum core_type type, uint8_t rights, uint64_t number,
+		 uint64_t size)
 {
-	*place_at(index).slot =
-		(struct capability){ .type = type, .rights = rights, .number = number, .size = size };
+	*place_at(index).slot = (struct capability){
+		.type = type, .rights = rights, .number = number, .size = size
+	};
 }
 
 static void give_span(uint64_t index, enum core_type type, uint8_t rights, struct span span)
@@ -70,7 +72,8 @@ static void make_kcb(struct core_node *node, struct span memory)
 					     .rights = CORE_ALL_RIGHTS,
 					     .object = direct(memory.start),
 					     .size = memory.size };
-	must(untyped_retype(built.memory, CORE_KCB, 0, (struct place){ &roots->kcb, built.memory }));
+	must(untyped_retype(built.memory, CORE_KCB, 0,
+			    (struct place){ &roots->kcb, built.memory }));
 	must(untyped_retype(built.memory, CORE_TABLE, CORE_PROGRAM_SLOTS,
 			    (struct place){ built.table, built.memory }));
 
@@ -107,7 +110,8 @@ static void give_devices(uint32_t number, const struct core_info *info)
 			if (!function->bars[bar].size)
 				continue;
 			give_span(CAP_BAR(slot, bar), CORE_FRAME, CORE_READ | CORE_WRITE,
-				  (struct span){ function->bars[bar].address, function->bars[bar].size });
+				  (struct span){ function->bars[bar].address,
+						 function->bars[bar].size });
 			place_at(CAP_BAR(slot, bar)).slot->flags = CAPABILITY_DEVICE;
 		}
 	}
@@ -174,8 +178,8 @@ static void start_init(uint64_t entry)
 	must(capability_copy(built.table, (struct place){ &thread->slots[THREAD_TABLE], holder },
 			     CORE_ALL_RIGHTS, 0, 0));
 	must(capability_copy(place_at(CAP_SPACE).slot,
-			     (struct place){ &thread->slots[THREAD_SPACE], holder }, CORE_ALL_RIGHTS,
-			     0, 0));
+			     (struct place){ &thread->slots[THREAD_SPACE], holder },
+			     CORE_ALL_RIGHTS, 0, 0));
 	must(thread_write_context(thread, &context));
 	thread->priority = thread->ceiling = CORE_PRIORITIES - 1;
 	thread_make_ready(kernel.kcb, thread);
@@ -191,6 +195,8 @@ void build_node(uint32_t number, const struct layout *layout)
 	give_common_things(layout);
 	give_devices(number, physical(layout->info.start));
 	start_init(load_init());
-	make_at(CAP_MEMORY, CORE_UNTYPED, built.memory->size - ALIGN_UP(built.memory->used, PAGE_SIZE));
-	give_span(CAP_MEMORY + 1, CORE_UNTYPED, CORE_ALL_RIGHTS, share_of(layout->memory[1], number));
+	make_at(CAP_MEMORY, CORE_UNTYPED,
+		built.memory->size - ALIGN_UP(built.memory->used, PAGE_SIZE));
+	give_span(CAP_MEMORY + 1, CORE_UNTYPED, CORE_ALL_RIGHTS,
+		  share_of(layout->memory[1], number));
 }

@@ -43,7 +43,8 @@ static unsigned int find_bar(unsigned int slot, unsigned int bar, struct core_fu
 static void close_to_dma(unsigned int slot, gpa_t start, gpa_t end)
 {
 	for (; start < end; start += CORE_MAX_DMA_WINDOW) {
-		uint64_t size = end - start < CORE_MAX_DMA_WINDOW ? end - start : CORE_MAX_DMA_WINDOW;
+		uint64_t size =
+			end - start < CORE_MAX_DMA_WINDOW ? end - start : CORE_MAX_DMA_WINDOW;
 
 		if (!device_set_dma(slot, start, size, false))
 			panic("core-boot: cannot confine the DMA of the function in slot %u", slot);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Serves its siblings: adds what they send to a total, and answers with that and a count of calls. */
+/* Serves its siblings: adds what they send to a total, and answers with that and a count of calls.
+ */
 #include "example.h"
 
 int main(int count, char **arguments)

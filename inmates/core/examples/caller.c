@@ -11,7 +11,8 @@ int main(int count, char **arguments)
 	(void)count, (void)arguments;
 	for (uint64_t calls = 1;; calls++) {
 		struct core_message message = { .words = { scramble(calls), 0, ~calls, total } };
-		struct core_message expected = { .words = { total + scramble(calls), calls, ~calls, total } };
+		struct core_message expected = { .words = { total + scramble(calls), calls, ~calls,
+							    total } };
 
 		must(core_call(CAP_COMMON, &message), "cannot call");
 		if (memcmp(message.words, expected.words, sizeof(expected.words)) != 0)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Counts the seconds, and all the while checks its memory, its registers, its clock and its timer. */
+/* Counts the seconds, and all the while checks its memory, its registers, its clock and its timer.
+ */
 #include <cpuid.h>
 #include "example.h"
 
@@ -132,7 +133,7 @@ int main(int count, char **arguments)
 		check_timer();
 		check_changes(&notices);
 		if (time_to_report(&next_report))
-			printf("node %u: count %lu, kernel %s on CPU %u\n", core_view->node, seconds++,
-			       (const char *)core_view->kernel, core_view->cpu);
+			printf("node %u: count %lu, kernel %s on CPU %u\n", core_view->node,
+			       seconds++, (const char *)core_view->kernel, core_view->cpu);
 	}
 }

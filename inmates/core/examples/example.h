@@ -5,8 +5,9 @@
 
 #include <cloister/core/program.h>
 
-#define FAILED(pattern, ...)                                                                    \
-	(printf("node %u: %s FAILED: " pattern "\n", core_view->node, program_name(), ##__VA_ARGS__), \
+#define FAILED(pattern, ...)                                                          \
+	(printf("node %u: %s FAILED: " pattern "\n", core_view->node, program_name(), \
+		##__VA_ARGS__),                                                       \
 	 stop_cell(EXIT_FAILURE))
 
 /* Far longer than any pause, even in an emulator on a busy machine. */

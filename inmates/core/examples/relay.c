@@ -17,7 +17,8 @@ int main(int count, char **arguments)
 
 	(void)count, (void)arguments;
 	must(channel_open(&in, &channels[node], false, DOORBELL_IN), "cannot listen");
-	must(channel_open(&out, &channels[(node + 1) % nodes], true, DOORBELL_OUT), "cannot connect");
+	must(channel_open(&out, &channels[(node + 1) % nodes], true, DOORBELL_OUT),
+	     "cannot connect");
 	if (node == nodes - 1)
 		must(channel_send(&out, &message, CORE_FOREVER), "cannot start");
 

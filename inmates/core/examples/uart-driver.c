@@ -12,13 +12,15 @@ static uint8_t uart_read(unsigned int reg)
 {
 	uint32_t value;
 
-	must(core_io_read(CORE_CALL_PORT, CAP_PORTS, CLOISTER_UART_PORT + reg, 1, &value), "cannot read");
+	must(core_io_read(CORE_CALL_PORT, CAP_PORTS, CLOISTER_UART_PORT + reg, 1, &value),
+	     "cannot read");
 	return value;
 }
 
 static void uart_write(unsigned int reg, uint8_t value)
 {
-	must(core_io_write(CORE_CALL_PORT, CAP_PORTS, CLOISTER_UART_PORT + reg, 1, value), "cannot write");
+	must(core_io_write(CORE_CALL_PORT, CAP_PORTS, CLOISTER_UART_PORT + reg, 1, value),
+	     "cannot write");
 }
 
 static void send_bytes(void *unused)

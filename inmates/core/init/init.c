@@ -45,7 +45,8 @@ static void add_line(char *line)
 		*arguments++ = '\0';
 	if (child_count == MAX_PROGRAMS)
 		panic("init: a list can have %d programs at most", MAX_PROGRAMS);
-	children[child_count++] = (struct child){ .name = name, .arguments = skip_blanks(arguments) };
+	children[child_count++] =
+		(struct child){ .name = name, .arguments = skip_blanks(arguments) };
 }
 
 static bool read_list(struct file file)
@@ -86,7 +87,8 @@ static void find_children(void)
 	if (!name)
 		panic("init: node %u has no image", core_view->node);
 	if (!read_list(image_of(name)))
-		children[child_count++] = (struct child){ .name = name, .arguments = name + strlen(name) + 1 };
+		children[child_count++] =
+			(struct child){ .name = name, .arguments = name + strlen(name) + 1 };
 }
 
 static void divide_memory(unsigned int range, uint64_t reserve)
@@ -99,7 +101,9 @@ static void divide_memory(unsigned int range, uint64_t reserve)
 	for (unsigned int i = 0; share && i < child_count; i++) {
 		cap_t *memory = &children[i].memory[range];
 
-		must(slot_allocate(memory) ?: core_retype(CAP_MEMORY + range, CORE_UNTYPED, share, CAP_TABLE, *memory),
+		must(slot_allocate(memory)
+			     ?: core_retype(CAP_MEMORY + range, CORE_UNTYPED, share, CAP_TABLE,
+					    *memory),
 		     "cannot divide the memory");
 	}
 }
@@ -137,14 +141,16 @@ static uint32_t report(const struct child *child, const struct core_message *mes
 
 	if (message->kind == CORE_MESSAGE_FAULT) {
 		printf("init: %s on node %u: exception %lu at %#lx, address %#lx, error code %#lx\n",
-		       child->name, core_view->node, words[CORE_FAULT_VECTOR], words[CORE_FAULT_RIP],
-		       words[CORE_FAULT_ADDRESS], words[CORE_FAULT_ERROR_CODE]);
+		       child->name, core_view->node, words[CORE_FAULT_VECTOR],
+		       words[CORE_FAULT_RIP], words[CORE_FAULT_ADDRESS],
+		       words[CORE_FAULT_ERROR_CODE]);
 		return FAULT_STATUS + words[CORE_FAULT_VECTOR];
 	}
 	if (words[0] == CORE_PARENT_STOP_CELL)
 		core_exit(CAP_KCB, status);
 	if (status)
-		printf("init: %s on node %u: exit status %u\n", child->name, core_view->node, status);
+		printf("init: %s on node %u: exit status %u\n", child->name, core_view->node,
+		       status);
 	return status;
 }
 
@@ -186,8 +192,8 @@ int main(int count, char **arguments)
 		start_child(&children[i], parent, common);
 
 	failure = supervise(parent);
-	if (!failure &&
-	    __atomic_add_fetch((uint32_t *)roster.start, 1, __ATOMIC_SEQ_CST) < core_info->node_count)
+	if (!failure && __atomic_add_fetch((uint32_t *)roster.start, 1, __ATOMIC_SEQ_CST) <
+				core_info->node_count)
 		core_stop(CAP_THREAD);
 	return failure;
 }

@@ -57,8 +57,9 @@ static enum core_error copy(struct capability *source, struct core_registers *re
 {
 	struct place place;
 
-	return find_place(registers->rsi, registers->rdx, &place) ?:
-		       capability_copy(source, place, registers->r10, registers->r8, registers->r9);
+	return find_place(registers->rsi, registers->rdx, &place)
+		       ?: capability_copy(source, place, registers->r10, registers->r8,
+					  registers->r9);
 }
 
 static enum core_error revoke_all(struct capability *capability, struct core_registers *registers)
@@ -255,8 +256,8 @@ static enum core_error bind(struct capability *interrupt, struct core_registers 
 {
 	struct capability *source = any_capability(registers->rsi);
 
-	return source ? interrupt_bind(interrupt, source, registers->rdx, registers->r10) :
-			CORE_ERROR_CAPABILITY;
+	return source ? interrupt_bind(interrupt, source, registers->rdx, registers->r10)
+		      : CORE_ERROR_CAPABILITY;
 }
 
 static enum core_error ring(struct capability *kcb, struct core_registers *registers)
@@ -270,7 +271,8 @@ static enum core_error ring(struct capability *kcb, struct core_registers *regis
 
 static bool access_valid(uint64_t offset, uint64_t bytes, uint64_t limit)
 {
-	return (bytes == sizeof(uint8_t) || bytes == sizeof(uint16_t) || bytes == sizeof(uint32_t)) &&
+	return (bytes == sizeof(uint8_t) || bytes == sizeof(uint16_t) ||
+		bytes == sizeof(uint32_t)) &&
 	       range_within(offset, bytes, limit);
 }
 
@@ -302,7 +304,8 @@ static enum core_error open_dma(struct capability *function, struct core_registe
 	error = error ?: place_check(place, frame);
 	if (error)
 		return error;
-	if ((frame->number | frame->size) % CLOISTER_PAGE_SIZE || frame->size > CORE_MAX_DMA_WINDOW ||
+	if ((frame->number | frame->size) % CLOISTER_PAGE_SIZE ||
+	    frame->size > CORE_MAX_DMA_WINDOW ||
 	    !device_set_dma(function->number, physical_address(frame->object), frame->size, true))
 		return CORE_ERROR_ARGUMENT;
 

@@ -102,7 +102,8 @@ static struct capability *find_content(struct capability *holder)
 		return find_occupied(holder, object, holder->size);
 	case CORE_SPACE:
 	case CORE_PAGE_TABLE:
-		return find_occupied(holder, ((struct page_table *)object)->slots, PAGE_TABLE_SLOTS);
+		return find_occupied(holder, ((struct page_table *)object)->slots,
+				     PAGE_TABLE_SLOTS);
 	case CORE_THREAD:
 		return find_occupied(holder, ((struct thread *)object)->slots, THREAD_SLOTS);
 	case CORE_INTERRUPT:

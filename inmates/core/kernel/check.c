@@ -24,8 +24,10 @@ static bool is_where_its_state_says(const kcb_t *kcb, const struct thread *threa
 		return ring_holds(kcb->ready[thread->priority], thread, RING_QUEUE) !=
 		       (thread == kernel.current);
 	case THREAD_WAITING:
-		return ring_holds(kcb->waiters[kcb_wait_bucket(thread->partner)], thread, RING_QUEUE) &&
-		       ring_holds(kcb->timers, thread, RING_TIMER) == (thread->deadline != CORE_FOREVER);
+		return ring_holds(kcb->waiters[kcb_wait_bucket(thread->partner)], thread,
+				  RING_QUEUE) &&
+		       ring_holds(kcb->timers, thread, RING_TIMER) ==
+			       (thread->deadline != CORE_FOREVER);
 	case THREAD_CALLING:
 		return ring_holds(endpoint->callers, thread, RING_QUEUE);
 	case THREAD_RECEIVING:
@@ -44,8 +46,8 @@ void kcb_check(const kcb_t *kcb)
 	REQUIRE(kcb->version == KCB_VERSION);
 	for_each_thread(thread, kcb->threads, RING_ALL) {
 		REQUIRE(is_where_its_state_says(kcb, thread));
-		REQUIRE(!thread->caller ||
-			(thread->caller->state == THREAD_CALLED && thread->caller->partner == thread));
+		REQUIRE(!thread->caller || (thread->caller->state == THREAD_CALLED &&
+					    thread->caller->partner == thread));
 	}
 	for (unsigned int priority = 0; priority < CORE_PRIORITIES; priority++) {
 		REQUIRE(!kcb->ready[priority] == !(kcb->ready_priorities & BIT(priority)));

@@ -89,9 +89,9 @@ void device_ring(uint32_t node, unsigned int doorbell)
 uint32_t device_port(uint16_t port, unsigned int bytes, bool write, uint32_t value)
 {
 	if (!write) {
-		return bytes == sizeof(uint8_t)	 ? port_read8(port) :
-		       bytes == sizeof(uint16_t) ? port_read16(port) :
-						   port_read32(port);
+		return bytes == sizeof(uint8_t)	   ? port_read8(port)
+		       : bytes == sizeof(uint16_t) ? port_read16(port)
+						   : port_read32(port);
 	}
 	if (bytes == sizeof(uint8_t))
 		port_write8(port, value);

@@ -61,7 +61,8 @@ static void settle(struct core_node *node, bool moved)
 
 	place->host = view->host;
 	place->up = true;
-	__atomic_store_n(&place->cpu, view->cpu, __ATOMIC_SEQ_CST); /* before doorbells are made up for */
+	__atomic_store_n(&place->cpu, view->cpu,
+			 __ATOMIC_SEQ_CST); /* before doorbells are made up for */
 	interrupt_announce(node, moved);
 }
 
@@ -97,7 +98,8 @@ static void take_over(bool cold)
 	bool hosts = kernel_identity.flags & CLOISTER_KERNEL_HOSTS;
 
 	cpu_hypercall(CLOISTER_CALL_OFFER, CLOISTER_OFFER_SLOT(node_number(kernel.home)),
-		      cloister_slot_address(cloister_other_slot(kernel.slot)), CLOISTER_SLOT_SIZE, 0);
+		      cloister_slot_address(cloister_other_slot(kernel.slot)), CLOISTER_SLOT_SIZE,
+		      0);
 	kernel.home->hosts_version = hosts ? KCB_VERSION : 0;
 	place_of(kernel.home)->slot = kernel.slot;
 	for_each_node(node, kernel.home) {
@@ -258,7 +260,8 @@ static void serve_request(void)
 
 void handover_serve(void)
 {
-	struct core_node *guests = __atomic_exchange_n(&kernel.home->arrival, NULL, __ATOMIC_ACQUIRE);
+	struct core_node *guests =
+		__atomic_exchange_n(&kernel.home->arrival, NULL, __ATOMIC_ACQUIRE);
 
 	if (guests)
 		receive_guests(guests);

@@ -6,9 +6,9 @@
  */
 #include "kernel.h"
 
-#define for_each_line(line, kcb)                                 \
-	for (uint64_t left_ = (kcb)->bound_lines, line;          \
-	     left_ && (line = LOWEST_BIT(left_), true); left_ &= left_ - 1)
+#define for_each_line(line, kcb)                                                                   \
+	for (uint64_t left_ = (kcb)->bound_lines, line; left_ && (line = LOWEST_BIT(left_), true); \
+	     left_ &= left_ - 1)
 
 static bool from_device(const struct interrupt *interrupt)
 {
@@ -32,9 +32,9 @@ static enum core_error check_source(const struct capability *source, uint64_t in
 	if (source->type == CORE_PIN)
 		return index ? CORE_ERROR_ARGUMENT : CORE_OK;
 	/* An MSI-X table is aligned to 8 bytes. */
-	return index % sizeof(uint64_t) || !range_within(index, MSIX_ENTRY_SIZE, source->size) ?
-		       CORE_ERROR_ARGUMENT :
-		       CORE_OK;
+	return index % sizeof(uint64_t) || !range_within(index, MSIX_ENTRY_SIZE, source->size)
+		       ? CORE_ERROR_ARGUMENT
+		       : CORE_OK;
 }
 
 /* The interrupt holds copies, so that revoking the source or unmapping the word unbinds it. */
@@ -115,7 +115,8 @@ static void ring_doorbells(kcb_t *kcb, uint64_t doorbells)
 void interrupt_deliver_doorbells(void)
 {
 	for_each_node(node, kernel.home)
-		ring_doorbells(node->kcb, __atomic_exchange_n(&node->doorbells, 0, __ATOMIC_SEQ_CST));
+		ring_doorbells(node->kcb,
+			       __atomic_exchange_n(&node->doorbells, 0, __ATOMIC_SEQ_CST));
 }
 
 void interrupt_announce(struct core_node *node, bool moved)

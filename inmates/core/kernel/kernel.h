@@ -45,8 +45,9 @@ struct kernel {
 
 extern struct kernel kernel;
 
-#define for_each_node(node, first) \
-	for (struct core_node *node = (first); node; node = node->next == (first) ? NULL : node->next)
+#define for_each_node(node, first)                   \
+	for (struct core_node *node = (first); node; \
+	     node = node->next == (first) ? NULL : node->next)
 
 static inline uint32_t node_number(const struct core_node *node)
 {
@@ -79,12 +80,15 @@ static inline bool range_within(uint64_t first, uint64_t size, uint64_t limit)
 
 extern const struct cloister_kernel_identity kernel_identity;
 
-#define KERNEL_IDENTITY(name, flags, other_versions)                                          \
-	__attribute__((used, section(".identity"), aligned(8)))                                     \
-	const struct cloister_kernel_identity kernel_identity = {                             \
-		CLOISTER_KERNEL_MAGIC, CLOISTER_KERNEL_PROTOCOL,	    flags, KCB_VERSION, \
-		BIT(KCB_VERSION) | (other_versions), name                                     \
-	}
+#define KERNEL_IDENTITY(name, flags, other_versions)                                        \
+	__attribute__((used, section(".identity"), aligned(8)))                             \
+	const struct cloister_kernel_identity kernel_identity = { CLOISTER_KERNEL_MAGIC,    \
+								  CLOISTER_KERNEL_PROTOCOL, \
+								  flags,                    \
+								  KCB_VERSION,              \
+								  BIT(KCB_VERSION) |        \
+									  (other_versions), \
+								  name }
 
 /* The kernel has taken over, or its nodes have changed. */
 void scheduler_start(void);

@@ -44,7 +44,8 @@ static void advance(struct channel_end *own, struct channel_end *peer)
 		return;
 	listener = __atomic_exchange_n(&peer->listener, 0, __ATOMIC_RELAXED);
 	if (listener)
-		core_ring(CAP_KCB, (listener - 1) / CORE_DOORBELLS, (listener - 1) % CORE_DOORBELLS);
+		core_ring(CAP_KCB, (listener - 1) / CORE_DOORBELLS,
+			  (listener - 1) % CORE_DOORBELLS);
 }
 
 enum core_error channel_send(struct channel_port *port, const struct channel_message *message,
@@ -52,8 +53,8 @@ enum core_error channel_send(struct channel_port *port, const struct channel_mes
 {
 	struct channel *channel = port->channel;
 	uint32_t sent = channel->sender.count;
-	enum core_error error =
-		await_peer(port, &channel->sender, &channel->receiver, sent - CHANNEL_DEPTH, deadline);
+	enum core_error error = await_peer(port, &channel->sender, &channel->receiver,
+					   sent - CHANNEL_DEPTH, deadline);
 
 	if (error)
 		return error;

@@ -87,7 +87,8 @@ struct file file_find(const char *name)
 	uint64_t position = 0;
 
 	while (archive_next(initrd, &position, &entry))
-		if ((entry.mode & FILE_TYPE_MASK) == C_ISREG && !strcmp(entry.name, without_root(name)))
+		if ((entry.mode & FILE_TYPE_MASK) == C_ISREG &&
+		    !strcmp(entry.name, without_root(name)))
 			return entry.file;
 	return find_module(CLOISTER_FILE_MODULE, name, 0);
 }

@@ -21,24 +21,29 @@ static bool read_header(struct file image, Elf64_Ehdr *header)
 	if (!image.bytes || image.size < sizeof(*header))
 		return false;
 	memcpy(header, image.bytes, sizeof(*header));
-	return !memcmp(header->e_ident, ELFMAG, SELFMAG) && header->e_ident[EI_CLASS] == ELFCLASS64 &&
-	       header->e_machine == EM_X86_64 && header->e_type == ET_EXEC &&
-	       header->e_phnum <= MAX_SEGMENTS && header->e_phoff <= image.size &&
+	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
+	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_machine == EM_X86_64 &&
+	       header->e_type == ET_EXEC && header->e_phnum <= MAX_SEGMENTS &&
+	       header->e_phoff <= image.size &&
 	       header->e_phnum * sizeof(Elf64_Phdr) <= image.size - header->e_phoff &&
 	       header->e_entry >= CORE_IMAGE_ADDRESS && header->e_entry < CORE_IMAGE_END;
 }
 
-static bool segment_sound(struct file image, const Elf64_Phdr *segment)
+/* Segments ascend from `floor`, and share no page. */
+static bool segment_sound(struct file image, const Elf64_Phdr *segment, uint64_t floor)
 {
-	return segment->p_offset <= image.size && segment->p_filesz <= image.size - segment->p_offset &&
-	       segment->p_filesz <= segment->p_memsz && segment->p_vaddr >= CORE_IMAGE_ADDRESS &&
-	       segment->p_vaddr < CORE_IMAGE_END && segment->p_memsz <= CORE_IMAGE_END - segment->p_vaddr;
+	return segment->p_offset <= image.size &&
+	       segment->p_filesz <= image.size - segment->p_offset &&
+	       segment->p_filesz <= segment->p_memsz && segment->p_vaddr >= floor &&
+	       segment->p_vaddr < CORE_IMAGE_END &&
+	       segment->p_memsz <= CORE_IMAGE_END - segment->p_vaddr;
 }
 
 static enum core_error make(const struct loader *loader, enum core_type type, uint64_t size,
 			    cap_t *object)
 {
-	return slot_allocate(object) ?: core_retype(loader->plan->memory, type, size, CAP_TABLE, *object);
+	return slot_allocate(object)
+		       ?: core_retype(loader->plan->memory, type, size, CAP_TABLE, *object);
 }
 
 static enum core_error fill(cap_t frame, uint64_t skip, struct file contents)
@@ -59,14 +64,16 @@ static enum core_error add_pages(const struct loader *loader, struct segment_pag
 	enum core_error error = make(loader, CORE_FRAME, pages.size, &frame);
 
 	error = error ?: fill(frame, pages.skip, contents);
-	return error ?: core_map(loader->program->space, frame, 0, pages.address, pages.size,
-				 pages.rights, loader->plan->memory);
+	return error
+		       ?: core_map(loader->program->space, frame, 0, pages.address, pages.size,
+				   pages.rights, loader->plan->memory);
 }
 
 static enum core_error add_segments(const struct loader *loader, const Elf64_Ehdr *header)
 {
 	struct file image = loader->plan->image;
 	const char *bytes = image.bytes;
+	uint64_t floor = CORE_IMAGE_ADDRESS;
 	enum core_error error = CORE_OK;
 
 	for (unsigned int i = 0; !error && i < header->e_phnum; i++) {
@@ -75,8 +82,9 @@ static enum core_error add_segments(const struct loader *loader, const Elf64_Ehd
 		memcpy(&segment, &bytes[header->e_phoff + i * sizeof(segment)], sizeof(segment));
 		if (segment.p_type != PT_LOAD || !segment.p_memsz)
 			continue;
-		if (!segment_sound(image, &segment))
+		if (!segment_sound(image, &segment, floor))
 			return CORE_ERROR_PROGRAM;
+		floor = whole_frames(segment.p_vaddr + segment.p_memsz);
 		error = add_pages(loader, segment_pages(&segment),
 				  (struct file){ &bytes[segment.p_offset], segment.p_filesz });
 	}
@@ -85,16 +93,19 @@ static enum core_error add_segments(const struct loader *loader, const Elf64_Ehd
 
 static enum core_error add_stack_and_arguments(const struct loader *loader)
 {
-	const struct segment_pages stack = { CORE_STACK_ADDRESS, CORE_STACK_SIZE, CORE_READ | CORE_WRITE, 0 };
-	const struct segment_pages arguments = { CORE_ARGUMENTS_ADDRESS, CORE_ARGUMENTS_SIZE, CORE_READ, 0 };
+	const struct segment_pages stack = { CORE_STACK_ADDRESS, CORE_STACK_SIZE,
+					     CORE_READ | CORE_WRITE, 0 };
+	const struct segment_pages arguments = { CORE_ARGUMENTS_ADDRESS, CORE_ARGUMENTS_SIZE,
+						 CORE_READ, 0 };
 	const struct program_plan *plan = loader->plan;
 	static char text[CORE_ARGUMENTS_SIZE];
-	size_t length = format_string(text, sizeof(text), "%s%c%s", plan->name, '\0', plan->arguments ?: "");
+	size_t length = format_string(text, sizeof(text), "%s%c%s", plan->name, '\0',
+				      plan->arguments ?: "");
 
 	if (length >= sizeof(text))
 		return CORE_ERROR_LIMIT;
-	return add_pages(loader, stack, (struct file){ 0 }) ?:
-		       add_pages(loader, arguments, (struct file){ text, length });
+	return add_pages(loader, stack, (struct file){ 0 })
+		       ?: add_pages(loader, arguments, (struct file){ text, length });
 }
 
 static bool inherits(const struct program_plan *plan, cap_t capability)
@@ -126,7 +137,8 @@ static enum core_error give_own_objects(const struct loader *loader)
 {
 	const struct program *program = loader->program;
 	cap_t common = loader->plan->common;
-	enum core_error error = core_copy(program->table, program->table, CAP_TABLE, CORE_ALL_RIGHTS);
+	enum core_error error =
+		core_copy(program->table, program->table, CAP_TABLE, CORE_ALL_RIGHTS);
 
 	error = error ?: core_copy(program->space, program->table, CAP_SPACE, CORE_ALL_RIGHTS);
 	error = error ?: core_copy(program->thread, program->table, CAP_THREAD, CORE_ALL_RIGHTS);
@@ -138,15 +150,17 @@ static enum core_error give_own_objects(const struct loader *loader)
 static enum core_error prepare_thread(const struct loader *loader, uint64_t entry)
 {
 	struct core_context context = initial_context(entry, CORE_STACK_ADDRESS + CORE_STACK_SIZE);
-	const struct program *program = loader->program;
+	struct program *program = loader->program;
 	const struct program_plan *plan = loader->plan;
-	cap_t parent;
-	enum core_error error = slot_allocate(&parent);
+	enum core_error error = slot_allocate(&program->parent);
+	cap_t parent = program->parent;
 
 	error = error ?: core_copy_badged(plan->parent, CAP_TABLE, parent, CORE_WRITE, plan->badge);
 	error = error ?: core_copy(parent, program->table, CAP_PARENT, CORE_WRITE);
 	error = error ?: core_configure(program->thread, program->table, program->space, parent);
-	error = error ?: core_set_priority(program->thread, CORE_DEFAULT_PRIORITY, plan->ceiling ?: CORE_DEFAULT_PRIORITY);
+	error = error
+			?: core_set_priority(program->thread, CORE_DEFAULT_PRIORITY,
+					     plan->ceiling ?: CORE_DEFAULT_PRIORITY);
 	return error ?: core_write_context(program->thread, &context);
 }
 
@@ -156,8 +170,8 @@ static enum core_error give_remaining_memory(const struct loader *loader)
 
 	unused -= unused % CLOISTER_FRAME_SIZE;
 	return unused ? core_retype(loader->plan->memory, CORE_UNTYPED, unused,
-				    loader->program->table, CAP_MEMORY) :
-			CORE_OK;
+				    loader->program->table, CAP_MEMORY)
+		      : CORE_OK;
 }
 
 enum core_error program_load(const struct program_plan *plan, struct program *program)
@@ -166,6 +180,7 @@ enum core_error program_load(const struct program_plan *plan, struct program *pr
 	Elf64_Ehdr header;
 	enum core_error error;
 
+	*program = (struct program){ .memory = plan->memory, .parent = CORE_NO_CAPABILITY };
 	if (!read_header(plan->image, &header))
 		return CORE_ERROR_PROGRAM;
 	error = make(&loader, CORE_TABLE, CORE_PROGRAM_SLOTS, &program->table);
@@ -177,4 +192,10 @@ enum core_error program_load(const struct program_plan *plan, struct program *pr
 	error = error ?: give_own_objects(&loader);
 	error = error ?: prepare_thread(&loader, header.e_entry);
 	return error ?: give_remaining_memory(&loader);
+}
+
+void program_end(const struct program *program)
+{
+	core_revoke(program->memory);
+	core_delete(program->parent);
 }

@@ -5,12 +5,18 @@
 
 #define THREAD_STACK_SIZE 0x10000
 
+/* Goes round the table, so a slot that was handed out is long in use when it comes up again. */
 enum core_error slot_allocate(cap_t *slot)
 {
-	static cap_t next = CAP_FIRST_FREE;
+	const uint64_t count = CORE_PROGRAM_SLOTS - CAP_FIRST_FREE;
+	static uint64_t next;
 
-	*slot = __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED);
-	return *slot < CORE_PROGRAM_SLOTS ? CORE_OK : CORE_ERROR_LIMIT;
+	for (uint64_t tried = 0; tried < count; tried++) {
+		*slot = CAP_FIRST_FREE + __atomic_fetch_add(&next, 1, __ATOMIC_RELAXED) % count;
+		if (core_identify(*slot).type == CORE_EMPTY)
+			return CORE_OK;
+	}
+	return CORE_ERROR_LIMIT;
 }
 
 /* Whether another range of memory is worth a try. */
@@ -49,7 +55,8 @@ uint64_t address_allocate(uint64_t size)
 {
 	static uint64_t next = CORE_HEAP_ADDRESS;
 	uint64_t alignment = size % CLOISTER_PAGE_SIZE ? CLOISTER_FRAME_SIZE : CLOISTER_PAGE_SIZE;
-	uint64_t start = __atomic_fetch_add(&next, whole_frames(size) + alignment, __ATOMIC_RELAXED);
+	uint64_t start =
+		__atomic_fetch_add(&next, whole_frames(size) + alignment, __ATOMIC_RELAXED);
 
 	return (start + alignment) & ~(alignment - 1);
 }
@@ -69,8 +76,8 @@ enum core_error memory_allocate(uint64_t size, struct memory *memory)
 {
 	cap_t frame;
 
-	return object_create(CORE_FRAME, whole_frames(size), &frame) ?:
-		       memory_map_frame(frame, CORE_READ | CORE_WRITE, memory);
+	return object_create(CORE_FRAME, whole_frames(size), &frame)
+		       ?: memory_map_frame(frame, CORE_READ | CORE_WRITE, memory);
 }
 
 static _Noreturn void run_thread(void (*entry)(void *), void *argument, cap_t thread)
@@ -104,6 +111,6 @@ enum core_error interrupt_attach(cap_t source, uint64_t index, volatile uint32_t
 {
 	cap_t interrupt;
 
-	return object_create(CORE_INTERRUPT, 0, &interrupt) ?:
-		       core_bind(interrupt, source, index, word);
+	return object_create(CORE_INTERRUPT, 0, &interrupt)
+		       ?: core_bind(interrupt, source, index, word);
 }

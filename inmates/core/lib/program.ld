@@ -12,8 +12,10 @@ PHDRS {
 SECTIONS {
 	. = 0x7f0000200000;
 	.text : { *(.text .text.*) } :text
-	.rodata ALIGN(4K) : { *(.rodata .rodata.* .data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
-	.data ALIGN(4K) : { *(.data .data.*) } :data
+	. = ALIGN(4K);
+	.rodata : { *(.rodata .rodata.* .data.rel.ro .data.rel.ro.* .got .got.plt) } :rodata
+	. = ALIGN(4K);
+	.data : { *(.data .data.*) } :data
 	.bss : { *(.bss .bss.* COMMON) }
 
 	/DISCARD/ : { *(.eh_frame .note.* .comment) }

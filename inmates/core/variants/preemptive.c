@@ -57,9 +57,9 @@ static void choose_thread(uint64_t now)
 			return;
 		thread_dispatch(first_ready(kernel.kcb));
 	}
-	thread_turn_end = kernel.kcb->ready[kernel.current->priority] ?
-				  earlier(thread_turn_end, now + THREAD_TURN_NS) :
-				  CORE_FOREVER;
+	thread_turn_end = kernel.kcb->ready[kernel.current->priority]
+				  ? earlier(thread_turn_end, now + THREAD_TURN_NS)
+				  : CORE_FOREVER;
 }
 
 void scheduler_choose(void)

@@ -5,6 +5,7 @@
  */
 #include <libfdt.h>
 
+#include "devices/devices.h"
 #include "program/program.h"
 
 static const char *const defaults[] = { "HOME=/", "PATH=/usr/bin:/bin", "TERM=dumb" };
@@ -42,6 +43,15 @@ static void put_in_capitals(struct strings *strings, const char *name)
 							  : *name);
 }
 
+static void put_name(struct strings *strings, const char *node, const char *property)
+{
+	put_text(strings, "CLOISTER_");
+	put_in_capitals(strings, node);
+	put(strings, '_');
+	put_in_capitals(strings, property);
+	put(strings, '=');
+}
+
 static bool is_text(const char *value, int size)
 {
 	return size > 1 && value[0] && !value[size - 1];
@@ -70,13 +80,14 @@ static void put_node(struct strings *strings, const void *config, int node, cons
 		int size;
 		const char *value = fdt_getprop_by_offset(config, property, &name, &size);
 
-		put_text(strings, "CLOISTER_");
-		put_in_capitals(strings, node_name);
-		put(strings, '_');
-		put_in_capitals(strings, name);
-		put(strings, '=');
+		put_name(strings, node_name, name);
 		put_value(strings, value, size);
 		put(strings, 0);
+		if (!strcmp(name, "slot")) {
+			put_name(strings, node_name, "device");
+			put_text(strings, FUNCTION_ADDRESS, fdt32_ld((const fdt32_t *)value));
+			put(strings, 0);
+		}
 	}
 }
 

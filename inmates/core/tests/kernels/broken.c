@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Kernels that go wrong on entry, each in the way that it is built for. The rest is the real one. */
+/* Kernels that go wrong on entry, each in the way that it is built for. The rest is the real one.
+ */
 #include "kernel.h"
 
 #define FUTURE_VERSION 9

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* KCB version 2, for tests: the same fields in another order, and a scheduler's state among them. */
+/* KCB version 2, for tests: the same fields in another order, and a scheduler's state among them.
+ */
 #define KCB_VERSION 2
 
 typedef struct kcb_v2 {

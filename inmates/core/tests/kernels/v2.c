@@ -55,7 +55,8 @@ static struct thread *draw(kcb_t *kcb)
 
 	for_each_thread(thread, kcb->threads, RING_ALL) {
 		kcb->lottery = kcb->lottery * LOTTERY_MULTIPLIER + LOTTERY_INCREMENT;
-		if (thread->state == THREAD_READY && (kcb->lottery >> LOTTERY_SHIFT) % ++tickets == 0)
+		if (thread->state == THREAD_READY &&
+		    (kcb->lottery >> LOTTERY_SHIFT) % ++tickets == 0)
 			winner = thread;
 	}
 	return winner;

@@ -12,18 +12,18 @@
 
 #include <cloister/core-boot.h>
 
-#define CORE_CALL_BASE	   0xc10000
-#define CORE_USER_END	   0x7ffffffff000ULL
-#define CORE_FOREVER	   UINT64_MAX /* as a deadline */
-#define CORE_NO_CAPABILITY UINT64_MAX
-#define CORE_MESSAGE_WORDS 4
-#define CORE_PRIORITIES	   8 /* the highest number runs first */
-#define CORE_MAX_SLOTS	   16384
-#define CORE_MAX_DEPTH	   250 /* of derivation and nesting together */
-#define CORE_INTERRUPTS	   64  /* bound at once on a node */
-#define CORE_DOORBELLS	   64
+#define CORE_CALL_BASE	    0xc10000
+#define CORE_USER_END	    0x7ffffffff000ULL
+#define CORE_FOREVER	    UINT64_MAX /* as a deadline */
+#define CORE_NO_CAPABILITY  UINT64_MAX
+#define CORE_MESSAGE_WORDS  4
+#define CORE_PRIORITIES	    8 /* the highest number runs first */
+#define CORE_MAX_SLOTS	    16384
+#define CORE_MAX_DEPTH	    250 /* of derivation and nesting together */
+#define CORE_INTERRUPTS	    64	/* bound at once on a node */
+#define CORE_DOORBELLS	    64
 #define CORE_MAX_DMA_WINDOW 0x40000000ULL
-#define CORE_CHANGES	   CORE_DOORBELLS /* as a KCB's source: its CPU or kernel has changed */
+#define CORE_CHANGES	    CORE_DOORBELLS /* as a KCB's source: its CPU or kernel has changed */
 
 enum core_type {
 	CORE_EMPTY,

@@ -27,7 +27,7 @@ enum {
 	/* A confined program has none of these. */
 	CAP_CONSOLE = CAP_MEMORY + CORE_MEMORY_RANGES,
 	CAP_SHARED, /* a frame that all nodes have */
-	CAP_GRANTS, /* a frame from CLOISTER_GRANTS_ADDRESS on; only what root has granted is there */
+	CAP_GRANTS, /* a frame at CLOISTER_GRANTS_ADDRESS, with whatever root has granted there */
 	CAP_KCB,
 	CAP_PORTS,
 	CAP_UART_PIN, /* on node 0 */
@@ -89,11 +89,10 @@ struct core_standard_mapping {
 	uint64_t frame, address, rights;
 };
 
-#define CORE_STANDARD_MAPPINGS                                                    \
-	{ CAP_VIEW, CORE_VIEW_ADDRESS, CORE_READ },                               \
-		{ CAP_INFO, CORE_INFO_ADDRESS, CORE_READ },                       \
-		{ CAP_FILES, CORE_FILES_ADDRESS, CORE_READ | CORE_LARGE },        \
-		{ CAP_CONSOLE, CORE_CONSOLE_ADDRESS, CORE_READ | CORE_WRITE },    \
+#define CORE_STANDARD_MAPPINGS                                                                  \
+	{ CAP_VIEW, CORE_VIEW_ADDRESS, CORE_READ }, { CAP_INFO, CORE_INFO_ADDRESS, CORE_READ }, \
+		{ CAP_FILES, CORE_FILES_ADDRESS, CORE_READ | CORE_LARGE },                      \
+		{ CAP_CONSOLE, CORE_CONSOLE_ADDRESS, CORE_READ | CORE_WRITE },                  \
 		{ CAP_SHARED, CORE_SHARED_ADDRESS, CORE_READ | CORE_WRITE | CORE_LARGE },
 
 #endif

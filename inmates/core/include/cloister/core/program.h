@@ -46,7 +46,7 @@ static inline void sleep_until(uint64_t deadline)
 	core_wait(NULL, 0, deadline);
 }
 
-/* Slots, addresses and memory. Nothing here is handed out twice, even after it is deleted. */
+/* Slots, addresses and memory. Deleting an object frees its slot, but not its memory. */
 
 enum core_error slot_allocate(cap_t *slot);
 
@@ -106,16 +106,17 @@ struct file file_find(const char *name);
 struct program_plan {
 	const char *name, *arguments;
 	struct file image;
-	cap_t memory; /* untyped. The program gets all of it; revoke it to end the program */
+	cap_t memory; /* untyped. The program gets all of it */
 	cap_t parent; /* the endpoint that hears from it, */
 	uint64_t badge;
-	cap_t common; /* or CORE_NO_CAPABILITY */
+	cap_t common;	 /* or CORE_NO_CAPABILITY */
 	uint8_t ceiling; /* of its priority, if not the default */
-	bool confined; /* no console, devices or shared memory */
+	bool confined;	 /* no console, devices or shared memory */
 };
 
 struct program {
 	cap_t table, space, thread;
+	cap_t memory, parent;
 };
 
 /*
@@ -123,6 +124,9 @@ struct program {
  * thread at a time.
  */
 enum core_error program_load(const struct program_plan *plan, struct program *program);
+
+/* Ends it and all that it has made, also after a failed load. Its memory can then be used again. */
+void program_end(const struct program *program);
 
 /* Channels: one sender and one receiver, on any two nodes, in memory that starts zeroed. */
 

@@ -26,7 +26,7 @@
 #define CR0_PG 0x80000000
 
 #define CR4_PAE	       0x00000020
-#define CR4_PGE 0x00000080
+#define CR4_PGE	       0x00000080
 #define CR4_OSFXSR     0x00000200
 #define CR4_OSXMMEXCPT 0x00000400
 #define CR4_OSXSAVE    0x00040000
@@ -44,7 +44,7 @@
 #define MSR_EFER	 0xc0000080
 #define MSR_FS_BASE	 0xc0000100
 #define EFER_LME	 0x100
-#define EFER_NXE 0x800
+#define EFER_NXE	 0x800
 
 #define CPUID_VENDOR			0
 #define CPUID_FEATURES			1
