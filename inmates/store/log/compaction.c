@@ -7,9 +7,9 @@
 #include "log/walk.h"
 
 #define DEFAULT_STEP (64 * KIB)
-#define PACE	     3 /* bytes of the pass for each byte of the clients' */
+#define DEFAULT_PACE 3
 
-struct compaction compaction = { .step = DEFAULT_STEP };
+struct compaction compaction = { .step = DEFAULT_STEP, .pace = DEFAULT_PACE };
 
 static struct walk walk;
 static uint64_t last_step, tail_after_step;
@@ -65,8 +65,8 @@ void compaction_step(size_t budget)
 void compaction_keep_pace(void)
 {
 	if (journal.durable >= last_step)
-		compaction_step(
-			MAX(compaction.step, PACE * (caladan_tail(journal.log) - tail_after_step)));
+		compaction_step(MAX(compaction.step, compaction.pace * (caladan_tail(journal.log) -
+									tail_after_step)));
 }
 
 void compaction_replay(const struct record *record, uint64_t position)

@@ -13,6 +13,7 @@ struct compaction {
 	bool running;
 	bool wanted; /* by the operator */
 	size_t step; /* the least that one step writes */
+	size_t pace; /* bytes of a pass for each byte of the clients' */
 	uint64_t passes;
 	uint64_t start; /* of the last pass, in the log */
 	uint64_t owed;	/* an upper bound on the data that this pass has yet to write */

@@ -3,7 +3,7 @@
 
 import pytest
 
-from ci.store.servers import Server, start_redis, start_store
+from clients.servers import Server, start_redis, start_store
 
 
 @pytest.fixture

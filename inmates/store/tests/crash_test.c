@@ -137,6 +137,7 @@ static void start(uint64_t seed)
 {
 	disk_create(DISK_SIZE, seed);
 	compaction.step = 300;
+	compaction.pace = 0; /* so that passes are long, and writes outrun them */
 	assert_true(power_on());
 }
 

@@ -7,8 +7,8 @@ import time
 import pytest
 import redis
 
-from ci.store.stream import differences
-from ci.store.wire import NULL_ARRAY, encode, wait_until
+from clients.stream import differences
+from clients.wire import NULL_ARRAY, encode, wait_until
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from ci.store.servers import SANITIZED_STORE
-from ci.store.wire import Error, encode, wait_until
+from clients.servers import SANITIZED_STORE
+from clients.wire import Error, encode, wait_until
 
 SMALL = ("--open", "--memory", "16M")
 

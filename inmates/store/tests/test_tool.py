@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from ci.store.servers import BUILD
-from ci.store.stream import commands
+from clients.stream import commands
+from machine import BUILD
 
 TOOL = BUILD / "tests/store/tool"
 

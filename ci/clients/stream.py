@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from ci.store.wire import Command, Connection, Error
+from .wire import Command, Connection, Error
 
 # In a template, a lower-case word stands for a random one of its kind, a/b for either, ?a:b for
 # both or neither, and *a:b for both, one to four times.
@@ -62,7 +62,7 @@ WORDS = {
     "index": [str(n) for n in (*range(-6, 7), -1, -1, 0, 0, 40, -40)],
     "count": "0 1 1 2 3 -1".split(),
     "score": SCORES,
-    "weight": "1 2 -3 0.5".split(),
+    "weight": "1 2 3 0.5".split(),  # Redis keeps or drops the sign of a zero by the set's size
     "bound": [*SCORES, *("(" + score for score in SCORES), *["-inf", "+inf"] * 4],
     "name": [*(mark + member for mark in "[(" for member in MEMBERS), *"-+" * 6],
     "date": [str(4102444800000 + n * 700) for n in range(4)],

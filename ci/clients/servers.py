@@ -7,9 +7,10 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from ci.store.wire import TIMEOUT_S, Connection
+from machine import BUILD
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+from .wire import TIMEOUT_S, Connection
+
 SANITIZED_STORE = BUILD / "tests/store/server"
 REDIS = BUILD / "redis/redis-server"
 
