@@ -48,7 +48,7 @@ $(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 	$(Q)$(CC) $(COMMON_CFLAGS) -shared -fPIC -o $@ $<
 
 .PHONY: vm-files
-vm-files: $(VM)/root.cpio $(BUILD)/vm/dirty-ram.so $(BUILD)/vm/exit-meter.so
+vm-files: $(VM)/root.cpio $(patsubst ci/emulator/%.c,$(BUILD)/vm/%.so,$(wildcard ci/emulator/*.c))
 
 # A plain `make` downloads nothing, so Linux for cells is installed only once ci/vm has built it.
 INSTALL_STEPS += install-linux-cell

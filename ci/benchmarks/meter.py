@@ -24,7 +24,8 @@ class CountsRecord(ctypes.Structure):
 class CpuRecord(ctypes.Structure):
     _fields_ = [("counts", CountsRecord),
                 *((name, ctypes.c_uint64) for name in ("longest_stay", "longest_gap", "probes")),
-                ("empty_polls", ctypes.c_uint64), ("private", ctypes.c_uint64 * 9)]
+                ("empty_polls", ctypes.c_uint64), ("kernel", ctypes.c_uint64),
+                ("private", ctypes.c_uint64 * 8)]
 
 
 class Record(ctypes.Structure):
@@ -42,6 +43,7 @@ class Counts:
     longest_gap: int = 0  # between two passes of the program `probe`
     probes: int = 0
     empty_polls: int = 0  # the part of `total` in rounds of the network's loop that found nothing
+    kernel: int = 0  # the part in the upper half of the address space
 
 
 @dataclass
@@ -68,7 +70,8 @@ class Meter:
             reading.cpus.append(Counts(
                 new.counts.exits - old.counts.exits, new.counts.hypervisor - old.counts.hypervisor,
                 new.counts.total - old.counts.total, new.longest_stay, new.longest_gap,
-                new.probes - old.probes, new.empty_polls - old.empty_polls))
+                new.probes - old.probes, new.empty_polls - old.empty_polls,
+                new.kernel - old.kernel))
         assert after.span_count - before.span_count <= MAX_SPANS, "too many spans for one reading"
         for number in range(before.span_count, after.span_count):
             span = after.spans[number % MAX_SPANS]

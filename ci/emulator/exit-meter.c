@@ -45,10 +45,11 @@ struct cpu_record {
 	uint64_t longest_stay, longest_gap; /* the reader zeroes these to start afresh */
 	uint64_t probes;
 	uint64_t empty_polls; /* instructions */
+	uint64_t kernel;      /* instructions in the upper half of the address space */
 	/* The meter's own. Each is `total` as it was then, or 0. */
 	uint64_t exited_at, probed_at, polled_at;
 	struct counts at_mark;
-	uint64_t unused[3];
+	uint64_t unused[2];
 };
 
 struct record {
@@ -76,6 +77,12 @@ static void keep_longest(uint64_t *longest, uint64_t length)
 static void on_block(unsigned int index, void *length)
 {
 	record->cpus[index].counts.total += (uintptr_t)length;
+}
+
+static void on_kernel_block(unsigned int index, void *length)
+{
+	record->cpus[index].kernel += (uintptr_t)length;
+	on_block(index, length);
 }
 
 static void on_resume_block(unsigned int index, void *length)
@@ -193,10 +200,15 @@ static void instrument(struct qemu_plugin_insn *instruction)
 static void on_translate(qemu_plugin_id_t id __attribute__((unused)), struct qemu_plugin_tb *block)
 {
 	size_t length = qemu_plugin_tb_n_insns(block);
-	bool resumes = is_resume_site(qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)));
+	struct qemu_plugin_insn *first = qemu_plugin_tb_get_insn(block, 0);
+	qemu_plugin_vcpu_callback callback = on_block;
 
-	qemu_plugin_register_vcpu_tb_exec_cb(block, resumes ? on_resume_block : on_block,
-					     QEMU_PLUGIN_CB_NO_REGS, (void *)length);
+	if (is_resume_site(qemu_plugin_insn_haddr(first)))
+		callback = on_resume_block;
+	else if ((int64_t)qemu_plugin_tb_vaddr(block) < 0)
+		callback = on_kernel_block;
+	qemu_plugin_register_vcpu_tb_exec_cb(block, callback, QEMU_PLUGIN_CB_NO_REGS,
+					     (void *)length);
 	for (size_t i = 0; i < length; i++)
 		instrument(qemu_plugin_tb_get_insn(block, i));
 }

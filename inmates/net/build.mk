@@ -94,13 +94,14 @@ $(filter %-linux,$(NET_TEST_IMAGES)): $(NET_SOCKETS_LIBRARY)
 NET_ON_WIRE := $(call lwip_objects,sanitized) $(call net_objects,sanitized,$(NET_LOOP_SOURCES) \
 	$(NET_STACK_SOURCES) inmates/net/tests/wire.c)
 NET_TEST_OBJ := $(NET_OBJ)/sanitized/tests
-NET_UNIT_TESTS := $(addprefix $(BUILD)/tests/net-,sockets interface stack)
+NET_UNIT_TESTS := $(addprefix $(BUILD)/tests/net-,sockets interface stack open)
 $(NET_TEST_OBJ)/interface_on_wire.o: inmates/net/tests/interface_test.c
 	$(call step,CC)
 	$(Q)$(CC) $(NET_CFLAGS) $(SANITIZE) $(DEPFLAGS) -DPEER='"10.0.0.2"' -c -o $@ $<
 $(BUILD)/tests/net-sockets: $(NET_TEST_OBJ)/interface_test.o $(NET_SOCKETS_SANITIZED)
 $(BUILD)/tests/net-interface: $(NET_TEST_OBJ)/interface_on_wire.o $(NET_ON_WIRE)
 $(BUILD)/tests/net-stack: $(NET_TEST_OBJ)/stack_test.o $(NET_ON_WIRE)
+$(BUILD)/tests/net-open: $(NET_TEST_OBJ)/open_test.o $(NET_ON_WIRE)
 $(NET_UNIT_TESTS): $(NET_TEST_OBJ)/peers.o
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka -lmd

@@ -124,9 +124,9 @@ struct socket_buffer *socket_buffer_at(struct socket_buffer **home)
 	return buffer;
 }
 
-bool net_buffer_hold(struct net_buffer *public)
+bool net_buffer_hold(struct net_buffer *public_buffer)
 {
-	struct socket_buffer *buffer = container_of(public, struct socket_buffer, public);
+	struct socket_buffer *buffer = container_of(public_buffer, struct socket_buffer, public);
 
 	if (buffer->home) {
 		if (held_buffers == MAX_HELD_BUFFERS)
@@ -140,9 +140,9 @@ bool net_buffer_hold(struct net_buffer *public)
 	return true;
 }
 
-void net_buffer_release(struct net_buffer *public)
+void net_buffer_release(struct net_buffer *public_buffer)
 {
-	struct socket_buffer *buffer = container_of(public, struct socket_buffer, public);
+	struct socket_buffer *buffer = container_of(public_buffer, struct socket_buffer, public);
 
 	if (--buffer->holds)
 		return;

@@ -48,9 +48,9 @@ static unsigned int connections_left;
 /* Given up for a moment when there are no descriptors left, to turn a client away. */
 static int spare_fd = -1;
 
-static struct connection *connection_of(const struct net_connection *public)
+static struct connection *connection_of(const struct net_connection *public_connection)
 {
-	return container_of(public, struct connection, public);
+	return container_of(public_connection, struct connection, public);
 }
 
 void tcp_set_limit(unsigned int connections)
@@ -337,9 +337,9 @@ static size_t room(struct connection *connection)
 	return sizeof(output->bytes) - output->length;
 }
 
-void *net_reserve(struct net_connection *public, size_t length)
+void *net_reserve(struct net_connection *public_connection, size_t length)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 
 	if (room(connection) >= MAX(length, 1))
 		return connection->output->bytes + connection->output->length;
@@ -347,14 +347,14 @@ void *net_reserve(struct net_connection *public, size_t length)
 	return NULL;
 }
 
-void net_commit(struct net_connection *public, size_t length)
+void net_commit(struct net_connection *connection, size_t length)
 {
-	connection_of(public)->output->length += length;
+	connection_of(connection)->output->length += length;
 }
 
-size_t net_send(struct net_connection *public, const void *data, size_t length)
+size_t net_send(struct net_connection *public_connection, const void *data, size_t length)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 	size_t taken = room(connection);
 
 	if (taken < length)
@@ -363,33 +363,33 @@ size_t net_send(struct net_connection *public, const void *data, size_t length)
 		taken = length;
 	if (taken) {
 		memcpy(connection->output->bytes + connection->output->length, data, taken);
-		net_commit(public, taken);
+		net_commit(public_connection, taken);
 	}
 	return taken;
 }
 
-void net_pause(struct net_connection *public)
+void net_pause(struct net_connection *connection)
 {
-	connection_of(public)->paused = true;
-	watch(connection_of(public));
+	connection_of(connection)->paused = true;
+	watch(connection_of(connection));
 }
 
-void net_resume(struct net_connection *public)
+void net_resume(struct net_connection *connection)
 {
-	connection_of(public)->paused = false;
-	watch(connection_of(public));
+	connection_of(connection)->paused = false;
+	watch(connection_of(connection));
 }
 
-void net_shutdown(struct net_connection *public)
+void net_shutdown(struct net_connection *connection)
 {
-	connection_of(public)->shutting_down = true;
-	if (connection_of(public)->handlers)
-		link_append(&unflushed, &connection_of(public)->unflushed);
+	connection_of(connection)->shutting_down = true;
+	if (connection_of(connection)->handlers)
+		link_append(&unflushed, &connection_of(connection)->unflushed);
 }
 
-void net_close(struct net_connection *public)
+void net_close(struct net_connection *public_connection)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 
 	if (!connection->output) {
 		destroy(connection);
@@ -401,8 +401,8 @@ void net_close(struct net_connection *public)
 	watch(connection);
 }
 
-void net_abort(struct net_connection *public)
+void net_abort(struct net_connection *connection)
 {
-	reset_on_close(connection_of(public)->endpoint.fd);
-	destroy(connection_of(public));
+	reset_on_close(connection_of(connection)->endpoint.fd);
+	destroy(connection_of(connection));
 }

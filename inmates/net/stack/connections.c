@@ -10,11 +10,15 @@
 #define TIME_WAIT_MS	   60000
 #define INITIAL_RTO_MS	   1000 /* RFC 6298, 2.1 */
 
-#define STAGE(name, most, ms) name = { EMPTY_LIST(name.members), 0, most, ms }
-
-struct stage STAGE(half_open, 4096, TCP_SYN_RCVD_TIMEOUT);
-struct stage STAGE(lingering, 8192, LINGER_MS);
-static struct stage STAGE(time_wait, 8192, TIME_WAIT_MS);
+struct stage half_open = { .members = EMPTY_LIST(half_open.members),
+			   .limit = 4096,
+			   .lifetime_ms = TCP_SYN_RCVD_TIMEOUT };
+struct stage lingering = { .members = EMPTY_LIST(lingering.members),
+			   .limit = 8192,
+			   .lifetime_ms = LINGER_MS };
+static struct stage time_wait = { .members = EMPTY_LIST(time_wait.members),
+				  .limit = 8192,
+				  .lifetime_ms = TIME_WAIT_MS };
 
 static struct connection **buckets;
 static unsigned int bucket_shift, bucket_count;

@@ -101,9 +101,9 @@ struct packet *packet_of(struct pbuf *pbuf)
 	return container_of(pbuf, struct packet, pbuf.pbuf);
 }
 
-bool net_buffer_hold(struct net_buffer *public)
+bool net_buffer_hold(struct net_buffer *public_buffer)
 {
-	struct packet *packet = container_of(public, struct buffer, public)->packet;
+	struct packet *packet = container_of(public_buffer, struct buffer, public)->packet;
 
 	if (!packet || packets_are_short())
 		return false;
@@ -112,8 +112,8 @@ bool net_buffer_hold(struct net_buffer *public)
 	return true;
 }
 
-void net_buffer_release(struct net_buffer *public)
+void net_buffer_release(struct net_buffer *public_buffer)
 {
 	kept_packets--;
-	device_release(container_of(public, struct buffer, public)->packet);
+	device_release(container_of(public_buffer, struct buffer, public)->packet);
 }

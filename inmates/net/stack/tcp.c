@@ -387,9 +387,9 @@ void net_pause(struct net_connection *connection)
 	connection_of(connection)->paused = true;
 }
 
-void net_resume(struct net_connection *public)
+void net_resume(struct net_connection *public_connection)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 
 	connection->paused = false;
 	if (connection->news)
@@ -410,9 +410,9 @@ void net_shutdown(struct net_connection *connection)
 		end(connection_of(connection), ENDING_SHUTDOWN);
 }
 
-void net_close(struct net_connection *public)
+void net_close(struct net_connection *public_connection)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 
 	end(connection, connection->open || !connection->handlers ? ENDING_SHUTDOWN : ENDING_ABORT);
 	connection_take_back(connection);

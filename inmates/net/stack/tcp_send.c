@@ -83,9 +83,9 @@ static HOT APART bool start_segment(struct connection *connection)
 	return false;
 }
 
-void *net_reserve(struct net_connection *public, size_t length)
+void *net_reserve(struct net_connection *public_connection, size_t length)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 
 	if (connection->outgoing.room >= (length ?: 1))
 		return connection->outgoing.cursor;
@@ -94,24 +94,24 @@ void *net_reserve(struct net_connection *public, size_t length)
 	return connection->outgoing.cursor;
 }
 
-void net_commit(struct net_connection *public, size_t length)
+void net_commit(struct net_connection *public_connection, size_t length)
 {
-	struct outgoing *outgoing = &connection_of(public)->outgoing;
+	struct outgoing *outgoing = &connection_of(public_connection)->outgoing;
 
 	outgoing->cursor += length;
 	outgoing->room -= length;
 }
 
-size_t net_send(struct net_connection *public, const void *data, size_t length)
+size_t net_send(struct net_connection *public_connection, const void *data, size_t length)
 {
-	struct connection *connection = connection_of(public);
+	struct connection *connection = connection_of(public_connection);
 	size_t taken = 0;
 
 	while (taken < length && (connection->outgoing.room || start_segment(connection))) {
 		size_t part = LWIP_MIN(length - taken, connection->outgoing.room);
 
 		memcpy(connection->outgoing.cursor, (const uint8_t *)data + taken, part);
-		net_commit(public, part);
+		net_commit(public_connection, part);
 		taken += part;
 	}
 	return taken;

@@ -274,9 +274,9 @@ void device_flush(void)
 {
 }
 
-int device_open(struct device *opened)
+int device_open(struct device *opened_device)
 {
-	memcpy(opened->mac, own_mac, NET_MAC_SIZE);
+	memcpy(opened_device->mac, own_mac, NET_MAC_SIZE);
 	wire_offload(true);
 	return 0;
 }
