@@ -7,7 +7,7 @@ TOOLS_SANITIZED := $(BUILD)/obj/tools-sanitized
 TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Idriver/include -Itools/lib \
 	-DVERSION='"$(VERSION)"' -DIMAGE_FOLDER='"$(PREFIX)/lib/cloister/images"'
 TOOLS_HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
-TOOLS_LIBS := -lfdt -lelf -lz -ljson-c
+TOOLS_LIBS := -lfdt -lelf -lz -lnvme -ljson-c
 # The assembler and iasl get the header's macros, without its C.
 TOOLS_PLATFORM_MACROS := -Ihypervisor/include -imacros cloister/platform.h
 

@@ -73,7 +73,8 @@ def nvme(namespaces: list[Path]) -> list[str]:
         "-device", "pcie-root-port,id=rp2,chassis=2,addr=5",
         "-device", "nvme-subsys,id=ss0",
         "-device", "nvme,id=nv0,bus=rp2,serial=cloister,subsys=ss0,sriov_max_vfs=4,"
-        "sriov_vq_flexible=12,sriov_vi_flexible=12,max_ioqpairs=16,msix_qsize=17",
+        "sriov_vq_flexible=14,sriov_max_vq_per_vf=5,sriov_vi_flexible=12,"
+        "max_ioqpairs=18,msix_qsize=17",
     ]
     for number, path in enumerate(namespaces, 1):
         arguments += [

@@ -33,6 +33,7 @@ struct function {
 	bool lost; /* Linux has removed the device */
 
 	struct parent *parent;	 /* sriov.c */
+	struct storage *storage; /* storage.c */
 	struct list_head locks;	 /* sysfs_locks.c */
 	bool nic_changed;	 /* nic.c */
 	struct ifla_vf_info nic; /* as it was */
@@ -107,6 +108,11 @@ void sriov_put_vf(struct function *function);
 
 int nic_configure(struct function *function, struct cloister_request *request);
 void nic_restore(struct function *function);
+
+/* storage.c */
+
+int storage_prepare(struct function *function, struct cloister_request *request);
+void storage_release(struct function *function);
 
 /* bars.c */
 

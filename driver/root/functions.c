@@ -25,7 +25,7 @@ static bool claim_is_valid(struct cell *cell, const struct cloister_function_cla
 			return false;
 	}
 	return claim->slot && claim->slot < CLOISTER_PCI_SLOTS &&
-	       (claim->use == CLOISTER_USE_NIC_VF ||
+	       (claim->use == CLOISTER_USE_NIC_VF || claim->use == CLOISTER_USE_NVME_VF ||
 		(claim->use == CLOISTER_USE_WHOLE && !claim->vf));
 }
 
@@ -114,6 +114,14 @@ static int reset_if_needed(struct function *function, struct cloister_request *r
 	return 0;
 }
 
+static void remove_from_cell(struct function *function)
+{
+	if (function->place == FUNCTION_IN_CELL &&
+	    hypervisor_tell(
+		    HYPERCALL(CELL_REMOVE_FUNCTION, function->cell->id, function->placement.slot)))
+		function->place = FUNCTION_IN_POOL;
+}
+
 /* Only the first time can the cell's tables be short, and then pool_lock is held. */
 static int add_to_cell(struct function *function, struct cloister_request *request, bool first_time)
 {
@@ -137,7 +145,10 @@ static int add_to_cell(struct function *function, struct cloister_request *reque
 		return error;
 	function->place = FUNCTION_IN_CELL;
 	function->needs_reset = true;
-	return function->set_up ? function->set_up(function, request) : 0;
+	error = function->set_up ? function->set_up(function, request) : 0;
+	if (error)
+		remove_from_cell(function); /* so that the next start tries again */
+	return error;
 }
 
 static int find_device(struct function *function, struct cloister_request *request)
@@ -160,6 +171,8 @@ static int take_from_linux(struct function *function, struct cloister_request *r
 	if (error)
 		return refuse_function(request, CLOISTER_REFUSAL_NOT_RELEASED,
 				       function->placement.id, -error);
+	if (function->claim.use == CLOISTER_USE_NVME_VF)
+		return storage_prepare(function, request);
 	return function->claim.use == CLOISTER_USE_NIC_VF ? nic_configure(function, request) : 0;
 }
 
@@ -212,14 +225,6 @@ int functions_restore(struct cell *cell, struct cloister_request *request)
 	return for_all(cell, request, add_again);
 }
 
-static void remove_from_cell(struct function *function)
-{
-	if (function->place == FUNCTION_IN_CELL &&
-	    hypervisor_tell(
-		    HYPERCALL(CELL_REMOVE_FUNCTION, function->cell->id, function->placement.slot)))
-		function->place = FUNCTION_IN_POOL;
-}
-
 /* All leave before any is reset, since neighbours can reach each other. */
 void functions_withdraw(struct cell *cell)
 {
@@ -262,6 +267,7 @@ void function_lose(struct function *function)
 static void return_to_linux(struct function *function)
 {
 	nic_restore(function);
+	storage_release(function);
 	stub_unbind(function);
 	sysfs_locks_drop(function);
 	pci_dev_put(function->device);

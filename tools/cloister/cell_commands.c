@@ -2,6 +2,7 @@
 /* The commands that change a cell. They are silent, but with --json show the cell afterwards. */
 #include "command.h"
 #include "output.h"
+#include "storage.h"
 
 static enum status finish(struct invocation *call, const char *name)
 {
@@ -84,6 +85,8 @@ enum status command_cell_destroy(struct invocation *call)
 {
 	if (!act(call, CLOISTER_CELL_DESTROY))
 		return STATUS_FAILED;
+	if (!storage_sweep(&call->error))
+		notice("the cell is gone, but a VF is left over: %s", call->error.text);
 	if (call->options[OPTION_JSON]) {
 		struct report report = report_begin(true);
 

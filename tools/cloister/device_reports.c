@@ -145,6 +145,17 @@ static void report_nic(struct report *report, const struct nic_config *nic, uint
 		report_number(&group, "rate_mbit", nic->rate);
 }
 
+static void report_storage(struct report *report, const struct storage_config *storage,
+			   uint32_t function)
+{
+	struct report group = report_group(report, storage->name);
+
+	report_text(&group, "parent", storage->parent);
+	report_text(&group, "function", function ? pci_name(function).text : "");
+	report_number(&group, "slot", storage->slot);
+	report_numbers(&group, "namespaces", storage->namespaces, storage->namespace_count);
+}
+
 void report_devices(struct report *report, const struct config *config,
 		    const uint32_t functions[CLOISTER_PCI_SLOTS])
 {
@@ -158,6 +169,11 @@ void report_devices(struct report *report, const struct config *config,
 		const struct nic_config *nic = &config->devices.nics[i];
 
 		report_nic(report, nic, functions ? functions[nic->slot] : 0);
+	}
+	for (size_t i = 0; i < config->devices.storage_count; i++) {
+		const struct storage_config *storage = &config->devices.storages[i];
+
+		report_storage(report, storage, functions ? functions[storage->slot] : 0);
 	}
 	buffer_free(&devices);
 	buffer_free(&ports);

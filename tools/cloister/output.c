@@ -80,6 +80,26 @@ void report_number(struct report *report, const char *key, uint64_t number)
 	print_field(report, key, digits);
 }
 
+void report_numbers(struct report *report, const char *key, const uint32_t *numbers, size_t count)
+{
+	json_object *array = report->json ? json_object_new_array() : NULL;
+	struct buffer text = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		char item[sizeof(" 4294967295")];
+
+		snprintf(item, sizeof(item), i ? " %u" : "%u", numbers[i]);
+		buffer_append_string(&text, item);
+		if (array)
+			json_object_array_add(array, json_object_new_uint64(numbers[i]));
+	}
+	if (array)
+		json_object_object_add(report->json, key, array);
+	else if (count)
+		report_text(report, key, text.data);
+	buffer_free(&text);
+}
+
 void report_size(struct report *report, const char *key, uint64_t bytes)
 {
 	if (report->json)

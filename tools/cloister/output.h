@@ -19,6 +19,7 @@ void report_text(struct report *report, const char *key, const char *text);
 /* A run of texts, each with its terminator. It is left out if there is none. */
 void report_texts(struct report *report, const char *key, const struct buffer *texts);
 void report_number(struct report *report, const char *key, uint64_t number);
+void report_numbers(struct report *report, const char *key, const uint32_t *numbers, size_t count);
 void report_size(struct report *report, const char *key, uint64_t bytes);
 void report_cpus(struct report *report, const char *key, const struct cpu_set *cpus);
 /* People see only the flags that are set. */

@@ -261,7 +261,7 @@ gpa_t acpi_build(struct firmware *firmware, const struct cell_cpus *cpus,
 
 	xsdt.fadt = add_fadt(firmware);
 	xsdt.madt = add_madt(firmware, cpus);
-	if (devices->nic_count || devices->function_count) {
+	if (device_count(devices)) {
 		xsdt.pci = add_pci_table(firmware);
 		size = sizeof(xsdt);
 	}

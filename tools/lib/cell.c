@@ -6,11 +6,13 @@
 #include "cell.h"
 #include "devices.h"
 #include "explain.h"
+#include "storage.h"
 
 static bool find_functions(struct control *control, struct cell *cell, struct error *error)
 {
 	struct inventory inventory = { 0 };
-	bool done = !cell->config.devices.nic_count || inventory_read(control, &inventory, error);
+	bool done =
+		!device_count(&cell->config.devices) || inventory_read(control, &inventory, error);
 
 	memset(cell->functions, 0, sizeof(cell->functions));
 	for (size_t i = 0; i < inventory.count; i++)
@@ -110,12 +112,24 @@ static bool plan(struct control *control, struct config *config, struct topology
 	       choose_cpus(control, config, cpus, error) && devices_claim(control, config, error);
 }
 
+/* Takes whether the cell was made. If not, why matters more than a failure to clear up. */
+static bool keep_storage_if(bool made, const struct config *config)
+{
+	struct error ignored;
+
+	if (!made && config->devices.storage_count)
+		storage_sweep(&ignored);
+	return made;
+}
+
 bool cell_create(struct control *control, struct config *config, struct error *error)
 {
 	struct topology topology = { 0 };
 	struct cell_cpus cpus;
 	bool done = plan(control, config, &topology, &cpus, error) &&
-		    control_create(control, config, &cpus.set, 0, error);
+		    keep_storage_if(storage_prepare(control, config, error) &&
+					    control_create(control, config, &cpus.set, 0, error),
+				    config);
 
 	topology_release(&topology);
 	return done;
@@ -146,7 +160,9 @@ bool cell_run(struct control *control, struct config *config, struct error *erro
 
 	if (plan(control, config, &topology, &cpus, error))
 		boot = boot_prepare(config, &cpus, error);
-	done = boot && launch(control, boot, &cpus.set, error);
+	done = boot && keep_storage_if(storage_prepare(control, config, error) &&
+					       launch(control, boot, &cpus.set, error),
+				       config);
 	boot_free(boot);
 	topology_release(&topology);
 	return done;

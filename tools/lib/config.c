@@ -22,14 +22,15 @@
 #define DIGITS		 "0123456789"
 #define UNSUPPORTED	 "not supported by this version of Cloister"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
-#define MAX_TREE_SIZE \
-	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + (MAX_NICS + 1) * KIB)
+#define MAX_TREE_SIZE                                                         \
+	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
+	 (MAX_NICS + MAX_STORAGES + 1) * KIB)
 
 static const char *const kinds[] = { [KIND_BARE] = "bare",
 				     [KIND_LINUX] = "linux",
 				     [KIND_CORE] = "core",
 				     [KIND_DATAPLANE] = "dataplane" };
-static const char *const unsupported_nodes[] = { "storage", "share", "link" };
+static const char *const unsupported_nodes[] = { "share", "link" };
 
 /* What other tools call the same things. */
 static const struct {
@@ -338,6 +339,8 @@ static bool read_subnode(struct config *config, const void *fdt, int node, struc
 		return node_config_read(config, fdt, node, error);
 	if (node_is(name, "nic"))
 		return nic_read(&config->devices, fdt, node, error) || fail_in(error, name);
+	if (node_is(name, "storage"))
+		return storage_read(&config->devices, fdt, node, error) || fail_in(error, name);
 	for (size_t i = 0; i < ARRAY_SIZE(unsupported_nodes); i++)
 		if (node_is(name, unsupported_nodes[i]))
 			return fail(error, "%s: this node is " UNSUPPORTED, name);
@@ -355,6 +358,11 @@ static bool check_whole(struct config *config, struct error *error)
 	if (listed && config->cpu_count && listed != config->cpu_count)
 		return fail(error, "cpu-count: this says %u but cpu-list has %u; keep one of them",
 			    config->cpu_count, listed);
+	if (config->kind == KIND_LINUX && config->devices.storage_count)
+		return fail(
+			error,
+			"%s: Linux's driver needs the admin queue, which root keeps; give the cell a whole drive with \"devices\"",
+			config->devices.storages[0].name);
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
 	return node_config_check(config, error);
@@ -409,6 +417,8 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 	node_config_write(config, fdt);
 	for (size_t i = 0; i < config->devices.nic_count; i++)
 		nic_write(&config->devices.nics[i], fdt);
+	for (size_t i = 0; i < config->devices.storage_count; i++)
+		storage_write(&config->devices.storages[i], fdt);
 	fdt_end_node(fdt);
 	fdt_finish(fdt);
 	buffer_append(tree, fdt, fdt_totalsize(fdt));

@@ -81,9 +81,14 @@ void write_devices(const struct config *config, struct buffer *value)
 			      sizeof(struct pci_name));
 }
 
+size_t device_count(const struct device_config *devices)
+{
+	return devices->nic_count + devices->storage_count + devices->function_count;
+}
+
 uint32_t device_slot(const struct device_config *devices, size_t function)
 {
-	return FIRST_SLOT + devices->nic_count + function;
+	return FIRST_SLOT + devices->nic_count + devices->storage_count + function;
 }
 
 /* Only a config that has been resolved before has these, and they are worked out afresh. */
@@ -174,25 +179,34 @@ void write_io_ports(const struct config *config, struct buffer *value)
 	}
 }
 
+/* A node's config starts with its name. */
 static int compare_names(const void *one, const void *other)
 {
-	return strverscmp(((const struct nic_config *)one)->name,
-			  ((const struct nic_config *)other)->name);
+	return strverscmp(one, other);
+}
+
+static bool give_slot(const char *name, uint32_t *slot, uint32_t *next, struct error *error)
+{
+	if (*slot && *slot != *next)
+		return fail(error, "%s: slot: Cloister chooses the slots; leave this out", name);
+	*slot = (*next)++;
+	return true;
 }
 
 bool device_config_finish(struct device_config *devices, struct error *error)
 {
-	if (devices->nic_count + devices->function_count > CLOISTER_MAX_FUNCTIONS)
-		return fail(error, "devices: with its nics, a cell can have at most %d",
+	uint32_t slot = FIRST_SLOT;
+
+	if (device_count(devices) > CLOISTER_MAX_FUNCTIONS)
+		return fail(error, "devices: with its nics and storage, a cell can have at most %d",
 			    CLOISTER_MAX_FUNCTIONS);
 	qsort(devices->nics, devices->nic_count, sizeof(*devices->nics), compare_names);
-	for (size_t i = 0; i < devices->nic_count; i++) {
-		struct nic_config *nic = &devices->nics[i];
-
-		if (nic->slot && nic->slot != FIRST_SLOT + i)
-			return fail(error, "%s: slot: Cloister chooses the slots; leave this out",
-				    nic->name);
-		nic->slot = FIRST_SLOT + i;
-	}
+	qsort(devices->storages, devices->storage_count, sizeof(*devices->storages), compare_names);
+	for (size_t i = 0; i < devices->nic_count; i++)
+		if (!give_slot(devices->nics[i].name, &devices->nics[i].slot, &slot, error))
+			return false;
+	for (size_t i = 0; i < devices->storage_count; i++)
+		if (!give_slot(devices->storages[i].name, &devices->storages[i].slot, &slot, error))
+			return false;
 	return true;
 }

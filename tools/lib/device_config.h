@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The part of a cell's config that names devices: `devices`, `io-ports` and the `nic` nodes. */
+/* The part of a cell's config that names devices: `devices`, `io-ports` `nic` and `storage`. */
 #ifndef TOOLS_DEVICE_CONFIG_H
 #define TOOLS_DEVICE_CONFIG_H
 
@@ -12,6 +12,7 @@
 #include "property.h"
 
 #define MAX_NICS	  16
+#define MAX_STORAGES	  4
 #define MAX_NIC_ADDRESSES 4
 #define NODE_NAME_SIZE	  32
 
@@ -36,12 +37,21 @@ struct nic_config {
 	struct ip_list addresses, gateways;
 };
 
-/* On the cell's bus the NICs come first, in the order of their names, and then the devices. */
+struct storage_config {
+	char name[NODE_NAME_SIZE];
+	char parent[NODE_NAME_SIZE]; /* a controller's name, or a PCI address in full */
+	uint32_t namespaces[CLOISTER_STORAGE_NAMESPACES];
+	size_t namespace_count;
+	uint32_t slot;
+};
+
+/* On the cell's bus come the NICs, then storage, each in the order of names, then the devices. */
 struct device_config {
 	struct nic_config nics[MAX_NICS];
+	struct storage_config storages[MAX_STORAGES];
 	uint32_t functions[CLOISTER_MAX_FUNCTIONS];
 	struct cloister_port_range ports[CLOISTER_MAX_PORT_RANGES];
-	size_t nic_count, function_count, port_count;
+	size_t nic_count, storage_count, function_count, port_count;
 	/* What devices_claim() has chosen for a new cell. */
 	struct cloister_function_claim claims[CLOISTER_MAX_FUNCTIONS];
 	size_t claim_count;
@@ -62,6 +72,8 @@ void write_device_slots(const struct config *config, struct buffer *value);
 bool read_io_ports(struct config *config, struct value value, struct error *error);
 void write_io_ports(const struct config *config, struct buffer *value);
 bool device_config_finish(struct device_config *devices, struct error *error);
+/* How many functions the cell has, of all kinds. */
+size_t device_count(const struct device_config *devices);
 uint32_t device_slot(const struct device_config *devices, size_t function);
 struct device_text port_range_text(struct cloister_port_range range);
 /* Gives `take` each item of a list of strings, which may also be parted by commas or spaces. */
@@ -80,5 +92,10 @@ struct device_text nic_address_text(const struct nic_config *nic);
 struct device_text nic_gateway_text(const struct nic_config *nic);
 /* Appends " ip=..." for each address of each nic. */
 void nic_linux_arguments(const struct device_config *devices, struct buffer *line);
+
+/* storage_config.c */
+
+bool storage_read(struct device_config *devices, const void *tree, int node, struct error *error);
+void storage_write(const struct storage_config *storage, void *tree);
 
 #endif

@@ -164,6 +164,23 @@ static bool choose_vf(const struct inventory *inventory, const struct device_con
 		    total);
 }
 
+bool inventory_check_parent(const struct inventory *inventory, const struct device_config *devices,
+			    uint32_t id, struct error *error)
+{
+	if (!check_can_be_asked_for(inventory, id, error))
+		return false;
+	for (size_t i = 0; i < devices->function_count; i++)
+		if (devices->functions[i] == id)
+			return fail(error,
+				    "it is also in \"devices\", but a parent stays with root");
+	if (!pci_number(id, "sriov_totalvfs"))
+		return fail(
+			error,
+			"it has no VFs (SR-IOV); to give the cell all of it, write devices = \"%s\";",
+			pci_name(id).text);
+	return true;
+}
+
 static bool find_parent(const struct inventory *inventory, const struct device_config *devices,
 			const char *parent, uint32_t *id, struct error *error)
 {
@@ -173,17 +190,8 @@ static bool find_parent(const struct inventory *inventory, const struct device_c
 		return fail(error, "%s; \"cloister device list\" shows the NICs",
 			    *interface_text(parent, "flags").text ? "this is not a PCI NIC with VFs"
 								  : "root has no such interface");
-	if (!check_can_be_asked_for(inventory, *id, error))
+	if (!inventory_check_parent(inventory, devices, *id, error))
 		return false;
-	for (size_t i = 0; i < devices->function_count; i++)
-		if (devices->functions[i] == *id)
-			return fail(error,
-				    "it is also in \"devices\", but a parent stays with root");
-	if (!pci_number(*id, "sriov_totalvfs"))
-		return fail(
-			error,
-			"it has no VFs (SR-IOV); to give the cell all of it, write devices = \"%s\";",
-			pci_name(*id).text);
 	interface = pci_interface(*id);
 	if (!*interface.text)
 		return fail(
@@ -247,7 +255,7 @@ bool devices_claim(struct control *control, struct config *config, struct error 
 	bool done;
 
 	config->devices.claim_count = 0;
-	if (!config->devices.function_count && !config->devices.nic_count)
+	if (!device_count(&config->devices))
 		return true;
 	if (config->memory > pci_high_window().start - CLOISTER_LOW_HOLE_END)
 		return fail(error, "memory: this leaves no addresses for the cell's devices");

@@ -18,6 +18,9 @@ void inventory_release(struct inventory *inventory);
 /* Fails, with the reason, unless a cell could have this function by itself. */
 bool inventory_check(const struct inventory *inventory,
 		     const struct cloister_function_status *function, struct error *error);
+/* Fails unless the cell could have VFs of this function. */
+bool inventory_check_parent(const struct inventory *inventory, const struct device_config *devices,
+			    uint32_t id, struct error *error);
 /* Counts those that would be enabled, if none is. */
 uint32_t inventory_free_vfs(const struct inventory *inventory, uint32_t physical);
 

@@ -55,6 +55,21 @@ static void explain_setting(const char *setting, int failure, const char *hint, 
 			  strerror(failure), hint);
 }
 
+static void explain_nvme(int failure, struct error *error)
+{
+	if (failure == ENODEV)
+		error_set(
+			error,
+			"it is offline, as after a reset of its drive; destroy the cell and create it again");
+	else if (failure == ENXIO)
+		error_set(
+			error,
+			"its namespaces are not those of the cell's file; destroy the cell and create it again");
+	else
+		error_set(error, "it would not create the cell's NVMe queues (%s)",
+			  strerror(failure));
+}
+
 void explain_function_refusal(const struct cloister_request *request, struct error *error)
 {
 	uint32_t id = (uint32_t)request->detail, other = request->detail >> HALF_BITS;
@@ -109,6 +124,9 @@ void explain_function_refusal(const struct cloister_request *request, struct err
 	case CLOISTER_REFUSAL_NO_VFS:
 		error_set(error, "its driver would not enable enough VFs (%s); see dmesg",
 			  strerror(failure));
+		break;
+	case CLOISTER_REFUSAL_NVME:
+		explain_nvme(failure, error);
 		break;
 	case CLOISTER_REFUSAL_VF_MAC:
 		explain_setting("mac", failure, "", error);

@@ -146,7 +146,7 @@ bool pci_exists(uint32_t id)
 
 uint32_t pci_number(uint32_t id, const char *file)
 {
-	return strtoul(read_line(function_file(id, file)).text, NULL, 0);
+	return strtoul(pci_text(id, file).text, NULL, 0);
 }
 
 struct sysfs_text pci_driver(uint32_t id)
@@ -156,7 +156,34 @@ struct sysfs_text pci_driver(uint32_t id)
 
 struct sysfs_text pci_interface(uint32_t id)
 {
-	return first_match(function_file(id, "net/*"));
+	return pci_child(id, "net");
+}
+
+struct sysfs_text pci_child(uint32_t id, const char *class)
+{
+	return first_match(function_file(id, path_of("%s/*", class).text));
+}
+
+struct sysfs_text pci_text(uint32_t id, const char *file)
+{
+	return read_line(function_file(id, file));
+}
+
+bool pci_write(uint32_t id, const char *file, const char *text, struct error *error)
+{
+	struct path path = function_file(id, file);
+	int descriptor = open(path.text, O_WRONLY | O_CLOEXEC);
+	bool done = (descriptor >= 0 && write(descriptor, text, strlen(text)) >= 0) ||
+		    fail(error, "cannot write %s: %s", path.text, strerror(errno));
+
+	if (descriptor >= 0)
+		close(descriptor);
+	return done;
+}
+
+bool pci_of_class_device(const char *class, const char *name, uint32_t *id)
+{
+	return pci_parse(link_target(path_of("/sys/class/%s/%s/device", class, name)).text, id);
 }
 
 bool pci_find_vf(uint32_t physical, uint32_t index, uint32_t *id)
@@ -172,7 +199,7 @@ bool pci_find_physical(uint32_t vf, uint32_t *id)
 
 bool pci_of_interface(const char *interface, uint32_t *id)
 {
-	return pci_parse(link_target(path_of(INTERFACES "%s/device", interface)).text, id);
+	return pci_of_class_device("net", interface, id);
 }
 
 struct sysfs_text interface_text(const char *interface, const char *file)

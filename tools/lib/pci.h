@@ -30,6 +30,12 @@ bool pci_exists(uint32_t id);
 uint32_t pci_number(uint32_t id, const char *file);
 struct sysfs_text pci_driver(uint32_t id);
 struct sysfs_text pci_interface(uint32_t id);
+/* The function's device of a class such as "nvme", and the reverse. */
+struct sysfs_text pci_child(uint32_t id, const char *class);
+bool pci_of_class_device(const char *class, const char *name, uint32_t *id);
+/* The first line of one of the function's files. */
+struct sysfs_text pci_text(uint32_t id, const char *file);
+bool pci_write(uint32_t id, const char *file, const char *text, struct error *error);
 bool pci_find_vf(uint32_t physical, uint32_t index, uint32_t *id);
 bool pci_find_physical(uint32_t vf, uint32_t *id);
 bool pci_of_interface(const char *interface, uint32_t *id);

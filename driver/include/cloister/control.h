@@ -13,6 +13,7 @@
 
 #include <linux/ioctl.h>
 #include <cloister/hypercall.h>
+#include <cloister/storage.h>
 
 #define CLOISTER_DEVICE		 "/dev/cloister"
 #define CLOISTER_NAME_SIZE	 64 /* with the terminator */
@@ -71,6 +72,7 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_VF_VLAN,
 	CLOISTER_REFUSAL_VF_RATE,
 	CLOISTER_REFUSAL_VF_SPOOF_CHECK,
+	CLOISTER_REFUSAL_NVME, /* an errno: ENODEV if it is offline, ENXIO for other namespaces */
 
 	CLOISTER_REFUSAL_PORTS_BUSY = 0x280, /* the first port and, in the high half, the last */
 };
@@ -146,6 +148,8 @@ enum cloister_function_use {
 	 * any cell has one.
 	 */
 	CLOISTER_USE_NIC_VF,
+	/* I/O queues on a VF of that drive, which is online and has exactly `namespaces`. */
+	CLOISTER_USE_NVME_VF,
 };
 
 /* The driver undoes all that it does for one of these when the cell is destroyed. */
@@ -157,6 +161,7 @@ struct cloister_function_claim {
 	uint32_t rate; /* the most that it may send, in Mbit/s; 0 for no limit */
 	uint16_t vlan; /* 0 for none */
 	uint8_t mac[CLOISTER_MAC_SIZE];
+	uint32_t namespaces[CLOISTER_STORAGE_NAMESPACES]; /* 0 after the last */
 };
 
 struct cloister_port_range {

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A cell's `storage` on an NVMe VF: setting it up, keeping cells apart, and undoing it."""
+
+import pytest
+
+DRIVE = "/sys/class/nvme/nvme0/device"
+
+
+def storage(namespaces, parent="nvme0", name="storage"):
+    return f'{name} {{ parent = "{parent}"; namespace = <{namespaces}>; }};'
+
+
+def probe(machine, name, namespace, arguments):
+    return machine.run_cell(name, storage(namespace), image="storage-probe", arguments=arguments)
+
+
+def assert_passes(cell):
+    assert cell.wait() == 0, cell.console()
+    return cell.console()
+
+
+def enabled_vfs(machine):
+    return int(machine.check(f"cat {DRIVE}/sriov_numvfs"))
+
+
+def refusal(machine, body, **properties):
+    file = machine.cell_file("refused", body, **({"image": "storage-probe"} | properties))
+    result = machine.run(f"cloister cell run {file}")
+    assert result.status == 1
+    return result.stderr
+
+
+@pytest.mark.parametrize("machine", ["", "--root-kernel 6.1"], indirect=True)
+def test_data_outlasts_restart_and_destroy(machine):
+    cell = probe(machine, "first", 2, "write interrupt")
+    assert_passes(cell)
+    cell.do("restart")
+    assert_passes(cell)
+    assert cell.show()["storage"]["namespaces"] == [2]
+    cell.do("destroy")
+    assert enabled_vfs(machine) == 0
+    assert machine.check(f"cat {DRIVE}/sriov_drivers_autoprobe") == "1\n"
+    assert f"of {1 << 30} bytes holds <first>" in assert_passes(probe(machine, "next", 2, "show"))
+
+
+def test_a_cell_cannot_reach_anothers_namespace(machine):
+    victim = probe(machine, "victim", 2, "write wait")
+    victim.wait_for("waiting")
+    # The drive numbers its VFs' controllers from 1, in the order in which cells get them.
+    thief = probe(machine, "thief", 3, "others steal namespace=2 from=1 to=2")
+    assert_passes(thief)
+    for target in ("registers", "admin-queue"):
+        machine.check(f"cloister cell load thief --arguments {target}; cloister cell start thief")
+        assert thief.wait() == 1
+        assert thief.console().split()[-1] in thief.show()["failure"]
+    thief.do("destroy")
+    victim.type("")
+    assert "holds <victim>" in assert_passes(victim)
+
+
+def test_refusals_leave_the_drive_as_it_was(machine):
+    assert "nvme0 has no namespace 9" in refusal(machine, storage(9))
+    assert "no such NVMe controller" in refusal(machine, storage(2, "nvme7"))
+    assert "gives a VF at most" in refusal(machine, storage("1 2 3 4"))
+    assert "memory" in refusal(machine, storage(2), memory="64G")
+    assert "detach it first" in refusal(machine, storage(2) + storage(2, name="storage1"))
+    assert enabled_vfs(machine) == 0
+
+    owner = probe(machine, "owner", 2, "write wait")
+    assert '2 belongs to cell "owner"' in refusal(machine, storage(2))
+    owner.type("")
+    assert "holds <owner>" in assert_passes(owner)
+
+
+def test_vfs_that_root_enabled_stay(machine):
+    machine.check(f"cd {DRIVE}; echo 0 >sriov_drivers_autoprobe; echo 1 >sriov_numvfs")
+    try:
+        cell = probe(machine, "borrower", 2, "write")
+        assert_passes(cell)
+        assert "no free VF among the 1" in refusal(machine, storage(3))
+        cell.do("destroy")
+        assert machine.check(f"cat {DRIVE}/virtfn0/driver_override") == "(null)\n"
+    finally:
+        machine.destroy_cells()
+        machine.check(f"cd {DRIVE}; echo 0 >sriov_numvfs; echo 1 >sriov_drivers_autoprobe")
+
+
+@pytest.mark.parametrize("body, reason", [
+    (storage(0), "numbered from 1"),
+    (storage("1 1"), "listed twice"),
+    (storage(1, "nvme0n1"), "not one of its disks"),
+    ('storage { parent = "nvme0"; };', "namespace = <1>"),
+    ('storage { parent = "nvme0"; namespaces = <1>; };', 'did you mean "namespace"'),
+])
+def test_bad_storage_nodes_name_the_cause(machine, body, reason):
+    assert reason in refusal(machine, body)
