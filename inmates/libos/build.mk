@@ -36,7 +36,7 @@ IMAGES += $(BUILD)/images/libos
 
 # Each folder of tests/ is a static Linux program.
 
-LIBOS_TEST_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE $(CORE_INCLUDES)
+LIBOS_TEST_CFLAGS = $(COMMON_CFLAGS) -D_GNU_SOURCE $(CORE_INCLUDES)
 LIBOS_TEST_SOURCES := $(wildcard $(LIBOS)/tests/*/*.c)
 LIBOS_TEST_NAMES := $(sort $(notdir $(patsubst %/,%,$(dir $(LIBOS_TEST_SOURCES)))))
 LIBOS_TEST_IMAGES := $(LIBOS_TEST_NAMES:%=$(BUILD)/test-images/libos-%)
@@ -50,11 +50,11 @@ $(foreach name,$(LIBOS_TEST_NAMES),$(eval $(BUILD)/test-images/libos-$(name): \
 	$(call libos_test_objects,$(wildcard $(LIBOS)/tests/$(name)/*.c))))
 $(LIBOS_TEST_IMAGES):
 	$(call step,LD)
-	$(Q)$(CC) -static -s -o $@ $^
+	$(Q)$(CC) -static -s -o $@ $^ $(LIBOS_TEST_LIBS)
 
 TEST_IMAGES += $(LIBOS_TEST_IMAGES)
 
-# DPDK's own example, as it is in Debian's source package.
+# Two use DPDK. One is its own example, as it is in Debian's source package.
 
 DPDK := $(BUILD)/deps/dpdk
 LIBOS_DPDK_LIBS := -static -pthread -Wl,--no-warnings,--whole-archive -lrte_net_e1000 -lrte_bus_pci \
@@ -63,6 +63,9 @@ LIBOS_DPDK_LIBS := -static -pthread -Wl,--no-warnings,--whole-archive -lrte_net_
 	-Wl,--end-group -lnuma -lbsd -lmd -lm
 $(DPDK):
 	$(Q)ci/deps source dpdk $@
+
+$(LIBOS_OBJ)/tests/dma/dma.c.o: LIBOS_TEST_CFLAGS += $(NET_DPDK_CFLAGS)
+$(BUILD)/test-images/libos-dma: LIBOS_TEST_LIBS := $(LIBOS_DPDK_LIBS)
 
 $(BUILD)/test-images/dpdk-l2fwd: | $(DPDK)
 	$(call step,LD)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The files by which a program finds its PCI functions. */
+/*
+ * The files by which a program finds its PCI functions. There is no /sys/kernel/iommu_groups, from
+ * which DPDK concludes, rightly, that it must give devices physical addresses.
+ */
 #include <linux/pci_regs.h>
 
 #include "devices/devices.h"
@@ -55,7 +58,7 @@ static void add_function(unsigned int slot)
 	group->open = vfio_open_group;
 	group->unit = slot;
 	format_string(folder, sizeof(folder), "/sys/bus/pci/devices/" FUNCTION_ADDRESS, slot);
-	format_string(group_folder, sizeof(group_folder), "/sys/kernel/iommu_groups/%u", slot);
+	format_string(group_folder, sizeof(group_folder), "/sys/devices/virtual/vfio/%u", slot);
 	add_identity(folder, slot);
 	add_resources(folder, node_function(slot));
 	tree_add(S_IFDIR | ACCESSPERMS, "%s", group_folder);
@@ -68,9 +71,7 @@ void pci_sysfs_init(void)
 	tree_add(S_IFDIR | ACCESSPERMS, "/sys/bus/pci/devices");
 	tree_add(S_IFDIR | ACCESSPERMS, DRIVER_FOLDER);
 	tree_add(S_IFDIR | ACCESSPERMS, "/sys/module/vfio_pci");
-	/* This tells DPDK that a device's addresses are physical, as they are. */
-	text_append(tree_add_text("/sys/module/vfio/parameters", "enable_unsafe_noiommu_mode"),
-		    "Y\n");
+	tree_add(S_IFDIR | ACCESSPERMS, "/sys/module/vfio");
 	tree_add(DEVICE_MODE, "/dev/vfio/vfio")->open = vfio_open_container;
 	for (unsigned int slot = 0; slot < CLOISTER_PCI_SLOTS; slot++)
 		if (node_function(slot))

@@ -48,6 +48,14 @@ long sys_wait4(void)
 	return -ECHILD;
 }
 
+/* A program cannot use I/O instructions. DPDK asks, and does without. */
+long sys_iopl(void)
+{
+	return -EPERM;
+}
+
+long sys_ioperm(void) __attribute__((alias("sys_iopl")));
+
 long sys_uname(struct utsname *names)
 {
 	*names = (struct utsname){ .sysname = "Linux",
