@@ -36,7 +36,8 @@ def our_server(machine: Machine, program: str) -> Iterator[Cell]:
 @contextmanager
 def linux_server(machine: Machine, program: str) -> Iterator[Cell]:
     """In a cell too, so that one CPU does all of Linux's work, on the same kind of function."""
-    machine.check(f"cd /tmp; install {IMAGES}/{program}-linux server; cp {IMAGES}/initrd .; "
+    machine.check(f"cd /tmp; cp {IMAGES}/{program}-linux server; cp {IMAGES}/initrd .; "
+                  "chmod +x server; "
                   "truncate -s $((($(stat -c %s initrd) + 3) / 4 * 4)) initrd; "
                   "echo server | cpio -o -H newc >>initrd")
     cell = machine.run_linux("server", nic(SERVER), initrd="/tmp/initrd")

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.machine("--forward", f"{PORT}:{TCP_ECHO}:7")
 def prepared(machine):
     """Virtual functions that are there already save each test four seconds."""
     machine.check(f"[ ! -e {UDP_LOAD} ] || exit 0; "
-                  f"install /usr/lib/cloister/images/udp-load-linux {UDP_LOAD}; "
+                  f"cp /usr/lib/cloister/images/udp-load-linux {UDP_LOAD}; chmod +x {UDP_LOAD}; "
                   "cd /sys/class/net/eth0/device; echo 0 >sriov_drivers_autoprobe; "
                   "echo 2 >sriov_numvfs; ip address add fd00::15/64 dev eth0")
     machine.check("ip neigh flush dev eth0")
