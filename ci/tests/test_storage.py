@@ -94,3 +94,37 @@ def test_vfs_that_root_enabled_stay(machine):
 ])
 def test_bad_storage_nodes_name_the_cause(machine, body, reason):
     assert reason in refusal(machine, body)
+
+
+def exercise(machine, namespaces, arguments):
+    return machine.run_cell("exercise", storage(namespaces), kind="dataplane", memory="96M",
+                            image="caladan-exercise", arguments=arguments)
+
+
+def test_caladan_finds_its_entries_again_in_a_cell(machine):
+    cell = exercise(machine, "3 4", "2500 storage:4")  # more than one lap
+    assert "found 0 entries" in assert_passes(cell)
+    cell.do("destroy")
+    assert "found 2500 entries" in assert_passes(exercise(machine, "4", "8"))
+
+
+# Namespace 5 fails writes to the sector at 256 KiB, and root has namespace 6.
+ODD_NAMESPACES = pytest.mark.machine(
+    "--", "-blockdev", "node-name=failing,driver=raw,file.driver=blkdebug,"
+    "file.image.driver=null-co,file.image.read-zeroes=on,file.inject-error.0.event=write_aio,"
+    "file.inject-error.0.iotype=write,file.inject-error.0.sector=512",
+    "-device", "nvme-ns,bus=nv0,drive=failing,nsid=5,shared=off,detached=on",
+    "-blockdev", "node-name=roots,driver=null-co,read-zeroes=on",
+    "-device", "nvme-ns,bus=nv0,drive=roots,nsid=6,shared=off")
+
+
+@ODD_NAMESPACES
+def test_a_disk_error_reaches_the_program(machine):
+    cell = exercise(machine, 5, "1000")
+    assert cell.wait() == 1
+    assert "error after 96 entries: the disk failed to write" in cell.console()
+
+
+@ODD_NAMESPACES
+def test_roots_namespace_is_refused(machine):
+    assert "root has 6" in refusal(machine, storage(6))
