@@ -94,7 +94,8 @@ static bool has_completion(const struct nvme_pair *pair)
 	       pair->state->phase;
 }
 
-static void complete(struct nvme_device *nvme, struct nvme_pair *pair)
+/* Always true, as the result of a poll. */
+static __attribute__((noinline)) bool complete(struct nvme_device *nvme, struct nvme_pair *pair)
 {
 	struct cloister_storage_queues *state = pair->state;
 	unsigned int id = pair->completions[state->head].id % NVME_COMMANDS;
@@ -108,7 +109,7 @@ static void complete(struct nvme_device *nvme, struct nvme_pair *pair)
 	}
 	*pair->completion_doorbell = state->head;
 	if (unlikely(!request))
-		return;
+		return true;
 
 	nvme->requests[id] = NULL;
 	nvme->free_ids |= 1U << id;
@@ -124,13 +125,6 @@ static void complete(struct nvme_device *nvme, struct nvme_pair *pair)
 		issue_waiting(nvme);
 	if (!--request->parts && request->progress == request->size)
 		request->done(request, request->error);
-}
-
-static __attribute__((noinline)) bool drain(struct nvme_device *nvme, struct nvme_pair *pair)
-{
-	do
-		complete(nvme, pair);
-	while (has_completion(pair));
 	return true;
 }
 
@@ -179,7 +173,7 @@ bool caladan_nvme_poll(struct caladan_device *device)
 	for (struct nvme_pair *pair = nvme->pairs; pair < nvme->pairs + CLOISTER_STORAGE_PAIRS;
 	     pair++)
 		if (pair->commands && has_completion(pair))
-			return drain(nvme, pair);
+			return complete(nvme, pair);
 	return unlikely(!--nvme->patience) && check_silence(nvme);
 }
 

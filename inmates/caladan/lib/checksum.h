@@ -35,6 +35,8 @@ static inline uint32_t crc_add(uint64_t sum, const void *data, size_t size)
 	for (size_t piece = 128; piece >= sizeof(uint64_t); piece /= 2)
 		if (size & piece)
 			sum = crc_words(sum, &bytes, piece);
+	if (size % sizeof(uint64_t) == 0)
+		return sum;
 	if (size & sizeof(uint32_t)) {
 		sum = _mm_crc32_u32(sum, *(const any_u32 *)bytes);
 		bytes += sizeof(uint32_t);

@@ -81,7 +81,7 @@ static void write_commit(struct caladan_log *log, uint8_t *bytes, uint8_t *end)
 static bool anchor_is_due(const struct caladan_log *log)
 {
 	return log->stale_copies || log->safe_head != log->anchored.head ||
-	       log->durable + horizon_distance(log) / 2 >= log->anchored.horizon;
+	       log->durable + log->horizon_distance / 2 >= log->anchored.horizon;
 }
 
 static void write_anchor(struct caladan_log *log)
@@ -91,7 +91,7 @@ static void write_anchor(struct caladan_log *log)
 	if (!log->stale_copies) {
 		anchor->head = log->safe_head;
 		anchor->settled = log->durable;
-		anchor->horizon = log->durable + horizon_distance(log);
+		anchor->horizon = log->durable + log->horizon_distance;
 		caladan_twin_seal(&log->twin);
 		log->stale_copies = 2;
 	}
@@ -170,9 +170,10 @@ static __attribute__((cold)) void give_up(struct caladan_log *log)
 	tell_appends(&log->writing, log->error);
 	tell_appends(&log->filling, log->error);
 	tell_trims(log);
+	log->cycle.running = false;
 }
 
-static void end_cycle(struct caladan_log *log)
+static __attribute__((noinline)) void end_cycle(struct caladan_log *log)
 {
 	struct cycle *cycle = &log->cycle;
 
@@ -186,8 +187,9 @@ static void end_cycle(struct caladan_log *log)
 		log->commits++;
 		tell_appends(&log->writing, 0);
 	}
-	cycle->has_commit = cycle->has_anchor = false;
-	log->area->work_waits = true;
+	cycle->has_commit = cycle->has_anchor = cycle->running = false;
+	if (!log_is_idle(log))
+		log->area->work_waits = true;
 }
 
 static void end_request(struct caladan_request *request, int error)
@@ -201,15 +203,12 @@ static void end_request(struct caladan_request *request, int error)
 	if (--cycle->requests)
 		return;
 
-	if (unlikely(cycle->error)) {
+	if (unlikely(cycle->error))
 		give_up(log);
-	} else if (request->operation == CALADAN_WRITE && !log->area->device->writes_through) {
+	else if (request->operation == CALADAN_WRITE && !log->area->device->writes_through)
 		submit(log, &cycle->flush);
-		return;
-	} else {
+	else
 		end_cycle(log);
-	}
-	cycle->running = false;
 }
 
 void caladan_cycle_init(struct caladan_log *log)

@@ -77,6 +77,7 @@ struct caladan_log {
 
 	struct extent extent;
 	uint64_t capacity, reserve, commits;
+	uint64_t horizon_distance; /* from `settled`; it bounds the search for the end */
 	size_t buffer_size;
 	bool torn;
 	struct caladan_reader *popper;
@@ -133,14 +134,6 @@ static inline struct anchor *next_anchor(const struct caladan_log *log)
 static inline uint64_t ring_offset(const struct caladan_log *log, uint64_t position)
 {
 	return log->extent.offset + CALADAN_BLOCK + position % log->capacity;
-}
-
-/* How far past `settled` commits may start, which bounds the search for the end after a crash. */
-static inline uint64_t horizon_distance(const struct caladan_log *log)
-{
-	const uint64_t most = 16 << 20;
-
-	return min(most, block_ceiling(log->capacity / 2));
 }
 
 /* Every lap's writes stop short of the block that the anchored head is in. */

@@ -5,9 +5,10 @@
 
 #include "internal.h"
 
-#define DEFAULT_BUFFER_SIZE (1 << 20)
-#define MAX_BUFFER_SIZE	    (CALADAN_MAX_ENTRY + CALADAN_BLOCK)
-#define MAX_POSITION	    (1ULL << 62)
+#define DEFAULT_BUFFER_SIZE  (1 << 20)
+#define MAX_BUFFER_SIZE	     (CALADAN_MAX_ENTRY + CALADAN_BLOCK)
+#define MAX_HORIZON_DISTANCE (16 << 20)
+#define MAX_POSITION	     (1ULL << 62)
 
 /* The anchor's block, and then both commits' buffers. */
 static size_t memory_size(const struct caladan_log *log)
@@ -34,6 +35,7 @@ static struct caladan_log *log_allocate(struct caladan_area *area, const struct 
 	log->area = area;
 	log->extent = *extent;
 	log->capacity = extent->size - 2 * CALADAN_BLOCK;
+	log->horizon_distance = min(MAX_HORIZON_DISTANCE, block_ceiling(log->capacity / 2));
 	log->buffer_size = block_ceiling(min(buffer_size, min(log->capacity, MAX_BUFFER_SIZE)));
 	log->twin = (struct twin){
 		.magic = ANCHOR_MAGIC,
@@ -114,10 +116,10 @@ static int find_extent(struct caladan_area *area, const char *name,
 static int bring_up(struct caladan_log *log)
 {
 	if (!caladan_extent_find(log->area, log->extent.name))
-		return begin_epoch(log, horizon_distance(log))
+		return begin_epoch(log, log->horizon_distance)
 			       ?: caladan_extent_add(log->area, &log->extent);
 	if (!log->area->read_only)
-		return recover(log) ?: begin_epoch(log, horizon_distance(log));
+		return recover(log) ?: begin_epoch(log, log->horizon_distance);
 	log->error = -EROFS;
 	return recover(log);
 }

@@ -110,10 +110,16 @@ static void submit(struct caladan_request *request, enum caladan_operation opera
 	caladan_nvme_submit(&nvme.device, request);
 }
 
+static void poll_all(void)
+{
+	while (caladan_nvme_poll(&nvme.device))
+		;
+}
+
 static void finish(int requests)
 {
 	while (run_controller(CLOISTER_STORAGE_POLLED, 0))
-		assert_true(caladan_nvme_poll(&nvme.device));
+		poll_all();
 	assert_int_equal(ended, requests);
 	ended = 0;
 }
@@ -155,7 +161,7 @@ TEST(an_error_in_one_part_fails_the_request)
 
 	submit(&request, CALADAN_WRITE, memory, DISK_SIZE / 2);
 	run_controller(CLOISTER_STORAGE_POLLED, MEDIA_ERROR);
-	caladan_nvme_poll(&nvme.device);
+	poll_all();
 	finish(1);
 	assert_int_equal(last_error, -EIO);
 }

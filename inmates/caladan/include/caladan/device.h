@@ -31,7 +31,7 @@ struct caladan_request {
 struct caladan_device_operations {
 	/* Takes any number of requests of any size. */
 	void (*submit)(struct caladan_device *device, struct caladan_request *request);
-	/* Ends the requests that are complete, and says whether there were any. */
+	/* Takes one or more completions, and says whether there were any. */
 	bool (*poll)(struct caladan_device *device);
 	/* True if `descriptor` will become readable when the next request is complete. */
 	bool (*may_sleep)(struct caladan_device *device);
