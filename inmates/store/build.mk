@@ -66,13 +66,18 @@ $(STORE_TESTS)/with-clients: $(STORE_TESTS)/server $(STORE_TESTS)/tool $(STORE_P
 	$(Q)printf '#!/bin/sh\nexec $(PYTHON) -m pytest -c ci/pytest.ini --rootdir . inmates/store/tests "$$@"\n' >$@
 	$(Q)chmod +x $@
 
+.PHONY: test-store-kills
+test-store-kills: packages kernels
+	$(Q)STORE_KILLS=20 $(PYTHON) -m pytest -c ci/pytest.ini --rootdir . ci/tests/test_store.py -k killing
+
 install-store: $(STORE_PROGRAMS)
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $^
 
 tidy-store:
 	$(call tidy,$(wildcard inmates/store/*.c inmates/store/*/*.c),$(STORE_CFLAGS) $(STORE_ON_LINUX))
 
-PRODUCTS += $(STORE_PROGRAMS)
+PRODUCTS += $(STORE_PROGRAMS) $(REDIS_SERVER)
+ROOT_PROGRAMS += redis-cli redis-benchmark
 IMAGES += $(BUILD)/images/store
 UNIT_TESTS += $(STORE_UNIT_TESTS) $(STORE_TESTS)/with-clients
 INSTALL_STEPS += install-store
