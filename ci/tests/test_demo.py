@@ -7,9 +7,10 @@ from machine import TOP
 
 
 def test_the_demo_shows_its_cells_and_a_swap_and_destroys_them(machine):
-    output = machine.check(f"sh {machine.put('demo', TOP / 'ci/guest/demo')}")
+    output = machine.check(f"SWAPS=2 sh {machine.put('demo', TOP / 'ci/guest/demo')}")
     assert "timer latency:" in output and "Linux cell ready" in output
     assert "node 1: paused for" in output and "FAILED" not in output
+    assert "No write was lost" in output
     assert [cell["name"] for cell in machine.json("cell list")] == ["root"]
 
 

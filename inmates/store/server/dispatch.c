@@ -50,11 +50,12 @@ static inline struct slot *slot_for(struct bytes name)
 
 static __attribute__((constructor)) void index_commands(void)
 {
+	/* The most used come first, and so get their first choice of slot. */
 	static const struct command *const groups[] = {
-		backup_commands, combining_commands, connection_commands,  expiry_commands,
-		hash_commands,	 info_commands,	     key_commands,	   list_commands,
-		range_commands,	 scan_commands,	     set_commands,	   sorted_set_commands,
-		string_commands, substring_commands, transaction_commands,
+		string_commands,     hash_commands,	 list_commands,	  set_commands,
+		sorted_set_commands, key_commands,	 expiry_commands, transaction_commands,
+		range_commands,	     substring_commands, scan_commands,	  combining_commands,
+		connection_commands, info_commands,	 backup_commands,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {

@@ -13,7 +13,8 @@
 #define UNTRUSTED_ARGUMENTS 10
 #define UNTRUSTED_LENGTH    (16 * KIB)
 #define USUAL_ARGUMENTS	    1024
-#define USUAL_DIGITS	    9
+#define USUAL_DIGITS	    4 /* so that the shortest argument is still read the quick way */
+#define BASE		    10
 #define CRLF_LENGTH	    2
 #define PROTOCOL_ERROR	    "ERR Protocol error: "
 
@@ -63,24 +64,34 @@ static OUT_OF_LINE const char *read_unusual_length(const char *at, const char *e
 	return line_end + CRLF_LENGTH;
 }
 
+static inline uint64_t digit_value(char digit)
+{
+	return (uint8_t)digit - (uint64_t)'0';
+}
+
 /* Returns what follows the line, or NULL if it is incomplete. What is no number is INT64_MAX. */
 static inline const char *read_length(const char *at, const char *end, int64_t *length)
 {
-	const char *next = at, *last = end - 1;
-	uint64_t value = 0;
+	const char *next;
+	int64_t unusual;
 
-	for (; next < last && (uint8_t)(*next - '0') <= 9; next++)
-		value = value * 10 + (*next - '0');
-	if (next >= last || *next != '\r' || (size_t)(next - at - 1) >= USUAL_DIGITS ||
-	    *at == '0') {
-		int64_t unusual;
+	if (end - at >= USUAL_DIGITS + CRLF_LENGTH && digit_value(*at) - 1 < BASE - 1) {
+		uint64_t value = digit_value(*at);
 
-		next = read_unusual_length(at, end, &unusual);
-		*length = unusual;
-		return next;
+#pragma GCC unroll 8
+		for (int i = 1; i <= USUAL_DIGITS; i++) {
+			if (at[i] == '\r') {
+				*length = value;
+				return at + i + CRLF_LENGTH;
+			}
+			if (digit_value(at[i]) >= BASE)
+				break;
+			value = value * BASE + digit_value(at[i]);
+		}
 	}
-	*length = value;
-	return next + CRLF_LENGTH;
+	next = read_unusual_length(at, end, &unusual);
+	*length = unusual;
+	return next;
 }
 
 static OUT_OF_LINE enum parse_result refuse_marker(struct request *request, char marker)
