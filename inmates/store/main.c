@@ -24,6 +24,7 @@
 #define REFUSED_CONNECTIONS 240 /* beyond the limit, to tell them so */
 #define DEFAULT_FILE_SIZE   (1024 * MIB)
 #define MIN_MEMORY	    (8 * MIB)
+#define DISK_SPIN_US	    5000 /* a commit is awaited by polling for this long, and then asleep */
 #define HEAP_STEP	    (4 * MIB)
 
 struct options {
@@ -166,7 +167,13 @@ static void set_up_memory(size_t size)
 
 static enum net_activity poll_store(UNUSED struct net_poller *poller)
 {
-	return store_poll() ? NET_BUSY : NET_IDLE;
+	static uint64_t busy_us;
+
+	if (store_poll()) {
+		busy_us = net_now_us();
+		return NET_BUSY;
+	}
+	return caladan_busy(area) && net_now_us() - busy_us < DISK_SPIN_US ? NET_WAITING : NET_IDLE;
 }
 
 static bool may_sleep(UNUSED struct net_poller *poller)

@@ -24,6 +24,7 @@ enum store_health store_health;
 uint64_t store_opened_us, store_expired_keys;
 
 static struct caladan_area *area;
+static uint64_t polled;	  /* the last transaction that Caladan has had the chance to commit */
 static uint64_t released; /* the last transaction whose replies have been */
 static uint64_t rest_us, rest_end_us, adjusted_us;
 static bool expiring;
@@ -113,8 +114,10 @@ static bool work_in_background(bool committed)
 
 bool store_poll(void)
 {
-	bool busy = caladan_poll(area), committed = journal.durable != released;
+	bool busy = caladan_poll(area) || journal.ended != polled,
+	     committed = journal.durable != released;
 
+	polled = journal.ended;
 	if (committed) {
 		released = journal.durable;
 		output_release_durable();
@@ -125,7 +128,7 @@ bool store_poll(void)
 		blocking_wake();
 	clients_free_gone();
 	return work_in_background(committed) || busy || watch_fired || journal.failed ||
-	       journal.durable != released;
+	       journal.ended != polled;
 }
 
 static void end_rest_if_due(void)

@@ -32,7 +32,7 @@ extern uint64_t store_opened_us, store_expired_keys;
 bool store_open(struct caladan_area *area);
 /* Drops the clients, and makes all that was written durable. */
 void store_close(void);
-/* Commits, releases replies and does background work. Returns whether it is to be called again. */
+/* Commits, releases replies and does background work. Returns whether it found any. */
 bool store_poll(void);
 /* Does what depends on time. Returns after how many microseconds it is due again. */
 uint64_t store_tick(void);
