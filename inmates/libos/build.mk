@@ -34,6 +34,23 @@ $(BUILD)/images/libos: $(LIBOS_OBJECTS) $(CORE_LIBRARY) $(CORE)/lib/program.ld
 
 IMAGES += $(BUILD)/images/libos
 
+# The parts that need no kernel are tested on the host.
+
+LIBOS_HOST_CFLAGS := $(COMMON_CFLAGS) $(CORE_INCLUDES) $(LIBOS_FLAGS)
+LIBOS_HOST_SOURCES := $(wildcard $(LIBOS)/memory/*.c $(LIBOS)/tests/*.c) \
+	$(addprefix $(LIBOS)/,base/heap.c base/words.c program/executable.c)
+LIBOS_HOST_OBJECTS := $(patsubst $(LIBOS)/%,$(LIBOS_OBJ)/host/%.o,$(LIBOS_HOST_SOURCES))
+
+$(LIBOS_HOST_OBJECTS): $(LIBOS_OBJ)/host/%.o: $(LIBOS)/%
+	$(call step,CC)
+	$(Q)$(CC) $(LIBOS_HOST_CFLAGS) $(SANITIZE) $(DEPFLAGS) -c -o $@ $<
+
+$(BUILD)/tests/libos: $(LIBOS_HOST_OBJECTS)
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
+
+UNIT_TESTS += $(BUILD)/tests/libos
+
 # Each folder of tests/ is a static Linux program.
 
 LIBOS_TEST_CFLAGS = $(COMMON_CFLAGS) -D_GNU_SOURCE $(CORE_INCLUDES)
@@ -73,3 +90,10 @@ $(BUILD)/test-images/dpdk-l2fwd: | $(DPDK)
 		$(LIBOS_DPDK_LIBS)
 
 TEST_IMAGES += $(BUILD)/test-images/dpdk-l2fwd
+
+tidy-libos: $(LIBOS_OBJ)/call_names.h
+	$(call tidy,$(filter %.c,$(LIBOS_SOURCES)) $(LIBOS)/time/vdso.c,$(LIBOS_CFLAGS))
+	$(call tidy,$(wildcard $(LIBOS)/tests/*.c),$(LIBOS_HOST_CFLAGS))
+	$(call tidy,$(LIBOS_TEST_SOURCES),$(LIBOS_TEST_CFLAGS) $(NET_DPDK_CFLAGS))
+
+TIDY_STEPS += tidy-libos

@@ -36,6 +36,9 @@ static void report_settings(struct report *report, const struct config *config)
 	report_text(report, "image", config->image);
 	report_text(report, "initrd", config->initrd);
 	report_text(report, "arguments", config->arguments);
+	report_texts(report, "environment",
+		     &(struct buffer){ .data = (void *)config->environment,
+				       .size = config->environment_size });
 	report_text(report, "kernel", config->kernel);
 	report_nodes(report, config);
 	report_flag(report, "share_cores", config->share_cores);

@@ -44,7 +44,7 @@ const struct command commands[] = {
 			"  /dts-v1/;\n"
 			"  / {\n"
 			"      label = \"web\";        // default: the file's base name\n"
-			"      kind = \"linux\";       // or \"core\", or \"bare\", the default\n"
+			"      kind = \"linux\";       // or \"core\", \"dataplane\", or \"bare\", the default\n"
 			"      cpu-count = <2>;      // or cpu-list = \"2-3,6\";\n"
 			"      share-cores;          // SMT siblings may be in other cells\n"
 			"      memory = \"256M\";\n"
@@ -54,7 +54,9 @@ const struct command commands[] = {
 			"      sealed;               // root cannot get at its memory\n"
 			"  };\n\n"
 			"A core cell also takes kernel = \"core-kernel-rt\"; and, for a node that differs,\n"
-			"node1 { kernel = ...; image = ...; arguments = ...; };\n",
+			"node1 { kernel = ...; image = ...; arguments = ...; };\n"
+			"A dataplane cell is a core cell that runs a static Linux program, and also takes\n"
+			"environment = \"NAME=VALUE\", ...;\n",
 	},
 	{
 		.group = "cell",

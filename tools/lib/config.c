@@ -182,6 +182,21 @@ static bool read_arguments(struct config *config, struct value value, struct err
 	       config_set_text(config->arguments, sizeof(config->arguments), text, error);
 }
 
+static bool read_environment(struct config *config, struct value value, struct error *error)
+{
+	if (!value_is_strings(value))
+		return fail(error, "this takes a list of texts, such as \"TZ=UTC\", \"LANG=C\"");
+	if (value.size > sizeof(config->environment))
+		return fail(error, "this is longer than the limit of %zu bytes",
+			    sizeof(config->environment));
+	for (const char *at = value.bytes; at < value.bytes + value.size; at += strlen(at) + 1)
+		if (*at == '=' || at[strcspn(at, "= ")] != '=')
+			return fail(error, "\"%s\" is not of the form NAME=VALUE", at);
+	memcpy(config->environment, value.bytes, value.size);
+	config->environment_size = value.size;
+	return true;
+}
+
 static bool read_sealed(struct config *config, struct value value, struct error *error)
 {
 	return value_to_flag(value, &config->sealed, error);
@@ -255,6 +270,12 @@ static void write_arguments(const struct config *config, struct buffer *value)
 	put_text(value, config->arguments);
 }
 
+static void write_environment(const struct config *config, struct buffer *value)
+{
+	if (config->environment_size)
+		buffer_append(value, config->environment, config->environment_size);
+}
+
 static void write_sealed(const struct config *config, struct buffer *value)
 {
 	put_flag(value, config->sealed);
@@ -275,6 +296,7 @@ static const struct property {
 	{ "image", read_image, write_image },
 	{ "initrd", read_initrd, write_initrd },
 	{ "arguments", read_arguments, write_arguments },
+	{ "environment", read_environment, write_environment },
 	{ "sealed", read_sealed, write_sealed },
 	{ "kernel", read_kernel, write_kernel },
 	{ "devices", read_devices, write_devices },
@@ -363,6 +385,8 @@ static bool check_whole(struct config *config, struct error *error)
 			error,
 			"%s: Linux's driver needs the admin queue, which root keeps; give the cell a whole drive with \"devices\"",
 			config->devices.storages[0].name);
+	if (config->environment_size && config->kind != KIND_DATAPLANE)
+		return fail(error, "environment: only a dataplane cell's program has one");
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
 	return node_config_check(config, error);

@@ -31,6 +31,8 @@ struct config {
 	uint64_t memory;
 	char image[PATH_MAX], initrd[PATH_MAX];
 	char arguments[ARGUMENTS_SIZE];
+	char environment[ARGUMENTS_SIZE]; /* strings, one after the other */
+	size_t environment_size;
 	char kernel[PATH_MAX];
 	struct node_config nodes;
 	struct device_config devices;

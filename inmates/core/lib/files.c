@@ -11,7 +11,8 @@
 
 struct newc_header {
 	char magic[6];
-	char inode[NEWC_DIGITS], mode[NEWC_DIGITS], unused[4][NEWC_DIGITS], size[NEWC_DIGITS];
+	char inode[NEWC_DIGITS], mode[NEWC_DIGITS], owner[2][NEWC_DIGITS];
+	char links[NEWC_DIGITS], time[NEWC_DIGITS], size[NEWC_DIGITS];
 	char devices[4][NEWC_DIGITS], name_size[NEWC_DIGITS], check[NEWC_DIGITS];
 };
 
@@ -57,26 +58,49 @@ static const char *without_root(const char *name)
 	return name;
 }
 
-bool archive_next(struct file archive, uint64_t *position, struct archive_entry *entry)
+/* Returns its header, or NULL at the end. */
+static const struct newc_header *read_entry(struct file archive, uint64_t *position,
+					    struct archive_entry *entry)
 {
 	const char *bytes = archive.bytes;
 	const struct newc_header *header;
 	uint64_t name = *position + sizeof(*header), name_size, data;
 
 	if (name > archive.size)
-		return false;
+		return NULL;
 	header = (const struct newc_header *)&bytes[*position];
 	name_size = field(header->name_size);
 	data = padded(name + name_size);
 	if (memcmp(header->magic, NEWC_MAGIC, strlen(NEWC_MAGIC)) != 0 || !name_size ||
 	    data + field(header->size) > archive.size || bytes[name + name_size - 1] ||
 	    !strcmp(&bytes[name], NEWC_TRAILER))
-		return false;
+		return NULL;
 
 	*entry = (struct archive_entry){ without_root(&bytes[name]),
 					 field(header->mode),
 					 { &bytes[data], field(header->size) } };
 	*position = padded(data + entry->file.size);
+	return header;
+}
+
+static bool same_file(const struct newc_header *one, const struct newc_header *other)
+{
+	return !memcmp(one->inode, other->inode, sizeof(one->inode)) &&
+	       !memcmp(one->devices, other->devices, sizeof(one->devices));
+}
+
+/* Of a file's hard links, only the last has the contents. */
+bool archive_next(struct file archive, uint64_t *position, struct archive_entry *entry)
+{
+	const struct newc_header *header = read_entry(archive, position, entry), *later;
+	struct archive_entry link;
+
+	if (!header || (entry->mode & FILE_TYPE_MASK) != C_ISREG || field(header->links) < 2)
+		return header;
+	for (uint64_t at = *position;
+	     !entry->file.size && (later = read_entry(archive, &at, &link));)
+		if (same_file(header, later))
+			entry->file = link.file;
 	return true;
 }
 

@@ -119,8 +119,7 @@ static long erase(struct contents *contents, uint64_t start, uint64_t end)
 	if (contents->pins)
 		return -EBUSY; /* a device may still write there */
 	space_withdraw(contents, start, end);
-	contents_erase(contents, start, end);
-	return 0;
+	return contents_erase(contents, start, end) ? 0 : -ENOSPC;
 }
 
 long inode_resize(struct inode *inode, uint64_t size)

@@ -101,15 +101,20 @@ static void zero_within_page(struct contents *contents, uint64_t start, uint64_t
 		memset(frames_pointer(address), 0, end - start);
 }
 
-void contents_erase(struct contents *contents, uint64_t start, uint64_t end)
+bool contents_erase(struct contents *contents, uint64_t start, uint64_t end)
 {
 	uint64_t page_size = contents_page_size(contents);
 	uint64_t first = MIN(align_up(start, page_size), end);
 	uint64_t last = MAX(align_down(end, page_size), first);
 
-	if (end >= contents->original_size)
-		contents->original_size = MIN(contents->original_size, start);
+	/* The original would show through a hole, so what follows that gets pages first. */
+	for (uint64_t at = align_down(end, page_size); at < contents->original_size;
+	     at += page_size)
+		if (!contents_provide(contents, at, 0))
+			return false;
+	contents->original_size = MIN(contents->original_size, start);
 	zero_within_page(contents, start, first);
 	zero_within_page(contents, last, end);
 	release_pages(contents, first / page_size, last / page_size);
+	return true;
 }

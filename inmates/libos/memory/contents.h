@@ -27,8 +27,8 @@ gpa_t contents_provide(struct contents *contents, uint64_t offset, gpa_t wanted)
 void contents_read(const struct contents *contents, uint64_t offset, void *buffer, size_t size);
 /* Returns how many bytes there was memory for. */
 size_t contents_write(struct contents *contents, uint64_t offset, const void *bytes, size_t size);
-/* Zeroes a range and frees its pages, which nothing may have mapped. */
-void contents_erase(struct contents *contents, uint64_t start, uint64_t end);
+/* Zeroes a range and frees its pages, which nothing may have mapped. Only a hole can fail. */
+bool contents_erase(struct contents *contents, uint64_t start, uint64_t end);
 
 static inline uint64_t contents_page_size(const struct contents *contents)
 {

@@ -16,6 +16,7 @@
 #define LAZY_FLAGS   (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)
 #define PLACED_FLAGS (MAP_FIXED | MAP_FIXED_NOREPLACE)
 #define LOW_MAPPINGS 0x40000000ULL /* MAP_32BIT's are from here to twice this */
+#define RESERVE	     (512 * KIB) /* so that stacks can grow and files open after malloc() has failed */
 
 static uintptr_t program_break = BREAK_START;
 static bool lock_future;
@@ -34,6 +35,11 @@ static bool is_range(uintptr_t start, uint64_t size)
 static bool is_forbidden(int protection)
 {
 	return protection & PROT_WRITE && protection & PROT_EXEC;
+}
+
+static bool can_back(uint64_t size)
+{
+	return size + RESERVE <= frames_free_bytes();
 }
 
 static uintptr_t end_of(uintptr_t start, uint64_t size)
@@ -174,7 +180,7 @@ static long map(struct region *region, uintptr_t address, uint64_t size, int fla
 
 	size = align_up(size, is_large(region) ? LARGE_SIZE : FRAME_SIZE);
 	if (is_backed_at_once(region, flags) && region->protection && flags & MAP_ANONYMOUS &&
-	    !(flags & MAP_FIXED) && size > frames_free_bytes())
+	    !(flags & MAP_FIXED) && !can_back(size))
 		return -ENOMEM;
 	result = place(region, address, size, flags, &identity);
 	if (result < 0)
@@ -237,7 +243,7 @@ static long add_tail(struct region head, uintptr_t start, uintptr_t end)
 	head.offset = region_offset(&head, head.end);
 	head.start = start;
 	head.end = end;
-	if (anonymous && end - start > frames_free_bytes())
+	if (anonymous && !can_back(end - start))
 		return -ENOMEM;
 	if (space_add(&head))
 		return -ENOMEM;

@@ -29,6 +29,12 @@ static bool in_library(uintptr_t address)
 	return address >= CORE_IMAGE_ADDRESS && address < CORE_IMAGE_END;
 }
 
+/* There the program's registers are as they were saved. */
+static bool is_resuming(uintptr_t rip)
+{
+	return rip >= (uintptr_t)resume_start && rip < (uintptr_t)resume_end;
+}
+
 static void send_runner_to(void (*entry)(void))
 {
 	runner.registers.rip = (uintptr_t)entry;
@@ -44,7 +50,7 @@ static void interrupt_runner(void)
 	rip = runner.registers.rip;
 	if (!in_library(rip))
 		*node_registers = runner.registers;
-	else if (rip < (uintptr_t)resume_start || rip >= (uintptr_t)resume_end)
+	else if (!is_resuming(rip))
 		return;
 	core_stop(CAP_THREAD);
 	send_runner_to(node_resume_program);
@@ -76,7 +82,7 @@ static void serve_fault(const uint64_t *fault)
 	runner.registers.rdi = vector;
 	runner.registers.rsi = address;
 	runner.registers.rdx = result;
-	runner.registers.rcx = in_library(rip);
+	runner.registers.rcx = in_library(rip) && !is_resuming(rip);
 	send_runner_to(fault_entry);
 }
 

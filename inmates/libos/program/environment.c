@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * The program's environment: the cell file's `environment`, and CLOISTER_<NODE>_<PROPERTY> for each
- * property of its nic and storage nodes. The first of a name wins, as getenv() has it.
+ * property of its nic and storage nodes.
  */
 #include <libfdt.h>
 
 #include "devices/devices.h"
 #include "program/program.h"
+
+#define OWN_VARIABLES "environment"
 
 static const char *const defaults[] = { "HOME=/", "PATH=/usr/bin:/bin", "TERM=dumb" };
 
@@ -104,12 +106,25 @@ static void put_devices(struct strings *strings, const void *config, const char 
 	}
 }
 
+static bool is_overridden(const void *config, const char *variable)
+{
+	size_t name_size = strchr(variable, '=') + 1 - variable;
+	const char *own;
+
+	for (int index = 0; (own = fdt_stringlist_get(config, 0, OWN_VARIABLES, index, NULL));
+	     index++)
+		if (!strncmp(own, variable, name_size))
+			return true;
+	return false;
+}
+
 static void put_all(struct strings *strings, const void *config)
 {
-	for (int index = 0; index < fdt_stringlist_count(config, 0, "environment"); index++)
-		put_variable(strings, fdt_stringlist_get(config, 0, "environment", index, NULL));
+	for (int index = 0; index < fdt_stringlist_count(config, 0, OWN_VARIABLES); index++)
+		put_variable(strings, fdt_stringlist_get(config, 0, OWN_VARIABLES, index, NULL));
 	for (size_t index = 0; index < COUNT_OF(defaults); index++)
-		put_variable(strings, defaults[index]);
+		if (!is_overridden(config, defaults[index]))
+			put_variable(strings, defaults[index]);
 	put_text(strings, "CLOISTER_CELL=");
 	put_variable(strings, cell_name);
 	put_devices(strings, config, "nic");

@@ -127,6 +127,13 @@ static void lose_stack(volatile char *address)
 	__asm__ volatile("lea 8(%0), %%rsp; push %%rax" : : "r"(address) : "memory");
 }
 
+static void raise_with_bad_handler(volatile char *unused)
+{
+	(void)unused;
+	signal(SIGUSR2, (sighandler_t)(1UL << 62));
+	raise(SIGUSR2);
+}
+
 static void try_faults(void)
 {
 	static char stack[16 * PAGE];
@@ -135,6 +142,7 @@ static void try_faults(void)
 	show_fault("division", divide_by_zero, NULL);
 	show_fault("bad instruction", run_nonsense, NULL);
 	show_fault("running data", run_data, stack);
+	show_fault("no such handler", raise_with_bad_handler, stack);
 	SHOW(sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = 1 }, NULL));
 	SHOW(sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL));
 	show_fault("no stack", lose_stack, (void *)PAGE);

@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Static Linux programs in dataplane cells."""
+
+import re
+import subprocess
+import time
+
+import pytest
+
+from machine import TOP
+
+NIC = 'nic { parent = "eth0"; address = "10.0.2.20/24"; };'
+PROBE = TOP / "build/test-images/libos-probe"
+
+
+def run_program(machine, image, arguments="", body="", **properties):
+    defaults = {"kind": "dataplane", "memory": "48M", "image": image, "arguments": arguments}
+    return machine.run_cell("program", body, **(defaults | properties))
+
+
+def status_of(cell):
+    """Waits for its end."""
+    if cell.wait() == 0:
+        return 0
+    return int(re.search(r"status (\d+)", cell.show()["failure"])[1])
+
+
+def make_initrd(machine, folder):
+    names = "\n".join(str(path.relative_to(folder)) for path in sorted(folder.rglob("*")))
+    archive = subprocess.run(["cpio", "--quiet", "-o", "-H", "newc"], cwd=folder, check=True,
+                             input=names.encode(), stdout=subprocess.PIPE).stdout
+    return machine.put("files.cpio", archive)
+
+
+@pytest.fixture
+def broadcasts(machine):
+    """Root sends a stream of them, which every VF receives."""
+    process = machine.check("ping -q -i 0.05 -w 600 10.0.2.255 >/dev/null 2>&1 & echo $!")
+    yield
+    machine.check(f"kill {process}")
+
+
+def test_calls_do_what_they_do_on_linux(machine):
+    arguments = """/tmp/conformance 'two words' "" back\\ slash"""
+    program = machine.put("conformance", TOP / "build/test-images/libos-conformance")
+    on_linux = machine.check(f"cp {program} /tmp/program; chmod +x /tmp/program; "
+                             f"/tmp/program {arguments} | cat; "
+                             "rm -r /tmp/program /tmp/conformance").splitlines()
+    assert on_linux[-1] == "done"
+
+    cell = run_program(machine, program, arguments)
+    assert status_of(cell) == 0, cell.console()
+    in_cell = cell.console().splitlines()
+    in_cell.remove("libos: system call number 9999 is not supported")
+    assert in_cell == on_linux
+
+
+@pytest.mark.parametrize("image, arguments, status, said", [
+    ("libos-probe", "exit 42", 42, []),
+    ("libos-probe", "miss", 0, ["call getxattr is not supported", "call fork is not supported"]),
+    ("libos-probe", "crash 0x18", 139, [r"signal 11 \(SIGSEGV\) at 0x4\w+, address 0x18$"]),
+    ("libos-probe", "overcommit", 137, ["used up the cell's memory"]),
+    ("libos-probe", "it's", 126, ["arguments: a quote is not closed"]),
+    ("/usr/bin/jq", "", 126, ["jq is dynamically linked"]),
+])
+def test_how_a_program_ends(machine, image, arguments, status, said):
+    cell = run_program(machine, image, arguments, memory="32M")
+    assert status_of(cell) == status
+    lines = cell.console().splitlines()
+    assert len(lines) == len(said) and all(map(re.search, said, lines)), lines
+
+
+def test_malloc_fails_when_the_cell_is_full(machine):
+    cell = run_program(machine, "libos-probe", "fill")
+    assert status_of(cell) == 0
+    free, taken, free_again = map(int, re.findall(r"\d+", cell.console()))
+    assert 24 <= free <= min(taken + 2, free_again + 1)
+
+
+def test_a_program_gets_its_files_environment_and_date(machine, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/probe").write_bytes(PROBE.read_bytes())
+    (tmp_path / "first").write_text("one text\n")
+    (tmp_path / "hard").hardlink_to(tmp_path / "first")
+    (tmp_path / "bin/soft").symlink_to("../first")
+    cell = run_program(machine, "bin/probe", "describe /first hard bin/soft",
+                       'environment = "TERM=vt100", "WORDS=a b";', cpu_count=2,
+                       initrd=make_initrd(machine, tmp_path))
+    assert status_of(cell) == 0
+    assert cell.show()["environment"] == ["TERM=vt100", "WORDS=a b"]
+    date, *lines = cell.console().splitlines()
+    assert abs(int(date.removeprefix("time ")) - time.time()) < 3600
+    assert sorted(lines) == ["/first: one text", "CLOISTER_CELL=program", "HOME=/",
+                             "PATH=/usr/bin:/bin", "TERM=vt100", "WORDS=a b",
+                             "bin/soft: one text", "hard: one text"]
+
+
+@pytest.mark.parametrize("kind, value, cause", [
+    ("dataplane", '"A = b"', "NAME=VALUE"), ("dataplane", "<1>", "a list of texts"),
+    ("core", '"A=b"', "only a dataplane"),
+])
+def test_a_bad_environment_is_refused(machine, kind, value, cause):
+    path = machine.cell_file("bad", f"environment = {value};", kind=kind)
+    result = machine.run(f"cloister cell check {path}")
+    assert result.status == 1 and "environment: " in result.stderr and cause in result.stderr
+
+
+def test_polling_the_clock_enters_no_kernel(machine):
+    cell = run_program(machine, "libos-probe", "poll")
+    cell.wait_for("ready")
+    for kernel in ("core-kernel-debug", "core-kernel-rt", "core-kernel"):
+        machine.check(f"cloister kernel replace program {kernel}")
+        cell.type(kernel)
+        cell.wait_for(f"entries after {kernel}\n")
+    assert re.findall(r"(\d+) kernel entries", cell.console()) == ["0", "0", "0"]
+
+
+def wait_for_more_packets(cell):
+    """Waits until l2fwd has reported that it sent some since this was called."""
+    last = ("$(cloister cell console program | "
+            "awk '/^Total packets sent: +[0-9]+$/ { count = $4 } END { print count + 0 }')")
+    before = int(cell.machine.check(f"echo {last}"))
+    for _ in range(2):  # the first report may have been on its way
+        cell.machine.until(f"[ {last} -gt {before} ]")
+        before = int(cell.machine.check(f"echo {last}"))
+
+
+def test_dpdks_example_forwards_through_a_swap_and_a_move(machine, broadcasts):
+    cell = run_program(machine, "dpdk-l2fwd", "-l 0 -- -p 1 -T 1", NIC, memory="96M")
+    wait_for_more_packets(cell)
+    exits = cell.exits()
+    wait_for_more_packets(cell)
+    assert cell.exits() == exits
+
+    machine.check("cloister kernel replace program core-kernel-debug; "
+                  "cloister node move program 0 --cpu 1")
+    wait_for_more_packets(cell)
+    cell.type("\x03")
+    assert status_of(cell) == 0
+    assert "Bye..." in cell.console() and "libos:" not in cell.console()
+
+
+def test_a_device_writes_only_to_dma_memory(machine, broadcasts):
+    cell = run_program(machine, "libos-dma", "--in-memory", NIC, memory="64M")
+    cell.wait_for("beside the KCB: ")
+    assert re.findall(r"^(.*): written$", cell.console(), re.MULTILINE) == ["open page"]
+    cell.wait_for("done")
+    assert cell.console().count(": intact") == 3
+    assert machine.json("cell stats program")["dma_faults"] > 0
+    machine.check("cloister kernel replace program core-kernel-debug")
+    assert cell.show()["state"] == "running"
