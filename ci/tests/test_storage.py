@@ -72,6 +72,17 @@ def test_refusals_leave_the_drive_as_it_was(machine):
     assert "holds <owner>" in assert_passes(owner)
 
 
+def test_the_next_command_clears_up_after_one_that_was_killed(machine):
+    file = machine.cell_file("killed", storage(2), image="storage-probe", arguments="wait")
+    machine.run(f"cloister cell run {file} & "
+                f"while kill -0 $! && [ ! -e {DRIVE}/virtfn0/driver ]; do :; done; "
+                "kill -9 $!; wait; cloister cell destroy killed")
+    cell = probe(machine, "next", 2, "write")
+    assert_passes(cell)
+    cell.do("destroy")
+    assert enabled_vfs(machine) == 0
+
+
 def test_vfs_that_root_enabled_stay(machine):
     machine.check(f"cd {DRIVE}; echo 0 >sriov_drivers_autoprobe; echo 1 >sriov_numvfs")
     try:

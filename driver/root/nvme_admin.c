@@ -35,7 +35,7 @@ int admin_enable(struct admin *admin)
 
 	admin->issued = 0;
 	admin->capabilities = lo_hi_readq(registers + NVME_REG_CAP);
-	if (admin->capabilities == U64_MAX)
+	if (!admin->capabilities || admin->capabilities == U64_MAX) /* nothing answers */
 		return -ENODEV;
 	if (NVME_CAP_MPSMIN(admin->capabilities) ||
 	    !(NVME_CAP_CSS(admin->capabilities) & NVME_CAP_CSS_NVM))
