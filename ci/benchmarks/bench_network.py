@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Echoes from the network stack, and from the same programs on Linux's sockets"""
 
-import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from machine.session import Cell, Machine
 
@@ -18,6 +17,8 @@ UDP_TARGET = 8
 # Datagrams in flight or connections, and the requests that are measured.
 UDP_LOADS = {1: 3000, 64: 20000}
 TCP_LOADS = {1: 3000, 50: 5000}
+
+Server = Callable[[Machine, str], AbstractContextManager[Cell]]
 
 
 def nic(address: str) -> str:
@@ -66,7 +67,7 @@ class Bench:
         self.machine.check(f"cloister cell create {file}; cloister cell load client")
         client = Cell(self.machine, "client")
         counts = self.measure(server, lambda: (client.do("start"), client.wait()))
-        assert re.search(f"{count} echoes in", client.console()), client.console()
+        assert f"{count} echoes in" in client.console(), client.console()
         client.do("destroy")
         return counts
 
@@ -74,13 +75,12 @@ class Bench:
         with TcpClients(self.port, connections) as clients:
             return self.measure(server, lambda: clients.echoes(count, TCP_SIZE))
 
-    def compare(self, program: str, loads: dict[int, int],
-                run: Callable[[Cell, int, int], Counts]) -> Iterator[tuple[int, Counts, Counts]]:
-        counts = []
-        for start in our_server, linux_server:
-            with start(self.machine, program) as server:
-                counts.append([run(server, load, count) for load, count in loads.items()])
-        return zip(loads, counts[0], counts[1])
+    def run(self, start: Server) -> tuple[dict[int, Counts], dict[int, Counts]]:
+        with start(self.machine, "udp-echo") as server:
+            udp = {load: self.udp(server, load, count) for load, count in UDP_LOADS.items()}
+        with start(self.machine, "tcp-echo") as server:
+            tcp = {load: self.tcp(server, load, count) for load, count in TCP_LOADS.items()}
+        return udp, tcp
 
 
 def ratio_row(what: str, ours: Counts, linux: Counts, count: int, target: int = 0) -> Row:
@@ -97,11 +97,15 @@ def rows() -> Iterator[Row]:
         machine.check("cd /sys/class/net/eth0/device; echo 0 >sriov_drivers_autoprobe; "
                       "echo 2 >sriov_numvfs")
         bench = Bench(machine, meter, port)
-        for load, ours, linux in bench.compare("udp-echo", UDP_LOADS, bench.udp):
-            yield ratio_row(f"Instructions per UDP echo of 1 KiB, {load} in flight", ours, linux,
-                            UDP_LOADS[load], UDP_TARGET)
-            yield at_most("Exits in all that time", ours.exits, 0)
-            yield at_most("Instructions in its kernel", ours.kernel, 0)
-        for load, ours, linux in bench.compare("tcp-echo", TCP_LOADS, bench.tcp):
-            yield ratio_row(f"Instructions per TCP echo of 16 bytes, {load} at once", ours, linux,
-                            TCP_LOADS[load])
+        # Ours first: QEMU keeps the interrupt routes that Linux's driver sets in a function.
+        our_udp, our_tcp = bench.run(our_server)
+        linux_udp, linux_tcp = bench.run(linux_server)
+    for load, count in UDP_LOADS.items():
+        yield ratio_row(f"Instructions per UDP echo of 1 KiB, {load} in flight", our_udp[load],
+                        linux_udp[load], count, UDP_TARGET)
+    for load, count in TCP_LOADS.items():
+        yield ratio_row(f"Instructions per TCP echo of 16 bytes, {load} at once", our_tcp[load],
+                        linux_tcp[load], count)
+    ours = [*our_udp.values(), *our_tcp.values()]
+    yield at_most("Exits during all of our echoes", sum(counts.exits for counts in ours), 0)
+    yield at_most("Instructions in the cell's kernel", sum(counts.kernel for counts in ours), 0)

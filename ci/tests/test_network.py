@@ -89,3 +89,11 @@ def test_control_loop_moves_the_plant_and_prints_its_jitter(machine):
     loop.do("stop")
     first = loop.console().split("jitter of 1000 cycles of 1000 us")[1]
     assert sum(map(int, re.findall(r"(?:under|from) +\d+ us +(\d+)", first))) == 1000
+
+
+def test_the_stack_outlives_a_reset_of_the_parent(machine):
+    """Last, since it takes root's IPv6 address and its routes away."""
+    run_example(machine, "udp-echo").wait_for("echoing")
+    machine.check("ip link set eth0 down; ip link set eth0 up")
+    machine.until("ping -c 1 -W 1 10.0.2.22 >/dev/null")
+    machine.check(f"{UDP_LOAD} 10.0.2.22 2000 32 1024")

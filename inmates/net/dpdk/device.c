@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The stack's NIC: one queue each way on a DPDK port. A packet is an mbuf's private area. */
+#include <stdatomic.h>
+
 #include <rte_cycles.h>
 #include <rte_errno.h>
 #include <rte_ip.h>
@@ -29,6 +31,7 @@ _Static_assert(PACKET_HEADROOM == RTE_PKTMBUF_HEADROOM, "packet_data() is where 
 static uint16_t port;
 static struct rte_mempool *pool;
 static bool has_doorbell;
+static atomic_bool was_reset;
 static uint64_t clock_start, us_per_cycle; /* a fraction, of CLOCK_SHIFT bits */
 
 static struct rte_mbuf *received[DEVICE_BATCH], *unsent[DEVICE_BATCH];
@@ -102,6 +105,41 @@ static int start_port(const struct rte_eth_dev_info *info, bool interrupt)
 	return result ?: rte_eth_dev_start(port);
 }
 
+static int start(const struct rte_eth_dev_info *info)
+{
+	has_doorbell = false;
+	if (start_port(info, true))
+		return start_port(info, false);
+	has_doorbell = doorbell_open(port, info);
+	return 0;
+}
+
+/* Runs on DPDK's interrupt thread. */
+static int note_reset(UNUSED uint16_t port_id, UNUSED enum rte_eth_event_type event,
+		      UNUSED void *argument, UNUSED void *result)
+{
+	was_reset = true;
+	return 0;
+}
+
+bool device_recover(void)
+{
+	struct rte_eth_dev_info info = {};
+
+	if (!atomic_exchange(&was_reset, false) && !(has_doorbell && doorbell_was_wiped()))
+		return false;
+	if (has_doorbell)
+		doorbell_close();
+	has_doorbell = false;
+	rte_eth_dev_stop(port);
+	/* Not every driver has this; the others reset the function as they start. */
+	rte_eth_dev_reset(port);
+	if (!rte_eth_dev_info_get(port, &info) && !start(&info))
+		return true;
+	was_reset = true;
+	return false;
+}
+
 static unsigned int checksums_in(uint64_t offloads)
 {
 	return (offloads & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM ? CHECKSUM_IPV4 : 0) |
@@ -120,11 +158,8 @@ int device_open(struct device *device)
 		return net_complain(ENOMEM, "cannot make %d packet buffers: %s", POOL_SIZE,
 				    rte_strerror(rte_errno));
 
-	result = rte_eth_dev_info_get(port, &info);
-	if (!result && !start_port(&info, true))
-		has_doorbell = doorbell_open(port, &info);
-	else if (!result)
-		result = start_port(&info, false);
+	rte_eth_dev_callback_register(port, RTE_ETH_EVENT_INTR_RESET, note_reset, NULL);
+	result = rte_eth_dev_info_get(port, &info) ?: start(&info);
 	result = result ?: rte_eth_macaddr_get(port, (struct rte_ether_addr *)device->mac);
 	if (result)
 		return net_complain(-result, "the NIC did not start: %s", rte_strerror(-result));

@@ -14,14 +14,16 @@
 
 #include "dpdk.h"
 
-/* The virtual function's registers in BAR 0, as in Linux's igbvf/regs.h. */
-#define IGBVF_EIMS	     0x1524
-#define IGBVF_EIMC	     0x1528
-#define IGBVF_EICR	     0x1580
-#define IGBVF_IVAR0	     0x1700
-#define IGBVF_IVAR_VALID     0x80
-#define IGBVF_REGISTERS_SIZE 0x2000
-#define IGBVF_QUEUE_VECTOR   1 /* 0 is the mailbox's */
+/* The virtual function's registers in BAR 0, as in Linux's igbvf/regs.h and mbx.h. */
+#define IGBVF_V2PMAILBOX      0x0c40
+#define IGBVF_V2PMAILBOX_RSTI 0x40 /* the parent is being reset */
+#define IGBVF_EIMS	      0x1524
+#define IGBVF_EIMC	      0x1528
+#define IGBVF_EICR	      0x1580
+#define IGBVF_IVAR0	      0x1700
+#define IGBVF_IVAR_VALID      0x80
+#define IGBVF_REGISTERS_SIZE  0x2000
+#define IGBVF_QUEUE_VECTOR    1 /* 0 is the mailbox's */
 
 #define EVENT_BATCH 8
 
@@ -49,7 +51,7 @@ bool doorbell_open(uint16_t port, const struct rte_eth_dev_info *info)
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = &doorbell };
 
 	if (!strcmp(info->driver_name, "net_e1000_igb_vf")) {
-		igbvf = map_igbvf(rte_dev_name(info->device));
+		igbvf = igbvf ?: map_igbvf(rte_dev_name(info->device));
 		if (!igbvf)
 			return false;
 		rte_write32(IGBVF_QUEUE_VECTOR | IGBVF_IVAR_VALID, igbvf + IGBVF_IVAR0);
@@ -59,6 +61,17 @@ bool doorbell_open(uint16_t port, const struct rte_eth_dev_info *info)
 		return false;
 	doorbell = rte_eth_dev_rx_intr_ctl_q_get_fd(port, QUEUE);
 	return doorbell >= 0 && !epoll_ctl(net_epoll, EPOLL_CTL_ADD, doorbell, &event);
+}
+
+bool doorbell_was_wiped(void)
+{
+	return igbvf && !(rte_read32(igbvf + IGBVF_IVAR0) & IGBVF_IVAR_VALID) &&
+	       !(rte_read32(igbvf + IGBVF_V2PMAILBOX) & IGBVF_V2PMAILBOX_RSTI);
+}
+
+void doorbell_close(void)
+{
+	epoll_ctl(net_epoll, EPOLL_CTL_DEL, doorbell, NULL);
 }
 
 void doorbell_arm(uint16_t port)

@@ -47,6 +47,8 @@ static inline uint8_t *packet_data(struct packet *packet)
 
 /* Complains on failure. Puts its doorbell, if it has one, into net_epoll. */
 int device_open(struct device *device);
+/* Starts a virtual function anew if its parent has reset it, and returns whether it did. */
+bool device_recover(void);
 void device_set_multicast(const uint8_t (*macs)[NET_MAC_SIZE], unsigned int count);
 uint64_t device_clock_us(void);
 void device_sleep(int timeout_ms);

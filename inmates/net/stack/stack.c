@@ -72,6 +72,7 @@ static void keep_house(struct net_timer *timer)
 		for (waited_ms[i] += HOUSEKEEPING_MS; waited_ms[i] >= lwip_timers[i].interval_ms;
 		     waited_ms[i] -= lwip_timers[i].interval_ms)
 			lwip_timers[i].run();
+	groups_changed |= device_recover();
 	update_multicast_filter();
 	/* So lwIP sees which of its ARP entries are in use, and refreshes them in time. */
 	output_forget_next_hops();

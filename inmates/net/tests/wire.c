@@ -281,6 +281,11 @@ int device_open(struct device *opened_device)
 	return 0;
 }
 
+bool device_recover(void)
+{
+	return false;
+}
+
 void device_set_multicast(UNUSED const uint8_t (*macs)[NET_MAC_SIZE], UNUSED unsigned int count)
 {
 }
