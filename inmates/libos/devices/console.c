@@ -27,7 +27,7 @@ static void take_input(void *unused)
 {
 	(void)unused;
 	while (node_port_read(CLOISTER_UART_PORT + UART_LSR) & UART_LSR_DR) {
-		char byte = node_port_read(CLOISTER_UART_PORT + UART_RX);
+		uint8_t byte = node_port_read(CLOISTER_UART_PORT + UART_RX);
 
 		if (byte == '\r' && settings.c_iflag & ICRNL)
 			byte = '\n';

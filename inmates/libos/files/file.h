@@ -81,7 +81,7 @@ void *file_of_type(int descriptor, const struct file_type *type);
 /* Takes over the caller's reference, even on failure. `file` may be NULL, for -ENOMEM. */
 long descriptor_add(void *file, int flags);
 /* The same for two files, and it stores their descriptors. */
-long descriptor_add_pair(void *first, void *second, int flags, int *descriptors);
+long descriptor_add_pair(void *first, void *second, int flags, int *numbers);
 
 /* Adds to an eventfd. */
 void eventfd_signal(struct file *file);

@@ -20,7 +20,7 @@ static void flip(uint64_t first, uint64_t count)
 {
 	for (uint64_t frame = first, step; count; frame += step, count -= step) {
 		step = MIN(count, WORD_BITS - frame % WORD_BITS);
-		bitmap[frame / WORD_BITS] ^= UINT64_MAX >> (WORD_BITS - step) << frame % WORD_BITS;
+		bitmap[frame / WORD_BITS] ^= UINT64_MAX >> -step % WORD_BITS << frame % WORD_BITS;
 	}
 }
 

@@ -83,8 +83,8 @@ const struct core_function *node_function(unsigned int slot);
 uint32_t node_config_read(unsigned int slot, unsigned int offset, unsigned int size);
 void node_config_write(unsigned int slot, unsigned int offset, unsigned int size, uint32_t value);
 /* Lets all functions use a large page, until it has been closed as often as opened. */
-bool node_open_dma(gpa_t page);
-void node_close_dma(gpa_t page);
+bool node_open_dma(gpa_t address);
+void node_close_dma(gpa_t address);
 /* Where root's grants for devices lie. */
 struct span node_grants(void);
 uint8_t node_port_read(uint16_t port);

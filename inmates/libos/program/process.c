@@ -129,7 +129,7 @@ long sys_get_mempolicy(int *mode, unsigned long *nodes, unsigned long bits, void
 	if (mode)
 		*mode = MPOL_DEFAULT;
 	if (nodes && bits > 1) {
-		memset(nodes, 0, howmany(bits - 1, LONG_BIT) * sizeof(*nodes));
+		memset(nodes, 0, howmany(bits - 1, CHAR_BIT * sizeof(*nodes)) * sizeof(*nodes));
 		*nodes = !!(flags & MPOL_F_MEMS_ALLOWED);
 	}
 	return 0;
