@@ -141,7 +141,7 @@ def test_dpdks_example_forwards_through_a_swap_and_a_move(machine, broadcasts):
 
 
 def test_a_device_writes_only_to_dma_memory(machine, broadcasts):
-    cell = run_program(machine, "libos-dma", "--in-memory", NIC, memory="64M")
+    cell = run_program(machine, "libos-dma", "--in-memory", NIC, memory="96M")
     cell.wait_for("beside the KCB: ")
     assert re.findall(r"^(.*): written$", cell.console(), re.MULTILINE) == ["open page"]
     cell.wait_for("done")

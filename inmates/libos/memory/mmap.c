@@ -371,8 +371,10 @@ long sys_mlockall(int flags)
 		return -EINVAL;
 	if (flags & MCL_ONFAULT)
 		return 0;
+	if (flags & MCL_CURRENT && space_populate(0, SPACE_END))
+		return -ENOMEM;
 	lock_future = flags & MCL_FUTURE;
-	return flags & MCL_CURRENT ? space_populate(0, SPACE_END) : 0;
+	return 0;
 }
 
 long sys_munlockall(void)

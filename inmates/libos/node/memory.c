@@ -138,9 +138,12 @@ bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, 
 			  (protection & PROT_EXEC ? CORE_EXECUTE : 0);
 
 	for (uint64_t done = 0, step; done < size; done += step) {
+		struct source source =
+			device ? device_at(physical + done) : memory_at(physical + done);
+
 		step = MIN(size - done, LARGE_SIZE - (address + done) % LARGE_SIZE);
-		if (!map_piece(address + done, physical + done, step, rights,
-			       device ? device_at(physical + done) : memory_at(physical + done)))
+		step = MIN(step, source.span.end - (physical + done)); /* BARs may touch */
+		if (!map_piece(address + done, physical + done, step, rights, source))
 			return false;
 	}
 	return true;

@@ -102,6 +102,7 @@ int main(int count, char **arguments)
 	char *open, *closed;
 
 	require(rte_eal_init(count, arguments) >= 0, "start the EAL");
+	require(!mlockall(MCL_CURRENT), "lock its memory, BARs too");
 	set_up_port();
 	open = map_huge_page();
 	closed = map_huge_page();
