@@ -113,6 +113,14 @@ bool root_has_registers(struct range range)
 	return true;
 }
 
+bool root_is_stand_in(hpa_t mapped_to)
+{
+	hpa_t frame = ROUND_DOWN(mapped_to, FRAME_SIZE);
+
+	return frame == (zeroes[LEVEL_FRAME] & ENTRY_ADDRESS) ||
+	       frame == (sink[LEVEL_FRAME] & ENTRY_ADDRESS);
+}
+
 /* It fails if management has changed the entry meanwhile, which is then the right one. */
 static bool swap_stand_in(hpa_t address, const uint64_t *from, const uint64_t *to)
 {

@@ -31,6 +31,9 @@ bool root_has_room(struct range range);
 /* Whether all of a range is VIEW_OPEN, and none of it is RAM. */
 bool root_has_registers(struct range range);
 
+/* Whether an address that root's table leads to is in a frame that stands in for hidden ones. */
+bool root_is_stand_in(hpa_t mapped_to);
+
 /*
  * To drop a write of root's to something hidden, a CPU opens the address onto a scratch frame,
  * lets that one instruction run, and closes it. These need no lock.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Random management calls, after each of which every page and CPU must have at most one user. */
+#include "core/space.h"
 #include "tests/fake_machine.h"
 
 #define CELLS	 3
@@ -7,7 +8,7 @@
 #define GRANT_AT CLOISTER_CONSOLE_ADDRESS
 
 /* What every guest can reach. */
-struct view {
+struct reach {
 	struct {
 		uint32_t user; /* a cell's id plus one, or 0 */
 		uint32_t grants;
@@ -22,7 +23,7 @@ static hpa_t nth_page(uint64_t index)
 	return FAKE_FIRST_PAGE + index * PAGE_SIZE;
 }
 
-static void note_user(struct view *view, const struct cell *cell, hpa_t page)
+static void note_user(struct reach *view, const struct cell *cell, hpa_t page)
 {
 	uint64_t index = (page - FAKE_FIRST_PAGE) / PAGE_SIZE;
 
@@ -31,7 +32,7 @@ static void note_user(struct view *view, const struct cell *cell, hpa_t page)
 	view->pages[index].user = cell->id + 1;
 }
 
-static void look_from_root(struct view *view)
+static void look_from_root(struct reach *view)
 {
 	for (unsigned int index = 0; index < FAKE_PAGES; index++) {
 		hpa_t page = nth_page(index), to, dma_to;
@@ -47,7 +48,7 @@ static void look_from_root(struct view *view)
 	}
 }
 
-static void look_from_cell(struct view *view, const struct cell *cell)
+static void look_from_cell(struct reach *view, const struct cell *cell)
 {
 	hpa_t to;
 
@@ -68,9 +69,9 @@ static void look_from_cell(struct view *view, const struct cell *cell)
 	}
 }
 
-static struct view look(void)
+static struct reach look(void)
 {
-	struct view view = { 0 };
+	struct reach view = { 0 };
 
 	look_from_root(&view);
 	for (unsigned int id = 1; id <= FAKE_PAGES; id++)
@@ -85,7 +86,7 @@ static struct view look(void)
 }
 
 /* Each user marks what it can write, and must never find another's mark. */
-static void use_pages(const struct view *view)
+static void use_pages(const struct reach *view)
 {
 	for (unsigned int index = 0; index < FAKE_PAGES; index++) {
 		const struct cell *user = cell_find(view->pages[index].user - 1ULL);
@@ -149,13 +150,13 @@ static result_t random_call(uint64_t call)
 
 TEST(random_calls_keep_one_user_for_everything)
 {
-	struct view before = look();
+	struct reach before = look();
 
 	for (unsigned int step = 0; step < STEPS; step++) {
 		uint64_t call = CLOISTER_CALL_CPU_DONATE +
 				random_below(CLOISTER_CALL_CELL_INFO - CLOISTER_CALL_CPU_DONATE);
 		result_t result = random_call(call);
-		struct view after = look();
+		struct reach after = look();
 
 		if (result.error)
 			assert_memory_equal(&before, &after, sizeof(after));
@@ -177,6 +178,22 @@ TEST(buffers_must_be_roots_own_memory)
 		REFUSES(BUFFER, LOG_READ, log_extent().start, outside[i], 2);
 	}
 	SUCCEEDS(INFO, FAKE_BUFFER);
+}
+
+/* The frame of zeroes is among them, and so is the one hidden frame that leads to itself. */
+TEST(a_write_to_any_frame_of_the_hypervisors_can_be_dropped)
+{
+	hpa_t to;
+
+	for (hpa_t at = machine.reserved.start; at < machine.reserved.end; at += FRAME_SIZE) {
+		assert_int_equal(paging_translate(&root_cell.nested, at, &to), RIGHT_READ);
+		assert_true(root_is_stand_in(to) && root_open_sink(at));
+		assert_int_equal(paging_translate(&root_cell.nested, at, &to), RIGHTS_DATA);
+		assert_true(root_is_stand_in(to));
+		root_close_sink(at);
+	}
+	paging_translate(&root_cell.nested, FAKE_ECAM, &to);
+	assert_false(root_is_stand_in(to));
 }
 
 #define FRAMES 4096 /* that the model follows, in clusters of four at the ends of pages */
@@ -227,6 +244,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(buffers_must_be_roots_own_memory),
+		cmocka_unit_test(a_write_to_any_frame_of_the_hypervisors_can_be_dropped),
 		cmocka_unit_test(random_calls_keep_one_user_for_everything),
 		cmocka_unit_test(page_tables_agree_with_a_flat_model),
 	};

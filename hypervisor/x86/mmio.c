@@ -91,13 +91,13 @@ static void cell_fault(struct cell *cell, gpa_t address, enum rights attempted)
 			   address);
 }
 
-static void root_fault(hpa_t address, enum rights attempted, hpa_t mapped_to, enum rights rights)
+static void root_fault(hpa_t address, enum rights attempted, enum rights rights, bool hidden)
 {
 	if (attempted != RIGHT_EXECUTE && root_ioapic_at(address)) {
 		emulate(root_ioapic_access, address, attempted == RIGHT_WRITE);
 	} else if (attempted != RIGHT_WRITE || !rights) {
 		backend->raise_exception(EXCEPTION_GP);
-	} else if (mapped_to != address) {
+	} else if (hidden) {
 		drop_write(address);
 	} else if (try_lock(&management_lock)) {
 		if (root_bus_claims(address))
@@ -110,12 +110,13 @@ void exit_memory(gpa_t address, enum rights attempted)
 {
 	hpa_t mapped_to = 0;
 	enum rights rights = paging_translate(&this_cpu.cell->nested, address, &mapped_to);
+	bool hidden = root_is_stand_in(mapped_to);
 
 	count_exit(CLOISTER_EXIT_MEMORY);
-	if (rights & attempted && (this_cpu.cell != &root_cell || mapped_to == address))
+	if (rights & attempted && !hidden)
 		backend->flush(); /* it has been mapped since */
 	else if (this_cpu.cell == &root_cell)
-		root_fault(address, attempted, mapped_to, rights);
+		root_fault(address, attempted, rights, hidden);
 	else
 		cell_fault(this_cpu.cell, address, attempted);
 }
