@@ -67,24 +67,29 @@ struct access {
 	uint64_t value;
 };
 
+/* CPUs get it in the order in which they asked, so a cell's cannot keep anyone waiting for ever. */
 typedef struct {
-	bool held;
+	uint16_t next_ticket, serving;
 } lock_t;
 
 static inline bool try_lock(lock_t *spinlock)
 {
-	return !LOAD(spinlock->held) && !EXCHANGE(spinlock->held, true);
+	uint16_t ticket = LOAD(spinlock->serving);
+
+	return __sync_bool_compare_and_swap(&spinlock->next_ticket, ticket, ticket + 1);
 }
 
 static inline void lock(lock_t *spinlock)
 {
-	while (!try_lock(spinlock))
+	uint16_t ticket = __sync_fetch_and_add(&spinlock->next_ticket, 1);
+
+	while (LOAD(spinlock->serving) != ticket)
 		__builtin_ia32_pause();
 }
 
 static inline void unlock(lock_t *spinlock)
 {
-	STORE(spinlock->held, false);
+	STORE(spinlock->serving, spinlock->serving + 1);
 }
 
 #if __STDC_HOSTED__

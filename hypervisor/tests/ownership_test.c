@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Random management calls, after each of which every page and CPU must have at most one user. */
+#include <pthread.h>
+
 #include "core/space.h"
 #include "tests/fake_machine.h"
 
@@ -196,6 +198,33 @@ TEST(a_write_to_any_frame_of_the_hypervisors_can_be_dropped)
 	assert_false(root_is_stand_in(to));
 }
 
+static lock_t contended;
+static bool waiter_was_served;
+
+static void *wait_for_lock(void *unused)
+{
+	lock(&contended);
+	waiter_was_served = true;
+	unlock(&contended);
+	return unused;
+}
+
+TEST(nobody_overtakes_a_cpu_that_waits_for_a_lock)
+{
+	pthread_t waiter;
+
+	contended = (lock_t){ UINT16_MAX, UINT16_MAX }; /* about to wrap */
+	assert_true(try_lock(&contended));
+	assert_false(try_lock(&contended));
+	assert_int_equal(pthread_create(&waiter, NULL, wait_for_lock, NULL), 0);
+	while (!LOAD(contended.next_ticket))
+		sched_yield();
+	unlock(&contended);
+	lock(&contended);
+	assert_true(waiter_was_served);
+	pthread_join(waiter, NULL);
+}
+
 #define FRAMES 4096 /* that the model follows, in clusters of four at the ends of pages */
 
 static uint64_t model_address(uint64_t index)
@@ -245,6 +274,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(buffers_must_be_roots_own_memory),
 		cmocka_unit_test(a_write_to_any_frame_of_the_hypervisors_can_be_dropped),
+		cmocka_unit_test(nobody_overtakes_a_cpu_that_waits_for_a_lock),
 		cmocka_unit_test(random_calls_keep_one_user_for_everything),
 		cmocka_unit_test(page_tables_agree_with_a_flat_model),
 	};
