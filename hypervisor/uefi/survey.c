@@ -4,7 +4,12 @@
 #include "uefi/loader.h"
 #include "x86/asm.h"
 
-#define CPUID_1_EBX_APIC_ID MASK(31, 24)
+#define CPUID_1_EBX_APIC_ID	 MASK(31, 24)
+#define CPUID_ENCRYPTION	 0x8000001f
+#define ENCRYPTION_EAX_SME	 BIT(0)
+#define ENCRYPTION_EBX_REDUCTION MASK(11, 6)
+#define MSR_SYSCFG		 0xc0010010
+#define SYSCFG_MEM_ENCRYPT	 BIT(23)
 
 static bool linux_may_allocate(uint32_t type)
 {
@@ -66,6 +71,18 @@ static uint32_t own_apic_id(void)
 	return FIELD(cpuid(CPUID_FEATURES, 0).ebx, CPUID_1_EBX_APIC_ID);
 }
 
+/* Where firmware has enabled AMD's memory encryption, the top bits are no address (APM 7.10). */
+static uint32_t address_bits(void)
+{
+	uint32_t bits = FIELD(cpuid(CPUID_ADDRESS_SIZES, 0).eax, CPUID_88_EAX_PHYSICAL);
+	struct cpuid encryption = cpuid(CPUID_ENCRYPTION, 0);
+
+	if (cpuid(CPUID_EXTENDED, 0).eax >= CPUID_ENCRYPTION &&
+	    encryption.eax & ENCRYPTION_EAX_SME && rdmsr(MSR_SYSCFG) & SYSCFG_MEM_ENCRYPT)
+		bits -= FIELD(encryption.ebx, ENCRYPTION_EBX_REDUCTION);
+	return MIN(bits, MAX_ADDRESS_BITS);
+}
+
 const char *survey_machine(struct machine *found)
 {
 	EFI_GUID acpi_guid = ACPI_20_TABLE_GUID;
@@ -73,8 +90,7 @@ const char *survey_machine(struct machine *found)
 
 	if (READ_REGISTER(cr4) & CR4_LA57)
 		return "the firmware itself runs with five-level paging";
-	found->address_bits = MIN(FIELD(cpuid(CPUID_ADDRESS_SIZES, 0).eax, CPUID_88_EAX_PHYSICAL),
-				  MAX_ADDRESS_BITS);
+	found->address_bits = address_bits();
 	found->boot_cpu = own_apic_id();
 	LibGetSystemConfigurationTable(&acpi_guid, &rsdp);
 	return survey_memory(found) ?: acpi_survey(rsdp, found);

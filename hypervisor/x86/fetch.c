@@ -15,7 +15,7 @@ bool guest_copy(gpa_t address, void *bytes, size_t size, enum rights direction)
 
 		part = MIN(size - done, FRAME_SIZE - (address + done) % FRAME_SIZE);
 		if (!(paging_translate(&this_cpu.cell->nested, address + done, &at) & direction) ||
-		    !machine_is_ram(at, part))
+		    !(this_cpu.cell == &root_cell || machine_is_ram(at, part)))
 			return false;
 		if (direction == RIGHT_WRITE)
 			memcpy(window_open(WINDOW_TO, at), bytes + done, part);

@@ -108,7 +108,7 @@ static bool access_plain(uint32_t msr, bool write, uint64_t *value)
 static bool write_efer(uint64_t value, const struct guest_state *state)
 {
 	struct cpuid features = cpuid(CPUID_EXTENDED_FEATURES, 0);
-	uint64_t valid = EFER_SCE | EFER_LME | EFER_LMA | EFER_NXE;
+	uint64_t valid = state->efer | EFER_SCE | EFER_LME | EFER_LMA | EFER_NXE;
 
 	valid |= features.edx & CPUID_81_EDX_FFXSR ? EFER_FFXSR : 0;
 	valid |= features.ecx & CPUID_81_ECX_TCE ? EFER_TCE : 0;
