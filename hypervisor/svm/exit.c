@@ -118,6 +118,7 @@ static void dispatch(uint32_t code, uint64_t info)
 		count_exit(CLOISTER_EXIT_EXCEPTION);
 		svm_raise_exception(EXCEPTION_AC);
 		break;
+	case VMEXIT_RDPMC:
 	case VMEXIT_RSM:
 	case VMEXIT_INVLPGA:
 	case VMEXIT_VMRUN:

@@ -21,7 +21,9 @@
 	 INTERCEPT(VMEXIT_MSR) | INTERCEPT(VMEXIT_SHUTDOWN) | INTERCEPT(VMEXIT_VMRUN) |    \
 	 INTERCEPT(VMEXIT_VMMCALL) | INTERCEPT(VMEXIT_VMLOAD) | INTERCEPT(VMEXIT_VMSAVE) | \
 	 INTERCEPT(VMEXIT_STGI) | INTERCEPT(VMEXIT_CLGI) | INTERCEPT(VMEXIT_SKINIT) |      \
-	 INTERCEPT(VMEXIT_WBINVD) | INTERCEPT(VMEXIT_XSETBV))
+	 INTERCEPT(VMEXIT_XSETBV))
+/* The counters hold what root measured, and some count for the whole package. */
+#define CELL_INTERCEPTS (INTERCEPT(VMEXIT_WBINVD) | INTERCEPT(VMEXIT_RDPMC))
 
 /* In run.S. */
 void svm_run(void);
@@ -111,7 +113,7 @@ static void load(const struct guest_state *state, bool keep_segments)
 	const struct cell *cell = this_cpu.cell;
 
 	memset(&vmcb, 0, sizeof(vmcb));
-	vmcb.intercepts = INTERCEPTS & ~(cell == &root_cell ? INTERCEPT(VMEXIT_WBINVD) : 0);
+	vmcb.intercepts = INTERCEPTS | (cell == &root_cell ? 0 : CELL_INTERCEPTS);
 	vmcb.intercept_exceptions = BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC);
 	vmcb.iopm_base = own_address(cell->arch.port_map);
 	vmcb.msrpm_base = own_address(cell->arch.msr_map);

@@ -6,6 +6,7 @@
 
 #define SVR_RESET	 0xff
 #define SVR_ENABLED	 BIT(8)
+#define EXTENDED_LVTS	 4
 #define VECTOR_REGISTERS (VECTOR_COUNT / 32)
 
 void apic_send(uint32_t apic_id, enum delivery delivery, uint8_t vector)
@@ -25,6 +26,10 @@ void apic_quiesce(void)
 	try_wrmsr(APIC_LVT_CMCI, LVT_MASKED);
 	for (uint32_t lvt = APIC_LVT_TIMER; lvt <= APIC_LVT_ERROR; lvt++)
 		try_wrmsr(lvt, LVT_MASKED);
+	/* Linux leaves these on, for memory errors, in a CPU that it takes offline. */
+	if (cpuid(CPUID_EXTENDED_FEATURES, 0).ecx & CPUID_81_ECX_EXT_APIC)
+		for (uint32_t i = 0; i < EXTENDED_LVTS; i++)
+			try_wrmsr(APIC_LVT_EXTENDED + i, LVT_MASKED);
 	wrmsr(APIC_TIMER_INITIAL, 0);
 	wrmsr(APIC_TIMER_DIVIDE, 0);
 }
@@ -79,9 +84,12 @@ bool apic_write_lvt(uint32_t msr, uint64_t value)
 {
 	enum delivery delivery = FIELD(value, ICR_DELIVERY);
 
-	/* The two pins are wired to the chipset, which is root's. */
+	/*
+	 * The two pins are wired to the chipset, which is root's. NMIs at the timer's rate, its own
+	 * or those of the errors that it can cause, would hold the hypervisor in its handler.
+	 */
 	if (msr == APIC_LVT_LINT0 || msr == APIC_LVT_LINT1 ||
-	    (delivery != DELIVERY_FIXED && delivery != DELIVERY_NMI))
+	    (delivery != DELIVERY_FIXED && (delivery != DELIVERY_NMI || msr != APIC_LVT_COUNTERS)))
 		value = (value & ~ICR_DELIVERY) | LVT_MASKED;
 	return try_wrmsr(msr, value);
 }

@@ -60,6 +60,7 @@ static const struct rule {
 	{ 0xc0010055, 1, CONSTANT, 0 },			 /* INT_PENDING */
 	{ 0xc0010058, 1, CONSTANT, 0 },			 /* MMIO_CONF_BASE */
 	{ 0xc0010112, 1, CONSTANT, 0 },			 /* the SMM range's base */
+	{ 0x1d9, 1, HIDDEN, 0 },			 /* the real DEBUGCTL */
 	{ 0xda0, 1, HIDDEN, 0 },			 /* the real XSS */
 	{ 0x6a0, 9, HIDDEN, 0 }, /* CET, from U_CET to the shadow-stack table */
 };
