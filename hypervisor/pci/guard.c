@@ -16,6 +16,8 @@
 #define EXPRESS_FLR	       BIT(15)
 #define EXPRESS_LINK_CONTROL   0x10
 #define EXPRESS_LINK_DISABLE   BIT(4)
+#define EXPRESS_SLOT_CONTROL   0x18
+#define EXPRESS_SLOT_POWER_OFF BIT(10)
 #define ACS_CONTROL	       4
 
 /* A register of four bytes, and what a write would make of it. */
@@ -94,6 +96,8 @@ static bool cuts_bridge(const struct change *change)
 		return change->new &BRIDGE_BUS_RESET;
 	default:
 		return stops_function(change) ||
+		       changes(change, config_find(change->id, CAP_EXPRESS), EXPRESS_SLOT_CONTROL,
+			       EXPRESS_SLOT_POWER_OFF) ||
 		       changes(change, config_find_extended(change->id, EXTENDED_ACS), ACS_CONTROL,
 			       HIGH_HALF);
 	}
@@ -175,7 +179,7 @@ static bool sriov_forbids(const struct change *change)
 	if (has_a_vf_away(change->id))
 		return true;
 	if (config_read(change->id, sriov + SRIOV_CONTROL) & SRIOV_VF_MEMORY)
-		return offset >= SRIOV_BAR0;
+		return offset >= SRIOV_NUM_VFS; /* more or larger VFs would reach further */
 	return offset == SRIOV_CONTROL &&
 	       change->new &SRIOV_VF_MEMORY &&bars_cover_a_cell(
 		       change, sriov + SRIOV_BAR0, CLOISTER_BARS,

@@ -232,6 +232,8 @@ TEST(root_cannot_take_a_function_from_under_a_cell)
 	assert_false(root_can_write(FAKE_BRIDGE, PCI_BUSES, 0x030300));
 	assert_false(root_can_write(FAKE_BRIDGE, PCI_MEMORY_WINDOW, 0xd000d000));
 	assert_false(root_can_write(FAKE_BRIDGE, PCI_INTERRUPT, BRIDGE_BUS_RESET));
+	assert_false(root_can_write(FAKE_BRIDGE, FAKE_EXPRESS + 0x18, BIT(10))); /* slot power */
+	assert_true(root_can_write(FAKE_BRIDGE, FAKE_EXPRESS + 0x18, BIT(6)));	 /* its indicator */
 	assert_false(root_can_write(FAKE_DISK, PCI_BAR0, fake_bar(FAKE_VF) + 0x1000));
 	assert_false(root_can_write(FAKE_OTHER_BRIDGE, PCI_MEMORY_WINDOW, over_the_vf));
 	assert_false(root_can_write(FAKE_OTHER_BRIDGE, PCI_BUSES, 0x020100));
@@ -320,6 +322,17 @@ TEST(a_function_goes_back_and_forth_without_using_anything_up)
 	assert_int_equal(frames_left(&cell->frames), cells);
 }
 
+TEST(vfs_cannot_multiply_while_they_decode)
+{
+	SUCCEEDS(CELL_REMOVE_FUNCTION, cell->id, SLOT);
+	SUCCEEDS(FUNCTION_RECLAIM, FAKE_VF);
+	SUCCEEDS(FUNCTION_DONATE, FAKE_DISK);
+	root_writes(FAKE_PF, FAKE_SRIOV + SRIOV_CONTROL, 2, SRIOV_VF_MEMORY);
+	assert_false(root_can_write(FAKE_PF, FAKE_SRIOV + SRIOV_NUM_VFS, 8));
+	root_writes(FAKE_PF, FAKE_SRIOV + SRIOV_CONTROL, 2, 0);
+	assert_true(root_can_write(FAKE_PF, FAKE_SRIOV + SRIOV_NUM_VFS, 8));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -336,6 +349,7 @@ int main(void)
 		cmocka_unit_test(a_cell_can_confine_its_function),
 		cmocka_unit_test(root_can_keep_an_admin_queue),
 		cmocka_unit_test(a_function_goes_back_and_forth_without_using_anything_up),
+		cmocka_unit_test(vfs_cannot_multiply_while_they_decode),
 	};
 	/* The hypervisor boots once in a process. */
 	pid_t child = fork();

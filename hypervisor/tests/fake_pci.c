@@ -53,6 +53,7 @@ static void define_bridge(struct fake *fake, uint32_t bus, uint32_t window)
 	define(fake, PCI_MEMORY_WINDOW, window, 0xfff0fff0);
 	define(fake, PCI_PREFETCH_WINDOW, CLOSED_WINDOW, 0xfff0fff0);
 	define(fake, PCI_INTERRUPT, 0, UINT32_MAX);
+	define(fake, FAKE_EXPRESS + 0x18, 0, LOW_HALF);
 }
 
 static void define_function(struct fake *fake)
