@@ -300,14 +300,16 @@ static void report(const struct unit *unit, struct wide event)
 {
 	unsigned int code = FIELD(event.low, CODE);
 
-	if (code != IO_PAGE_FAULT && code != INVALID_DEVICE_REQUEST)
-		log_line("amd-vi: event 0x%016lx 0x%016lx", event.low, event.high);
-	else if ((code == IO_PAGE_FAULT && event.low & EVENT_I) ||
-		 range_holds(INTERRUPT_ADDRESSES, event.high, 1))
+	if (code != IO_PAGE_FAULT && code != INVALID_DEVICE_REQUEST) {
+		if (log_allows(&hypervisor.log_limit))
+			log_line("amd-vi: event 0x%016lx 0x%016lx", event.low, event.high);
+	} else if ((code == IO_PAGE_FAULT && event.low & EVENT_I) ||
+		   range_holds(INTERRUPT_ADDRESSES, event.high, 1)) {
 		iommu_fault(unit, event.low, FAULT_INTERRUPT, event.high);
-	else
+	} else {
 		iommu_fault(unit, event.low, event.low & EVENT_RW ? FAULT_WRITE : FAULT_READ,
 			    event.high);
+	}
 }
 
 static void collect_faults(struct unit *unit)
