@@ -14,6 +14,7 @@ struct function {
 	uint32_t id;
 	uint8_t msi, msix; /* where those capabilities are, or 0 */
 	bool aliased;
+	bool has_phantoms;	      /* it has left root, and is its device's only function */
 	struct interrupts interrupts; /* whose owner is the function's; NULL in a free record */
 	struct range table;	      /* of MSI-X, while writes to it exit */
 

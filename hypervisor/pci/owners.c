@@ -50,6 +50,24 @@ static void function_give(struct function *function, struct cell *to,
 	interrupts_give(&function->interrupts, to);
 }
 
+/*
+ * Some devices, such as Marvell's SATA controllers, do DMA as a function that they do not have.
+ * Those ids would lead to root's memory.
+ */
+static void attach_phantoms(const struct function *function, uint16_t domain,
+			    const struct page_table *table)
+{
+	for (unsigned int number = 1; function->has_phantoms && number <= ID_FUNCTION; number++)
+		iommu->attach(function->id | number, domain, table);
+}
+
+/* A VF has no vendor, and the ids beside it are other VFs'. */
+static bool is_only_function(uint32_t id)
+{
+	return !FIELD(id, ID_FUNCTION) && !(config_read(id, PCI_HEADER) & HEADER_MULTI_FUNCTION) &&
+	       config_read(id, PCI_VENDOR) != UINT32_MAX;
+}
+
 static result_t check_can_leave_root(uint64_t id)
 {
 	const struct function *known = function_find(id);
@@ -88,6 +106,8 @@ result_t function_donate(uint64_t id)
 
 	msix_release_root_table(function);
 	function_give(function, &pool, NULL);
+	function->has_phantoms = is_only_function(id);
+	attach_phantoms(function, BLOCKED_DOMAIN, NULL);
 	return RESULT_OK;
 }
 
@@ -105,6 +125,7 @@ result_t function_reclaim(uint64_t id)
 	if (!function)
 		return REFUSE(FUNCTION_OWNER, id);
 	function_give(function, &root_cell, root_cell.dma);
+	attach_phantoms(function, ROOT_DOMAIN, root_cell.dma);
 	return RESULT_OK;
 }
 

@@ -322,6 +322,17 @@ TEST(a_function_goes_back_and_forth_without_using_anything_up)
 	assert_int_equal(frames_left(&cell->frames), cells);
 }
 
+TEST(a_device_cannot_reach_root_as_a_function_that_it_lacks)
+{
+	assert_dma(FAKE_DISK + 1, ROOTS_PAGE, RIGHTS_DATA, ROOTS_PAGE);
+	SUCCEEDS(FUNCTION_DONATE, FAKE_DISK);
+	assert_dma(FAKE_DISK + 1, ROOTS_PAGE, 0, 0);
+	assert_dma(FAKE_DISK + 7, ROOTS_PAGE, 0, 0);
+	SUCCEEDS(FUNCTION_RECLAIM, FAKE_DISK);
+	assert_dma(FAKE_DISK + 1, ROOTS_PAGE, RIGHTS_DATA, ROOTS_PAGE);
+	assert_dma(FAKE_VF + 2, ROOTS_PAGE, RIGHTS_DATA, ROOTS_PAGE); /* the next VF is root's */
+}
+
 TEST(vfs_cannot_multiply_while_they_decode)
 {
 	SUCCEEDS(CELL_REMOVE_FUNCTION, cell->id, SLOT);
@@ -349,6 +360,7 @@ int main(void)
 		cmocka_unit_test(a_cell_can_confine_its_function),
 		cmocka_unit_test(root_can_keep_an_admin_queue),
 		cmocka_unit_test(a_function_goes_back_and_forth_without_using_anything_up),
+		cmocka_unit_test(a_device_cannot_reach_root_as_a_function_that_it_lacks),
 		cmocka_unit_test(vfs_cannot_multiply_while_they_decode),
 	};
 	/* The hypervisor boots once in a process. */
