@@ -15,7 +15,6 @@ enum window {
 	WINDOW_FROM,
 	WINDOW_TO,
 	WINDOW_DEVICE, /* uncached */
-	WINDOW_COUNT
 };
 
 /* Shows `address` until the end of its frame, and until this CPU next uses that window. */

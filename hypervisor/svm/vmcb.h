@@ -42,7 +42,6 @@ enum vmexit {
 #define NP_ENABLE	 BIT(0)
 
 /* EVENTINJ and EXITINTINFO (APM 15.20). */
-#define EVENT_VECTOR	     MASK(7, 0)
 #define EVENT_TYPE	     MASK(10, 8)
 #define EVENT_HAS_ERROR_CODE BIT(11)
 #define EVENT_VALID	     BIT(31)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The processor's registers and instructions, by the manuals' names. "APM" is AMD's Architecture
- * Programmer's Manual, volume 2, and "SDM" is Intel's Software Developer's Manual, volume 3.
+ * Programmer's Manual, volume 2, and "SDM" is Intel's Software Developer's Manual, volume 3, in
+ * the editions whose chapter 11 is on the APIC.
  */
 #ifndef X86_ASM_H
 #define X86_ASM_H
@@ -37,10 +38,9 @@
 #define RFLAGS_TF    BIT(8)
 #define RFLAGS_DF    BIT(10)
 
-#define DR6_RESET	0xffff0ff0
-#define DR6_BS		BIT(14)
-#define DR6_BREAKPOINTS MASK(3, 0)
-#define DR7_RESET	0x400
+#define DR6_RESET 0xffff0ff0
+#define DR6_BS	  BIT(14)
+#define DR7_RESET 0x400
 
 #define PTE_P	BIT(0)
 #define PTE_RW	BIT(1)
@@ -69,27 +69,26 @@ enum exception {
 
 #define VECTOR_COUNT 256
 
-#define CPUID_FEATURES		 1
-#define CPUID_1_ECX_X2APIC	 BIT(21)
-#define CPUID_1_ECX_TSC_DEADLINE BIT(24)
-#define CPUID_1_ECX_XSAVE	 BIT(26)
-#define CPUID_1_ECX_OSXSAVE	 BIT(27)
-#define CPUID_1_ECX_HYPERVISOR	 BIT(31)
-#define CPUID_MORE_FEATURES	 7
-#define CPUID_7_ECX_OSPKE	 BIT(4)
-#define CPUID_TOPOLOGY		 0xb
-#define CPUID_XSAVE		 0xd
-#define CPUID_EXTENDED		 0x80000000
-#define CPUID_EXTENDED_FEATURES	 0x80000001
-#define CPUID_81_ECX_SVM	 BIT(2)
-#define CPUID_81_ECX_EXT_APIC	 BIT(3)
-#define CPUID_81_ECX_SKINIT	 BIT(12)
-#define CPUID_81_ECX_TCE	 BIT(17)
-#define CPUID_81_EDX_NX		 BIT(20)
-#define CPUID_81_EDX_FFXSR	 BIT(25)
-#define CPUID_81_EDX_PAGE1GB	 BIT(26)
-#define CPUID_ADDRESS_SIZES	 0x80000008
-#define CPUID_88_EAX_PHYSICAL	 MASK(7, 0)
+#define CPUID_FEATURES		1
+#define CPUID_1_ECX_X2APIC	BIT(21)
+#define CPUID_1_ECX_XSAVE	BIT(26)
+#define CPUID_1_ECX_OSXSAVE	BIT(27)
+#define CPUID_1_ECX_HYPERVISOR	BIT(31)
+#define CPUID_MORE_FEATURES	7
+#define CPUID_7_ECX_OSPKE	BIT(4)
+#define CPUID_TOPOLOGY		0xb
+#define CPUID_XSAVE		0xd
+#define CPUID_EXTENDED		0x80000000
+#define CPUID_EXTENDED_FEATURES 0x80000001
+#define CPUID_81_ECX_SVM	BIT(2)
+#define CPUID_81_ECX_EXT_APIC	BIT(3)
+#define CPUID_81_ECX_SKINIT	BIT(12)
+#define CPUID_81_ECX_TCE	BIT(17)
+#define CPUID_81_EDX_NX		BIT(20)
+#define CPUID_81_EDX_FFXSR	BIT(25)
+#define CPUID_81_EDX_PAGE1GB	BIT(26)
+#define CPUID_ADDRESS_SIZES	0x80000008
+#define CPUID_88_EAX_PHYSICAL	MASK(7, 0)
 
 struct cpuid {
 	uint32_t eax, ebx, ecx, edx;
