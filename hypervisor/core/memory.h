@@ -10,7 +10,7 @@ enum direction {
 	OUT_OF_CELL
 };
 
-/* Whether a range lies within the cell's own memory. Its CPUs may ask without the lock. */
+/* Whether a range lies within the cell's own memory, on one side of each hole. Needs no lock. */
 bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size);
 /* Between the cell's memory and a buffer of root's. The caller has checked that root may. */
 result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
@@ -21,8 +21,6 @@ result_t memory_remove(struct cell *cell, uint64_t count);
 result_t memory_wipe(struct cell *cell);
 result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size);
 
-/* Whether a range lies within the cell's own memory, and on one side of each hole. */
-bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size);
 /* Opens pages of the cell's memory to the function in a slot, or closes them. */
 void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum rights rights);
 
