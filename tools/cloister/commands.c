@@ -52,6 +52,9 @@ const struct command commands[] = {
 			"      initrd = \"initrd\";\n"
 			"      arguments = \"quiet\";\n"
 			"      sealed;               // root cannot get at its memory\n"
+			"      devices = \"03:00.0\";  // whole PCI functions\n"
+			"      io-ports = \"0x2f8-0x2ff\";\n"
+			"      nic { parent = \"eth0\"; address = \"10.0.2.20/24\"; };\n"
 			"  };\n\n"
 			"A core cell also takes kernel = \"core-kernel-rt\"; and, for a node that differs,\n"
 			"node1 { kernel = ...; image = ...; arguments = ...; };\n",

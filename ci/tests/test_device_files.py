@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The device settings of cell files, through `cell check` on the host."""
+
+import json
+import subprocess
+
+import pytest
+
+from machine import BUILD
+
+
+def check(tmp_path, body):
+    path = tmp_path / "cell.dts"
+    path.write_text(f'/dts-v1/; / {{ memory = "16M"; {body} }};')
+    return subprocess.run([BUILD / "bin/cloister", "cell", "check", "--json", path],
+                          capture_output=True, text=True)
+
+
+def nic(setting):
+    return f'nic {{ parent = "eth0"; {setting} }};'
+
+
+@pytest.mark.parametrize("body, key, value", [
+    ('devices = "3:0.0", " 0000:0A:1F.7 ";', "devices", ["0000:03:00.0", "0000:0a:1f.7"]),
+    ('devices = "03:00.0, 03:00.1";', "devices", ["0000:03:00.0", "0000:03:00.1"]),
+    ('io-ports = "0X2F8 - 0x2ff", "0x378";', "io_ports", ["0x2f8-0x2ff", "0x378-0x378"]),
+    ('nic1 { parent = "1:0.0"; }; nic0 { parent = "a"; };', "nic1",
+     {"parent": "0000:01:00.0", "slot": 2}),
+    (nic('mac = "02-AB-00-00-00-01";'), "mac", "02:ab:00:00:00:01"),
+    (nic("mac = [02 ab 00 00 00 01];"), "mac", "02:ab:00:00:00:01"),
+    (nic('rate = "2.5 Gbit/s";'), "rate_mbit", 2500),
+    (nic('address = "10.0.0.1/8", "FD00:0::1/64";'), "address", "10.0.0.1/8,fd00::1/64"),
+    (nic('address = "DHCP";'), "address", "dhcp"),
+])
+def test_spellings_give_the_clean_result(tmp_path, body, key, value):
+    result = check(tmp_path, body)
+    assert result.returncode == 0, result.stderr
+    config = json.loads(result.stdout)
+    assert config.get("nic", config)[key] == value
+
+
+@pytest.mark.parametrize("body, message", [
+    ('devices = "03:20.0";', "devices: \"03:20.0\" is not a PCI address"),
+    ('devices = "03:00.0", "0000:03:00.0";', "listed twice"),
+    ('io-ports = "378";', "io-ports: \"378\" is not a rising range"),
+    ('io-ports = "0x10-0x20", "0x20";', "overlaps"),
+    ("nic { };", "nic: a nic without a parent is not supported"),
+    ('nic { parent = "../x"; };', "nic: parent: "),
+    (nic('mac = "01:00:00:00:00:01";'), "multicast"),
+    (nic("vlan = <4095>;"), "nic: vlan: 4095 is above"),
+    (nic('rate = "100MB/s";'), "not a rate in bits"),
+    (nic('address = "10.0.0.1";'), "prefix"),
+    (nic('gateway = "10.0.0.1";'), "needs an address"),
+    (nic('adress = "10.0.0.1/8";'), 'did you mean "address"'),
+])
+def test_a_mistake_is_named(tmp_path, body, message):
+    result = check(tmp_path, body)
+    assert result.returncode == 1 and message in result.stderr, result.stderr
