@@ -3,6 +3,7 @@
 
 import hashlib
 import http.client
+import re
 import socket
 
 import pytest
@@ -56,7 +57,8 @@ def function(machine, address):
 
 def disk_of(machine, address):
     machine.until(f"ls -d {PCI}/{address}/nvme/*/nvme*n1")
-    disk = "/dev/" + machine.check(f"basename {PCI}/{address}/nvme/*/nvme*n1").strip()
+    path = machine.check(f"basename {PCI}/{address}/nvme/*/nvme*n1").strip()
+    disk = "/dev/" + re.sub(r"c\d+", "", path)  # nvme0c1n1 is a path to nvme0n1
     machine.until(f"[ -b {disk} ]")
     return disk
 

@@ -37,10 +37,10 @@ bool value_for_each_item(struct value value, const char *example,
 
 	if (!value_is_strings(value))
 		return fail(error, "this takes text in quotes, such as \"%s\"", example);
-	for (size_t at = 0; at < value.size; at += strlen(value.bytes + at) + 1) {
-		buffer_append_string(&list, value.bytes + at);
-		buffer_append_string(&list, ",");
-	}
+	buffer_append(&list, value.bytes, value.size);
+	for (size_t at = 0; at < list.size; at++)
+		if (!list.data[at])
+			list.data[at] = ',';
 	close_up_dashes(list.data);
 	item = strtok_r(list.data, SEPARATORS, &rest);
 	done = item || fail(error, "this is empty; write it like \"%s\", or leave it out", example);
