@@ -30,7 +30,8 @@ def run_examples(machine, nodes):
 def expect_progress(cell, nodes):
     """Each example prints only while it is intact and moving on. Two lines, as one may be old."""
     console = cell.console()
-    reports = [f"node {node}: {what}" for node in range(nodes) for what in ("count", "calls", "laps")]
+    reports = [f"node {node}: {what}" for node in range(nodes)
+               for what in ("count", "calls", "laps")]
     goals = [f"[ $(grep -c '{report}' console) -ge {console.count(report) + 2} ]"
              for report in [*reports, "node 0: interrupts"]]
     cell.machine.until("cloister cell console core >console; "
@@ -94,6 +95,17 @@ def test_programs_notice_nothing_of_a_thousand_moves(machine):
     machine.check("cloister cell resize core --cpu-count 1")
     assert machine.check("nproc").strip() == "5"
     expect_progress(cell, 4)
+
+
+def test_a_device_reaches_only_its_windows_and_its_interrupts_follow_the_node(machine):
+    drive = machine.check("basename $(readlink /sys/class/nvme/nvme0/device)").strip()
+    cell = run(machine, "core-nvme", devices=drive, cpu_list="2-3")
+    steps = ("node move core 0 --cpu 1", f"kernel replace core core-kernel-v2 {PATIENT}",
+             "node move core 0 --cpu 2", "node park core 0 --on 1", "node unpark core 0")
+    cell.wait_for("served after 1 changes")
+    for changes, step in enumerate(steps, 2):
+        machine.check(f"cloister {step}")
+        cell.wait_for(f"served after {changes} changes")
 
 
 def stretches(cell, changes):
