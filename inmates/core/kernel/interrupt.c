@@ -6,9 +6,9 @@
  */
 #include "kernel.h"
 
-#define for_each_line(line, kcb)                                                                   \
-	for (uint64_t left_ = (kcb)->bound_lines, line; left_ && (line = LOWEST_BIT(left_), true); \
-	     left_ &= left_ - 1)
+#define for_each_line(line, kcb)                          \
+	for (uint64_t left_ = (kcb)->bound_lines, (line); \
+	     left_ && ((line) = LOWEST_BIT(left_), true); left_ &= left_ - 1)
 
 static bool from_device(const struct interrupt *interrupt)
 {

@@ -45,9 +45,9 @@ struct kernel {
 
 extern struct kernel kernel;
 
-#define for_each_node(node, first)                   \
-	for (struct core_node *node = (first); node; \
-	     node = node->next == (first) ? NULL : node->next)
+#define for_each_node(node, first)                        \
+	for (struct core_node * (node) = (first); (node); \
+	     (node) = (node)->next == (first) ? NULL : (node)->next)
 
 static inline uint32_t node_number(const struct core_node *node)
 {
@@ -197,7 +197,7 @@ void node_select(struct core_node *node);
 
 /* message.c */
 
-void message_call(const struct capability *endpoint);
+void message_call(const struct capability *capability);
 void message_receive(struct endpoint *endpoint);
 void message_reply(void);
 void message_fault(void);
@@ -217,8 +217,8 @@ uint64_t wait_expire(struct core_node *node, uint64_t now);
 
 /* interrupt.c */
 
-enum core_error interrupt_bind(struct capability *interrupt, struct capability *source,
-			       uint64_t index, uint64_t address);
+enum core_error interrupt_bind(struct capability *holder, struct capability *source, uint64_t index,
+			       uint64_t address);
 void interrupt_unbind(struct interrupt *interrupt);
 void interrupt_deliver_line(unsigned int line);
 void interrupt_deliver_doorbells(void);
@@ -238,6 +238,6 @@ uint32_t device_config(unsigned int slot, unsigned int offset, unsigned int byte
 bool device_set_dma(unsigned int slot, gpa_t start, uint64_t size, bool open);
 
 /* calls.c: serves the current thread's call. */
-void call_dispatch(uint64_t call);
+void call_dispatch(uint64_t number);
 
 #endif

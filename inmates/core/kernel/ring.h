@@ -5,9 +5,9 @@
 
 #include <cloister/core/kcb.h>
 
-#define for_each_thread(thread, first, kind)          \
-	for (struct thread *thread = (first); thread; \
-	     thread = thread->rings[kind].next == (first) ? NULL : thread->rings[kind].next)
+#define for_each_thread(each, first, kind)             \
+	for (struct thread * (each) = (first); (each); \
+	     (each) = (each)->rings[kind].next == (first) ? NULL : (each)->rings[kind].next)
 
 static inline void ring_insert_before(struct thread *next, struct thread *thread,
 				      enum ring_kind kind)

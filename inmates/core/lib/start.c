@@ -69,9 +69,8 @@ const char *core_error_text(enum core_error error)
 	return error < CORE_ERROR_COUNT ? texts[error] : "unknown error";
 }
 
-void must(enum core_error error, const char *what)
+void core_give_up(enum core_error error, const char *what)
 {
-	if (error)
-		panic("%s: %s: %s", *program_name() ? program_name() : "init", what,
-		      core_error_text(error));
+	panic("%s: %s: %s", *program_name() ? program_name() : "init", what,
+	      core_error_text(error));
 }

@@ -26,8 +26,14 @@ _Noreturn void stop_cell(int status);
 
 const char *core_error_text(enum core_error error);
 
-/* Panics with `what` and the error, if there is one. */
-void must(enum core_error error, const char *what);
+/* Panics with `what` and the error. */
+_Noreturn void core_give_up(enum core_error error, const char *what);
+
+static inline void must(enum core_error error, const char *what)
+{
+	if (error)
+		core_give_up(error, what);
+}
 
 /* The node's clock, in nanoseconds since the cell started. It never enters the kernel. */
 static inline uint64_t clock_now(void)
