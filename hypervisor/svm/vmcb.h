@@ -14,6 +14,7 @@
 enum vmexit {
 	VMEXIT_EXCEPTION = 0x40,
 	VMEXIT_NMI = 0x61,
+	VMEXIT_RDPMC = 0x6f,
 	VMEXIT_CPUID = 0x72,
 	VMEXIT_RSM = 0x73,
 	VMEXIT_IRET = 0x74,
@@ -41,7 +42,6 @@ enum vmexit {
 #define NP_ENABLE	 BIT(0)
 
 /* EVENTINJ and EXITINTINFO (APM 15.20). */
-#define EVENT_VECTOR	     MASK(7, 0)
 #define EVENT_TYPE	     MASK(10, 8)
 #define EVENT_HAS_ERROR_CODE BIT(11)
 #define EVENT_VALID	     BIT(31)

@@ -60,6 +60,7 @@ static const struct rule {
 	{ 0xc0010055, 1, CONSTANT, 0 },			 /* INT_PENDING */
 	{ 0xc0010058, 1, CONSTANT, 0 },			 /* MMIO_CONF_BASE */
 	{ 0xc0010112, 1, CONSTANT, 0 },			 /* the SMM range's base */
+	{ 0x1d9, 1, HIDDEN, 0 },			 /* the real DEBUGCTL */
 	{ 0xda0, 1, HIDDEN, 0 },			 /* the real XSS */
 	{ 0x6a0, 9, HIDDEN, 0 }, /* CET, from U_CET to the shadow-stack table */
 };
@@ -108,7 +109,7 @@ static bool access_plain(uint32_t msr, bool write, uint64_t *value)
 static bool write_efer(uint64_t value, const struct guest_state *state)
 {
 	struct cpuid features = cpuid(CPUID_EXTENDED_FEATURES, 0);
-	uint64_t valid = EFER_SCE | EFER_LME | EFER_LMA | EFER_NXE;
+	uint64_t valid = state->efer | EFER_SCE | EFER_LME | EFER_LMA | EFER_NXE;
 
 	valid |= features.edx & CPUID_81_EDX_FFXSR ? EFER_FFXSR : 0;
 	valid |= features.ecx & CPUID_81_ECX_TCE ? EFER_TCE : 0;
