@@ -73,7 +73,7 @@ static unsigned int below(unsigned int limit)
 {
 	static unsigned int seed = 1;
 
-	return rand_r(&seed) % limit;
+	return (uint64_t)rand_r(&seed) * limit / (RAND_MAX + 1ULL);
 }
 
 static uintptr_t address_of(unsigned int page)
