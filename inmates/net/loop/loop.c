@@ -177,7 +177,8 @@ static __attribute__((noinline)) void sleep_until_work(void)
 	for (struct net_poller *poller = pollers; poller; poller = poller->next)
 		if (poller->disarm)
 			poller->disarm(poller);
-	mark_work();
+	if (idle) /* else this was only part of polling */
+		mark_work();
 }
 
 void net_run(void)
