@@ -30,6 +30,7 @@ KEYS = {KIB: PAPER_KEYS, 16: PAPER_KEYS, 64 * KIB: 256} if FULL else {KIB: 4096}
 CLIENT_COUNTS = (1, 50, 1000) if FULL else (1, 1000)
 TARGETS = {("GET", 1): 4, ("GET", 50): 4, ("GET", 1000): 4, ("SET", 1): 18, ("SET", 1000): 9}
 IDLE_SECONDS = 2
+CELL_CPU = 1
 # No snapshot and no rewrite of its log, so that none is counted against it.
 REDIS_OPTIONS = ("--dir /mnt --appendonly yes --appendfsync always --save '' --protected-mode no "
                  "--auto-aof-rewrite-percentage 0 --latency-tracking no --daemonize yes")
@@ -51,14 +52,16 @@ class Case:
 
 @dataclass
 class Figures:
-    instructions: float  # for each request, as the next two
+    instructions: float  # for each request, as the next three
     with_idling: float
     exits: float
+    kernel: float
     rate: float
     latencies: list[float]
 
     def timing(self) -> str:
-        median, tail = statistics.median(self.latencies), statistics.quantiles(self.latencies, n=100)[-1]
+        median = statistics.median(self.latencies)
+        tail = statistics.quantiles(self.latencies, n=100)[-1]
         return f"{number(self.rate)}/s, {number(median * 1e3)} ms, {number(tail * 1e3)} ms"
 
 
@@ -100,7 +103,8 @@ def measure(meter: Meter, clients: Clients, case: Case, idle: float) -> Figures:
     seconds, count = time.monotonic() - start, len(requests)
     return Figures((working(reading) - idle * seconds) / count,
                    sum(cpu.total for cpu in reading.cpus) / count,
-                   reading.cpus[-1].exits / count, count / seconds, latencies)
+                   reading.cpus[CELL_CPU].exits / count, reading.cpus[CELL_CPU].kernel / count,
+                   count / seconds, latencies)
 
 
 def measure_all(meter: Meter, port: int) -> dict[Case, Figures]:
@@ -131,7 +135,8 @@ def redis_on_linux(port: int, disk: Path) -> Iterator[Meter]:
     make_blank(disk, NAMESPACE_SIZE)
     subprocess.run(["/sbin/mkfs.ext4", "-q", "-E", "lazy_itable_init=0,lazy_journal_init=0", disk],
                    check=True)
-    with metered_machine("--no-hypervisor", "--smp", "1", "--disk", str(disk), *forward(port, "10.0.2.15"),
+    with metered_machine("--no-hypervisor", "--smp", "1", "--disk", str(disk),
+                         *forward(port, "10.0.2.15"),
                          "--", "-set", "device.ns1.detached=off") as (machine, meter):
         machine.until("[ -b /dev/nvme0n1 ]")
         server = machine.put(REDIS.name, REDIS)
@@ -156,7 +161,8 @@ def request_rows(folder: Path) -> Iterator[Row]:
                   f"{number(figures.instructions)} ({number(figures.with_idling)})",
                   peer=f"{number(peer.instructions)} ({number(peer.with_idling)})")
         yield Row("  rate, median and 99th percentile", figures.timing(), peer=peer.timing())
-        yield Row("  exits of the store's CPU for each request", number(figures.exits))
+        yield Row("  exits, and its kernel's instructions, per request",
+                  f"{number(figures.exits)}, {number(figures.kernel)}")
 
 
 def resident_bytes(server: Server) -> int:
@@ -179,11 +185,11 @@ def bytes_per_key(server: Server, size: int) -> float:
 
 def memory_rows(folder: Path) -> Iterator[Row]:
     for size in 16, KIB:
-        ours = bytes_per_key(start_store(folder / f"data{size}", "--open", "--memory", "1G", "--file-size", "2G",
-                                         program=BUILD / "bin/cloister-store-server"), size)
-        theirs = bytes_per_key(start_redis(folder), size)
-        yield Row(f"Bytes of memory for a 16 B key with {size_text(size)}, on the host", number(ours),
-                  "< Redis", ours < theirs, number(theirs))
+        store = start_store(folder / f"data{size}", "--open", "--memory", "1G", "--file-size", "2G",
+                            program=BUILD / "bin/cloister-store-server")
+        ours, theirs = bytes_per_key(store, size), bytes_per_key(start_redis(folder), size)
+        yield Row(f"Bytes of memory for a 16 B key with {size_text(size)}, on the host",
+                  number(ours), "< Redis", ours < theirs, number(theirs))
 
 
 def rows() -> Iterator[Row]:

@@ -52,7 +52,7 @@ MULTI; EXEC; EXEC; EXEC; DISCARD; WATCH any; UNWATCH
 KEYS = {kind: [f"{kind}{n}" for n in range(3)] for kind in ("str", "list", "hash", "set", "zset")}
 MEMBERS = ["", "a", "ab", "b", "c", "d", "e", "f", "g", "1", "2", "-7", "x\r\ny", "\xff"]
 SCORES = "0 1 2 3 -1 1.5 -2.25 0.1 1e3 1e100 3.0e-5 123456789012345678 inf -inf".split()
-WORDS = {
+WORDS: dict[str, list[str]] = {
     **KEYS,
     "any": sum(KEYS.values(), []),
     "lex": ["lex"],

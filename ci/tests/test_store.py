@@ -97,13 +97,17 @@ def test_an_upgrade_keeps_the_devices_the_data_and_its_expiry(site):
     client.pipeline([("RPUSH", "kept", 1, 2), ("SET", "expiring", 1, "EX", 10000)])
     expected, seconds = client.contents(), int(client("TIME")[0])
     image = site.machine.put("store-next", BUILD / "images/store")
-    site.machine.check(f"cloister cell load store {image} --arguments '--open --max-clients 77'")
+    site.machine.check("echo secret >password; echo password | cpio -o -H newc >secrets.cpio; "
+                       f"cloister cell load store {image} --initrd secrets.cpio "
+                       "--arguments '--password-file /password'")
     site.cell.do("restart")
     site.cell.wait_for("with 2 keys")
     client = Connection(site.port)
-    assert client.info("maxclients") == 77
+    assert client("PING").startswith("NOAUTH") and client("AUTH", "secret") == "OK"
     assert client.contents() == expected
     assert seconds <= int(client("TIME")[0]) < seconds + 1000
+    site.cell.do("destroy")
+    site.cell = run_store(site.machine)
 
 
 def test_killing_the_machine_under_load_loses_nothing_acknowledged(site):

@@ -71,6 +71,13 @@ bool need_block(size_t size)
 	return !size || memory_has_block(size) || reply_error(out_of_memory);
 }
 
+void *borrow(struct buffer *buffer, size_t size)
+{
+	if (!buffer_reserve(buffer, MAX(size, 1)))
+		reply_error(out_of_memory);
+	return buffer->data;
+}
+
 bool read_integer(struct bytes text, int64_t *value)
 {
 	if (parse_integer(text, value))

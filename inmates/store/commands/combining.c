@@ -244,11 +244,11 @@ static void combine(const struct call *call)
 	struct combination combination = { .variant = call->command->variant };
 	struct buffer sources = {};
 
-	if (!find_keys(call, &combination) ||
-	    !(buffer_reserve(&sources, combination.count * sizeof(struct source)) ||
-	      reply_error(out_of_memory)))
+	if (!find_keys(call, &combination))
 		return;
-	combination.sources = (struct source *)sources.data;
+	combination.sources = borrow(&sources, combination.count * sizeof(struct source));
+	if (!combination.sources)
+		return;
 	combination.result = collection_create(combination.variant & SCORED ? TYPE_ZSET : TYPE_SET);
 	if (prepare(call, &combination) && compute(&combination))
 		deliver(call, &combination);

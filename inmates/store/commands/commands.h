@@ -58,6 +58,8 @@ bool open_typed(const struct call *call, size_t argument, enum type type, struct
 bool need_space(const struct call *call, size_t size);
 /* For one that will allocate a block of @size in place of a smaller one. */
 bool need_block(size_t size);
+/* Memory for the length of a command, in an empty @buffer. NULL after an error. */
+void *borrow(struct buffer *buffer, size_t size);
 
 bool read_integer(struct bytes text, int64_t *value);
 bool read_count(struct bytes text, int64_t *count);
@@ -98,8 +100,9 @@ void pop_first_or_block(const struct call *call, enum type type,
 /* Its name, and if @with_value its value or score. */
 void reply_member(const struct collection *collection, const struct item *member, bool with_value);
 void reply_members(const struct collection *collection, bool with_values);
-/* Adds pointers to @count different members, fewer than there are, to @sample. */
-bool sample_members(const struct collection *collection, size_t count, struct buffer *sample);
+/* Draws @count different members, at most all, into the memory of @sample. NULL after an error. */
+struct item **sample_members(const struct collection *collection, size_t count,
+			     struct buffer *sample);
 
 /* Of a sorted set; @span counts from the highest score if @reverse. */
 void reply_ranked(const struct collection *set, struct span span, bool reverse, bool with_scores);

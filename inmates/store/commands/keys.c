@@ -2,6 +2,7 @@
 /* Commands on keys of any type, and on whole databases. */
 #include "commands/commands.h"
 #include "log/journal.h"
+#include "server/dispatch.h"
 
 static void delete_keys(const struct call *call)
 {
@@ -31,12 +32,12 @@ static void exists(const struct call *call)
 }
 
 /* The log gets the whole value again, under its new name. */
-static bool transfer(const struct call *call, struct key *from, struct key *to, bool keep_source)
+static bool transfer(struct key *from, struct key *to, bool keep_source)
 {
 	struct collection *collection = key_collection(from);
 	int64_t due_ms = key_expiry(from);
 
-	if (!need_space(call, collection_size(collection) + key_string(from).length))
+	if (!dispatch_admit(collection_size(collection) + key_string(from).length, keep_source))
 		return false;
 	if (collection) {
 		change_install(to, keep_source ? collection_copy(collection) : change_take(from),
@@ -64,7 +65,7 @@ static void rename_key(const struct call *call)
 	}
 	open_any(call, 2, &to);
 	applies = to.item != from.item && (replaces || !to.item);
-	if (applies && !transfer(call, &from, &to, false))
+	if (applies && !transfer(&from, &to, false))
 		return;
 	if (replaces)
 		reply_ok();
@@ -85,7 +86,7 @@ static void copy_or_move(const struct call *call, unsigned int number, struct by
 	open_key(&to, number, name);
 	if (!from.item || (to.item && !replaces))
 		reply_integer(0);
-	else if (transfer(call, &from, &to, keep_source))
+	else if (transfer(&from, &to, keep_source))
 		reply_integer(1);
 }
 
@@ -163,8 +164,8 @@ const struct command key_commands[] = {
 	{ "unlink", delete_keys, -2, WRITES, 0 },
 	{ "exists", exists, -2, 0, 0 },
 	{ "touch", exists, -2, 0, 0 },
-	{ "rename", rename_key, 3, WRITES | TWO_KEYS, true },
-	{ "renamenx", rename_key, 3, WRITES | TWO_KEYS, false },
+	{ "rename", rename_key, 3, ADDS | TWO_KEYS, true },
+	{ "renamenx", rename_key, 3, ADDS | TWO_KEYS, false },
 	{ "move", move, 3, WRITES, 0 },
 	{ "copy", copy, -3, ADDS | TWO_KEYS, 0 },
 	{ "dbsize", count_keys, 1, 0, 0 },

@@ -2,7 +2,6 @@
 /* What several types of collection do alike. */
 #include "commands/commands.h"
 #include "data/hash.h"
-#include "log/space.h"
 #include "server/blocking.h"
 
 void command_count_members(const struct call *call)
@@ -52,30 +51,31 @@ void reply_members(const struct collection *collection, bool with_values)
 {
 	size_t length = collection_length(collection);
 
-	if (length && collection->type == TYPE_ZSET) {
+	if (collection && collection->type == TYPE_ZSET) {
 		reply_ranked(collection, (struct span){ 0, length }, false, with_values);
 		return;
 	}
 	reply_array(length << with_values);
-	if (length)
+	if (collection)
 		for_each_item(member, &collection->members)
 			reply_member(collection, member, with_values);
 }
 
-bool sample_members(const struct collection *collection, size_t count, struct buffer *sample)
+struct item **sample_members(const struct collection *collection, size_t count,
+			     struct buffer *sample)
 {
 	const size_t sparse = 8;
 	size_t left = collection_length(collection), taken = 0;
 	struct item **members;
 
-	if (!buffer_reserve(sample, count * sizeof(void *)))
-		return reply_error(out_of_memory);
-	members = (struct item **)sample->data;
+	members = borrow(sample, count * sizeof(void *));
+	if (!members)
+		return NULL;
 	if (count > left / sparse) {
 		for_each_item(member, &collection->members)
 			if (random_below(left--) < count - taken)
 				members[taken++] = member;
-		return true;
+		return members;
 	}
 	while (taken < count) {
 		members[taken] = table_random(&collection->members);
@@ -84,12 +84,13 @@ bool sample_members(const struct collection *collection, size_t count, struct bu
 	}
 	while (taken)
 		members[--taken]->picked = false;
-	return true;
+	return members;
 }
 
 static void reply_sample(const struct collection *collection, int64_t count, bool with_values)
 {
 	struct buffer sample = {};
+	struct item **members;
 
 	if (!collection || count >= (int64_t)collection_length(collection)) {
 		reply_members(collection, with_values);
@@ -97,10 +98,10 @@ static void reply_sample(const struct collection *collection, int64_t count, boo
 		reply_array(-count << with_values);
 		for (; count && !reply.overflowed; count++)
 			reply_member(collection, table_random(&collection->members), with_values);
-	} else if (sample_members(collection, count, &sample)) {
+	} else if ((members = sample_members(collection, count, &sample))) {
 		reply_array(count << with_values);
 		for (int64_t i = 0; i < count; i++)
-			reply_member(collection, ((struct item **)sample.data)[i], with_values);
+			reply_member(collection, members[i], with_values);
 		buffer_free(&sample);
 	}
 }

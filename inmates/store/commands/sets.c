@@ -69,6 +69,7 @@ static void pop_members(const struct call *call, struct key *key, struct item **
 static void pop(const struct call *call)
 {
 	struct buffer sample = {};
+	struct item **members;
 	int64_t count = 1;
 	struct key key;
 
@@ -85,8 +86,8 @@ static void pop(const struct call *call)
 			change_delete(&key);
 	} else if (!key.item) {
 		reply_null();
-	} else if (sample_members(key_collection(&key), count, &sample)) {
-		pop_members(call, &key, (struct item **)sample.data, count);
+	} else if ((members = sample_members(key_collection(&key), count, &sample))) {
+		pop_members(call, &key, members, count);
 		buffer_free(&sample);
 	}
 }
@@ -95,7 +96,7 @@ const struct command set_commands[] = {
 	{ "sadd", add, -3, ADDS, 0 },
 	{ "smembers", list_members, 2, 0, 0 },
 	{ "smismember", has_members, -3, 0, 0 },
-	{ "smove", move, 4, WRITES | TWO_KEYS, 0 },
+	{ "smove", move, 4, ADDS | TWO_KEYS, 0 },
 	{ "spop", pop, -2, WRITES, 0 },
 	{ "srem", command_remove_members, -3, WRITES, TYPE_SET },
 	{ "scard", command_count_members, 2, 0, TYPE_SET },

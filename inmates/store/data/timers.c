@@ -4,7 +4,7 @@
 #include "data/timers.h"
 
 #define MIN_CAPACITY 16
-#define SPARSE	     4
+#define SPARSE	     8
 
 static void place(struct timers *timers, size_t index, struct timer timer)
 {
@@ -39,6 +39,18 @@ size_t timers_growth(const struct timers *timers)
 	if (timers->count + 1 < timers->capacity)
 		return 0;
 	return MAX(2 * timers->capacity, MIN_CAPACITY) * sizeof(struct timer);
+}
+
+bool timers_reserve(struct timers *timers, size_t more)
+{
+	size_t size = 2 * timers->capacity * sizeof(struct timer);
+
+	if (timers->count < more || timers->count + more < timers->capacity)
+		return true;
+	if (!memory_has_block(size))
+		return false;
+	resize(timers, size);
+	return true;
 }
 
 static void stop(struct timers *timers, struct item *key)

@@ -30,6 +30,8 @@ void timers_follow(struct timers *timers, struct item *key);
 struct item *timers_expired(const struct timers *timers, int64_t now_ms);
 /* The size of the block that one more timer allocates, or 0. */
 size_t timers_growth(const struct timers *timers);
+/* Grows a large heap ahead of need, so that @more timers cannot run out of memory. */
+bool timers_reserve(struct timers *timers, size_t more);
 void timers_free(struct timers *timers);
 
 #endif

@@ -14,6 +14,7 @@
 #define DATA_SHARE  4
 #define FORCED_STEP (512 * KIB)
 #define CHECK_EVERY (256 * KIB) /* a larger write is checked in full */
+#define MAX_CREDIT  MIB
 /* However large the log, recovery need not read much more than this times the data. */
 #define SLACK_FACTOR 8
 #define MIN_SLACK    (256 * MIB)
@@ -61,7 +62,7 @@ static bool renew_credit(size_t size)
 	struct caladan_status status;
 
 	caladan_log_status(journal.log, &status);
-	credit = status.free > needed ? MIN(status.free - needed, 4 * CHECK_EVERY) : 0;
+	credit = status.free > needed ? MIN(status.free - needed, MAX_CREDIT) : 0;
 	return status.free >= needed;
 }
 
@@ -90,17 +91,18 @@ static bool compact_for(size_t size)
 
 static const char *check_memory(size_t size)
 {
-	size_t block = size;
-
 	while (memory.data + size > data_limit)
 		if (!garbage_collect())
 			return memory.data + size > memory.data_limit ? out_of_memory : disk_full;
 	for (unsigned int i = 0; i < ALL_DATABASES; i++) {
-		if (keyspace.databases[i].keys.count > MAX_KEYS - MAX_KEYS / 16)
+		struct database *database = &keyspace.databases[i];
+		size_t new_keys = (size + MAX_CREDIT) / part_size(0);
+
+		if (database->keys.count + new_keys > MAX_KEYS ||
+		    !timers_reserve(&database->timers, new_keys))
 			return out_of_memory;
-		block = MAX(block, timers_growth(&keyspace.databases[i].timers));
 	}
-	return memory_has_block(block) ? NULL : out_of_memory;
+	return memory_has_block(size) ? NULL : out_of_memory;
 }
 
 static OUT_OF_LINE const char *check_in_full(size_t size, enum growth growth)

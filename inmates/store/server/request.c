@@ -157,7 +157,7 @@ static inline enum parse_result parse_array(struct bytes input, struct parse_pro
 static char unescape(struct bytes *line, char quote)
 {
 	static const char letters[] = "nrtba", controls[] = "\n\r\t\b\a";
-	const char *text = line->data, *letter = memchr(letters, text[1], strlen(letters));
+	const char *text = line->data, *letter = text[1] ? strchr(letters, text[1]) : NULL;
 	const size_t hex_length = strlen("\\x00");
 
 	if (text[0] != '\\' || (quote == '\'' && text[1] != quote)) {

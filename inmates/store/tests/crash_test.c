@@ -220,7 +220,7 @@ static void a_full_disk_takes_deletions_and_then_writes_for_ever(UNUSED void **s
 	peer_expect(&writer, ":3");
 	/* With no poll in between, so that the writes outrun compaction and must wait for it. */
 	for (size_t i = 0; i < 5000; i++)
-		peer_send(&writer, "SET %zu %04000zu", 3 + i % (keys - 3), i);
+		peer_send(&writer, "SET %zu %04000zu", 3 + pick(keys - 3), i);
 	settle();
 	assert_int_equal(writer.length, 5000 * strlen("+OK\r\n"));
 	history[0] = digest_of_data();

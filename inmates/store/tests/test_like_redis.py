@@ -82,7 +82,8 @@ def test_random_members_come_from_all_over_the_set(shared_store):
     client("SADD", "random", *members)
     assert set(client("SRANDMEMBER", "random", -20000)) == members
     assert len(set(client("SRANDMEMBER", "random", 20))) == 20
-    popped = [client("SPOP", "random"), *client("SPOP", "random", 99), *client("SPOP", "random", 500)]
+    popped = [client("SPOP", "random"), *client("SPOP", "random", 99)]
+    popped += client("SPOP", "random", 500)
     assert sorted(popped) == sorted(members)
 
 

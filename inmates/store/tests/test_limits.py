@@ -21,6 +21,7 @@ def test_a_full_store_serves_reads_and_deletions(new_store, options, error):
     replies = client.pipeline(("SET", n, value) for n in range(300))
     kept = replies.count("OK")
     assert 50 < kept < 300 and all(reply.startswith(error) for reply in replies[kept:])
+    assert client("RENAME", 0, b"k" * 60000).startswith(error)
     assert client("SETRANGE", "gap", 1000000, "x").startswith(error)
     assert client.pipeline([("MULTI",), ("SET", "a", value), ("EXEC",)])[2].startswith("EXECABORT")
     store.kill()
