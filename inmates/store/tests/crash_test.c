@@ -198,7 +198,9 @@ static void a_pass_ends_however_often_it_is_interrupted(UNUSED void **state)
 	fill_disk();
 	history[0] = digest_of_data();
 	sent = acknowledged = 0;
-	for (passes = compaction.passes + 3; compaction.passes < passes;) {
+	passes = compaction.passes + 3;
+	for (int crashes = 0; compaction.passes < passes; crashes++) {
+		assert_true(crashes < 100);
 		compaction.wanted = !compaction.running;
 		caladan_simulator_cut_after(disk, 30);
 		settle();
