@@ -29,8 +29,11 @@ bool drive_find(const char *name, uint32_t *id)
 
 bool drive_read_secondaries(struct drive *drive, struct error *error)
 {
-	return check(nvme_identify_secondary_ctrl_list(drive->file, 0, 0, &drive->secondaries),
-		     "list its VFs", error);
+	struct nvme_secondary_ctrl_list *list = &drive->secondaries;
+	int status = nvme_identify_secondary_ctrl_list(drive->file, 0, 0, list);
+
+	drive->secondaries_end = list->sc_entry + MIN(list->num, ARRAY_SIZE(list->sc_entry));
+	return check(status, "list its VFs", error);
 }
 
 bool drive_open(uint32_t id, struct drive *drive, struct error *error)

@@ -14,6 +14,7 @@ struct drive {
 	uint16_t primary; /* that function's controller */
 	struct nvme_primary_ctrl_cap resources;
 	struct nvme_secondary_ctrl_list secondaries;
+	const struct nvme_secondary_ctrl *secondaries_end;
 };
 
 /* The PCI function of a controller such as "nvme0". */

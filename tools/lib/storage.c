@@ -22,12 +22,6 @@
 #define ONLINE	      BIT(0) /* Secondary Controller State */
 #define ADMIN_QUEUES  1
 
-#define for_each_secondary(secondary, drive)                                                \
-	for (const struct nvme_secondary_ctrl *secondary = (drive)->secondaries.sc_entry;   \
-	     secondary < (drive)->secondaries.sc_entry +                                    \
-				 MIN((drive)->secondaries.num, NVME_ID_SECONDARY_CTRL_MAX); \
-	     secondary++)
-
 /* A VF that a cell has is bound to cloister.ko, and has its mark back afterwards. */
 static bool is_left_with(uint32_t vf, const char *mark)
 {
@@ -60,9 +54,11 @@ static bool clear_vfs(const struct drive *drive, struct error *error)
 {
 	uint32_t vf;
 
-	for_each_secondary(secondary,
-			   drive) if (drive_find_vf(drive, secondary, &vf) && is_left_over(vf) &&
-				      !clear_vf(drive, secondary->scid, vf, error)) return false;
+	for (const struct nvme_secondary_ctrl *secondary = drive->secondaries.sc_entry;
+	     secondary < drive->secondaries_end; secondary++)
+		if (drive_find_vf(drive, secondary, &vf) && is_left_over(vf) &&
+		    !clear_vf(drive, secondary->scid, vf, error))
+			return false;
 	return true;
 }
 
@@ -108,8 +104,8 @@ static bool explain_user(const struct inventory *inventory, const struct drive *
 			error,
 			"root has %u; once it is not in use, run \"nvme detach-ns /dev/%s -n %u -c %u\"",
 			namespace, drive->name.text, namespace, controller);
-	for_each_secondary(secondary, drive)
-	{
+	for (const struct nvme_secondary_ctrl *secondary = drive->secondaries.sc_entry;
+	     secondary < drive->secondaries_end; secondary++) {
 		if (secondary->scid != controller || !drive_find_vf(drive, secondary, &vf))
 			continue;
 		for (size_t i = 0; i < inventory->count; i++)
@@ -166,8 +162,8 @@ static bool enable_vfs(struct drive *drive, struct error *error)
 static bool choose_vf(const struct drive *drive, const struct nvme_secondary_ctrl **chosen,
 		      uint32_t *vf, struct error *error)
 {
-	for_each_secondary(secondary, drive)
-	{
+	for (const struct nvme_secondary_ctrl *secondary = drive->secondaries.sc_entry;
+	     secondary < drive->secondaries_end; secondary++) {
 		uint32_t attached;
 
 		if (secondary->scs & ONLINE || !drive_find_vf(drive, secondary, vf) ||

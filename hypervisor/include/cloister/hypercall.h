@@ -198,7 +198,7 @@ struct cloister_function {
 	gpa_t bars[CLOISTER_BARS]; /* where each memory BAR appears, aligned to its size */
 	/*
 	 * Root may keep the first frames of BAR 0, and share the next ones with the cell, to go on
-	 * administering the function. It is then a bus master, with MSI-X on, whatever the cell says.
+	 * administering the function. The cell cannot then turn off bus mastering or MSI-X.
 	 */
 	uint32_t kept_frames, shared_frames;
 };
