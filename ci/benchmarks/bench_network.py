@@ -14,6 +14,7 @@ IMAGES = "/usr/lib/cloister/images"
 SERVER, CLIENT = "10.0.2.20", "10.0.2.30"
 UDP_SIZE, TCP_SIZE = 1024, 16
 UDP_TARGET = 8
+WARM_UP = 500
 # Datagrams in flight or connections, and the requests that are measured.
 UDP_LOADS = {1: 3000, 64: 20000}
 TCP_LOADS = {1: 3000, 50: 5000}
@@ -73,6 +74,7 @@ class Bench:
 
     def tcp(self, server: Cell, connections: int, count: int) -> Counts:
         with TcpClients(self.port, connections) as clients:
+            clients.echoes(WARM_UP, TCP_SIZE)
             return self.measure(server, lambda: clients.echoes(count, TCP_SIZE))
 
     def run(self, start: Server) -> tuple[dict[int, Counts], dict[int, Counts]]:

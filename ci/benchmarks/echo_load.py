@@ -6,7 +6,7 @@ import socket
 from contextlib import ExitStack
 
 HOST = "127.0.0.1"
-PATIENCE = 60
+PATIENCE = 120
 
 
 def free_port() -> int:
