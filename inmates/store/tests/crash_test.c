@@ -198,7 +198,9 @@ static void a_pass_ends_however_often_it_is_interrupted(UNUSED void **state)
 	fill_disk();
 	history[0] = digest_of_data();
 	sent = acknowledged = 0;
-	for (passes = compaction.passes + 3; compaction.passes < passes;) {
+	passes = compaction.passes + 3;
+	for (int crashes = 0; compaction.passes < passes; crashes++) {
+		assert_true(crashes < 100);
 		compaction.wanted = !compaction.running;
 		caladan_simulator_cut_after(disk, 30);
 		settle();
@@ -220,7 +222,7 @@ static void a_full_disk_takes_deletions_and_then_writes_for_ever(UNUSED void **s
 	peer_expect(&writer, ":3");
 	/* With no poll in between, so that the writes outrun compaction and must wait for it. */
 	for (size_t i = 0; i < 5000; i++)
-		peer_send(&writer, "SET %zu %04000zu", 3 + i % (keys - 3), i);
+		peer_send(&writer, "SET %zu %04000zu", 3 + pick(keys - 3), i);
 	settle();
 	assert_int_equal(writer.length, 5000 * strlen("+OK\r\n"));
 	history[0] = digest_of_data();
