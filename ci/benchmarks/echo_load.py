@@ -3,7 +3,8 @@
 
 import selectors
 import socket
-from contextlib import ExitStack
+
+from machine import Resources
 
 HOST = "127.0.0.1"
 PATIENCE = 120
@@ -15,7 +16,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-class TcpClients(ExitStack):
+class TcpClients(Resources):
     def __init__(self, port: int, count: int) -> None:
         super().__init__()
         self.selector = self.enter_context(selectors.DefaultSelector())
