@@ -23,10 +23,10 @@ static void end_step(const struct record *last)
 	tail_after_step = caladan_tail(journal.log);
 }
 
-static void trim(void)
+static void trim(uint64_t position)
 {
 	if (!journal.failed)
-		journal_check(caladan_trim(journal.log, compaction.start, NULL, NULL));
+		journal_check(caladan_trim(journal.log, position, NULL, NULL));
 }
 
 void compaction_begin(void)
@@ -57,7 +57,7 @@ void compaction_step(size_t budget)
 	end_step(&progress);
 	if (walk.stage != WALK_FINISHED)
 		return;
-	trim();
+	trim(compaction.start);
 	compaction.running = false;
 	compaction.passes++;
 }
@@ -80,7 +80,7 @@ void compaction_replay(const struct record *record, uint64_t position)
 	compaction.running = walk.stage != WALK_FINISHED;
 }
 
-void compaction_recover(void)
+void compaction_recover(uint64_t whole_pass)
 {
 	struct caladan_status status;
 
@@ -88,6 +88,8 @@ void compaction_recover(void)
 	compaction.owed = memory.data;
 	last_step = 0;
 	tail_after_step = status.tail;
-	if (!compaction.running && compaction.start > status.head)
-		trim();
+	if (whole_pass > status.head) {
+		trim(whole_pass);
+		journal_sync();
+	}
 }

@@ -29,7 +29,7 @@ void compaction_keep_pace(void);
 
 /* While the log is replayed: takes a RECORD_PASS or RECORD_PROGRESS at this position. */
 void compaction_replay(const struct record *record, uint64_t position);
-/* After it: does what a crash kept the last pass from doing. */
-void compaction_recover(void);
+/* After it: trims up to the start of the last complete pass, in case a crash lost that trim. */
+void compaction_recover(uint64_t whole_pass);
 
 #endif

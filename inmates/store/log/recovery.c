@@ -20,7 +20,8 @@
 struct replay {
 	bool began; /* with a pass, as every log does */
 	bool gathering;
-	uint64_t position; /* of the transaction */
+	uint64_t position;   /* of the transaction */
+	uint64_t whole_pass; /* where the last complete one starts */
 	char *gathered;
 	size_t length, capacity;
 };
@@ -58,6 +59,8 @@ static bool replay_transaction(struct replay *replay, struct bytes records)
 			compaction_replay(&record, replay->position);
 		else
 			change_apply(&record);
+		if (record.kind == RECORD_PROGRESS && !compaction.running)
+			replay->whole_pass = compaction.start;
 		while (garbage_collect())
 			;
 	}
@@ -158,7 +161,7 @@ bool recovery_load(struct caladan_area *area)
 		recovery_unload();
 		return false;
 	}
-	compaction_recover();
+	compaction_recover(replay.whole_pass);
 	space_start();
 	return true;
 }

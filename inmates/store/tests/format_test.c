@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The format is frozen: these bytes, written from the manual, must always mean the same. */
 #include "data/hash.h"
+#include "log/compaction.h"
 #include "log/journal.h"
 #include "log/recovery.h"
 #include "tests/harness.h"
@@ -85,11 +86,27 @@ static void the_hash_is_siphash(UNUSED void **state)
 	assert_int_equal(hash_of(bytes_of("key:000000012345 and more")), 0x6e28b352);
 }
 
+/* The pass under way may need the space, and only its own end would free it otherwise. */
+static void a_trim_that_a_crash_lost_is_made_up_for_during_the_next_pass(UNUSED void **state)
+{
+	const struct bytes whole_pass = LITERAL("\x03" PASS("\x02") "\x02\x00\x00\x06\x00");
+	const struct bytes entries[] = { whole_pass, whole_pass, LITERAL("\x03" PASS("\x02")) };
+	struct caladan_status status;
+
+	write_log(entries, ARRAY_SIZE(entries));
+	assert_true(power_on());
+	assert_true(compaction.running);
+	caladan_log_status(journal.log, &status);
+	assert_int_equal(status.head, compaction.start - CALADAN_ENTRY_SPACE(whole_pass.length));
+	power_off();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_first_version_is_read),
 		cmocka_unit_test(a_newer_or_foreign_log_is_refused),
+		cmocka_unit_test(a_trim_that_a_crash_lost_is_made_up_for_during_the_next_pass),
 		cmocka_unit_test(the_hash_is_siphash),
 	};
 
