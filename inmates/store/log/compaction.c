@@ -64,9 +64,14 @@ void compaction_step(size_t budget)
 
 void compaction_keep_pace(void)
 {
-	if (journal.durable >= last_step)
-		compaction_step(MAX(compaction.step, compaction.pace * (caladan_tail(journal.log) -
-									tail_after_step)));
+	uint64_t tail = caladan_tail(journal.log);
+	size_t due = MAX(compaction.step, compaction.pace * (tail - tail_after_step));
+
+	if (journal.durable < last_step)
+		return;
+	do
+		compaction_step(MIN(due, COMPACTION_MAX_STEP));
+	while (compaction.running && !journal.failed && tail_after_step - tail < due);
 }
 
 void compaction_replay(const struct record *record, uint64_t position)

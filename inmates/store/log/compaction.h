@@ -9,6 +9,9 @@
 
 #include "log/record.h"
 
+/* A step is one transaction, and recovery holds all of one in memory beside the data. */
+#define COMPACTION_MAX_STEP (512 * KIB)
+
 struct compaction {
 	bool running;
 	bool wanted; /* by the operator */
@@ -24,7 +27,7 @@ extern struct compaction compaction;
 /* All of these are for the time between transactions. */
 void compaction_begin(void);
 void compaction_step(size_t budget);
-/* Takes a step if the last is durable, of a size that outruns the clients' writes. */
+/* If the last step is durable, takes enough to outrun the clients' writes. */
 void compaction_keep_pace(void);
 
 /* While the log is replayed: takes a RECORD_PASS or RECORD_PROGRESS at this position. */

@@ -12,7 +12,6 @@
 
 #define MARGIN	    (256 * KIB) /* for a progress record, and commits under way */
 #define DATA_SHARE  4
-#define FORCED_STEP (512 * KIB)
 #define CHECK_EVERY (256 * KIB) /* a larger write is checked in full */
 #define MAX_CREDIT  MIB
 /* However large the log, recovery need not read much more than this times the data. */
@@ -82,7 +81,7 @@ static bool compact_for(size_t size)
 			compaction_begin();
 			fresh = true;
 		}
-		compaction_step(FORCED_STEP);
+		compaction_step(COMPACTION_MAX_STEP);
 		journal.promised = promised;
 	}
 	journal.awaited = awaited;

@@ -355,6 +355,35 @@ static void mangled_requests_and_backups_harm_nothing(UNUSED void **state)
 	power_off();
 }
 
+static size_t longest_transaction(void)
+{
+	struct caladan_reader *log;
+	struct caladan_entry entry;
+	size_t length = 0, longest = 0;
+
+	assert_int_equal(caladan_reader_open(journal.log, 0, &log), 0);
+	while (caladan_read(log, 0, &entry) > 0) {
+		length = entry.size + (*(const char *)entry.data & ENTRY_FIRST ? 0 : length);
+		longest = MAX(longest, length);
+	}
+	caladan_reader_close(log);
+	return longest;
+}
+
+/* Recovery needs memory for a whole transaction, beside the data. */
+static void a_pass_catches_up_in_small_transactions(UNUSED void **state)
+{
+	disk_create(4 * DISK_SIZE, 5);
+	compaction.pace = 3;
+	assert_true(power_on());
+	peer_connect(&writer);
+	for (int key = 0; key < 600; key++)
+		peer_send(&writer, "SET %d %04000d", key, 0);
+	settle();
+	assert_in_range(longest_transaction(), 4000, MIB);
+	power_off();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -362,6 +391,7 @@ int main(void)
 		cmocka_unit_test(a_cut_at_each_step_keeps_what_was_acknowledged),
 		cmocka_unit_test(many_crashes_through_compaction_and_wrap_around),
 		cmocka_unit_test(a_pass_ends_however_often_it_is_interrupted),
+		cmocka_unit_test(a_pass_catches_up_in_small_transactions),
 		cmocka_unit_test(a_full_disk_takes_deletions_and_then_writes_for_ever),
 		cmocka_unit_test(a_disk_error_is_told_and_got_over),
 		cmocka_unit_test(damage_before_the_end_stops_the_store),
