@@ -103,7 +103,7 @@ bool caladan_list(const struct caladan_area *area, unsigned int index,
 
 /*
  * A position is a place between two entries. Positions only grow, also across wrap-around and
- * reopening, and their difference is bytes of the log.
+ * reopening, but for caladan_drop_from(). Their difference is bytes of the log.
  */
 struct caladan_status {
 	uint64_t capacity;
@@ -161,6 +161,12 @@ void caladan_memory_unregister(struct caladan_area *area, void *memory);
  * compactor appends what is still live and trims at once. `done` may be NULL.
  */
 int caladan_trim(struct caladan_log *log, uint64_t position, caladan_callback *done, void *context);
+/*
+ * Takes back the end of the log, such as the start of something that a crash cut short: drops the
+ * commits that have no entry before `position`, and gives their positions out again. It waits until
+ * that is durable. Close the log's readers before.
+ */
+int caladan_drop_from(struct caladan_log *log, uint64_t position);
 /* Polls and sleeps until all appends and trims so far are durable. */
 int caladan_sync(struct caladan_log *log);
 

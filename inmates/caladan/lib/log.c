@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "internal.h"
+#include "reader.h"
 
 #define DEFAULT_BUFFER_SIZE  (1 << 20)
 #define MAX_BUFFER_SIZE	     (CALADAN_MAX_ENTRY + CALADAN_BLOCK)
@@ -167,13 +167,50 @@ int caladan_sync(struct caladan_log *log)
 	return log->error && !log->area->read_only ? caladan_log_failure(log) : 0;
 }
 
+static void close_popper(struct caladan_log *log)
+{
+	if (log->popper)
+		caladan_reader_close(log->popper);
+	log->popper = NULL;
+}
+
+/* The first commit that has no entry before `position`, nor a trimmed one; or else the end. */
+static int find_commit_from(struct caladan_log *log, uint64_t position, uint64_t *start)
+{
+	uint64_t from = max(position - min(position, sizeof(struct begin_record)), log->head);
+	struct caladan_reader *reader;
+	int error = caladan_reader_open(log, position, &reader);
+
+	if (error)
+		return error;
+	error = caladan_next_commit(reader, block_ceiling(from), log->durable, 0);
+	*start = reader->position;
+	caladan_reader_close(reader);
+	return error;
+}
+
+int caladan_drop_from(struct caladan_log *log, uint64_t position)
+{
+	uint64_t end;
+	int error = caladan_area_check_writable(log->area) ?: caladan_sync(log);
+
+	if (!error)
+		error = find_commit_from(log, position, &end);
+	if (error || end == log->durable)
+		return error;
+	close_popper(log);
+	log->start = log->durable = end;
+	log->error = begin_epoch(log, log->horizon_distance);
+	update_limits(log);
+	return log->error;
+}
+
 int caladan_log_close(struct caladan_log *log)
 {
 	struct caladan_log **link = &log->area->logs;
 	int error = caladan_sync(log);
 
-	if (log->popper)
-		caladan_reader_close(log->popper);
+	close_popper(log);
 	while (*link != log)
 		link = &(*link)->next;
 	*link = log->next;

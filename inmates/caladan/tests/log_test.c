@@ -288,6 +288,33 @@ TEST(a_pop_lasts_once_its_callback_has_run)
 	expect_log(1, 3, 0);
 }
 
+TEST(the_end_is_dropped_in_whole_commits_and_at_one_moment)
+{
+	int error = -EIO;
+
+	for (uint64_t steps = 1; error; steps++) {
+		uint64_t inside_first;
+
+		memset(caladan_simulator_bytes(disk), 0, AREA_SIZE);
+		open_both();
+		assert_ok(append(0, 0));
+		inside_first = caladan_tail(journal);
+		commit_each(1, 5);
+		caladan_simulator_cut_after(disk, steps);
+		error = caladan_drop_from(journal, inside_first);
+		crash();
+		open_both();
+		expect_log(0, error && caladan_tail(journal) > CALADAN_BLOCK ? 5 : 2, 0);
+		commit_each(9, 10);
+		assert_ok(caladan_drop_from(journal, CALADAN_BLOCK + sizeof(struct begin_record)));
+		commit_each(2, 3);
+		crash();
+		open_both();
+		expect_log(0, 3, 0);
+		close_area();
+	}
+}
+
 TEST(a_trim_overtakes_a_reader)
 {
 	struct caladan_reader *reader;
@@ -490,6 +517,7 @@ int main(void)
 		ON_A_DISK(appends_between_polls_share_a_commit),
 		ON_A_DISK(a_full_log_can_be_compacted_for_ever),
 		ON_A_DISK(a_pop_lasts_once_its_callback_has_run),
+		ON_A_DISK(the_end_is_dropped_in_whole_commits_and_at_one_moment),
 		ON_A_DISK(a_trim_overtakes_a_reader),
 		ON_A_DISK(any_flipped_bit_before_the_last_commit_is_reported),
 		ON_A_DISK(a_long_wiped_stretch_is_reported_at_every_opening),

@@ -50,6 +50,10 @@ void compaction_step(size_t budget)
 	uint64_t before = journal.writer.written;
 	struct record progress;
 
+	/* This step may have been cut short before. With commits of its own, that costs no space.
+	 */
+	if (!last_step)
+		journal_sync();
 	journal.compacting = true;
 	walk_step(&walk, &journal.writer, budget);
 	compaction.owed -= MIN(compaction.owed, journal.writer.written - before);

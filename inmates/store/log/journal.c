@@ -45,13 +45,13 @@ static void append_entry(caladan_callback *done)
 	caladan_append(journal.log, size, done, NULL);
 }
 
-/* With both of Caladan's buffers full, clients write faster than the disk, and have to wait. */
+/* It waits if clients write faster than the disk, or if the room comes from a trim under way. */
 static char *create_entry(size_t size)
 {
 	void *entry = NULL;
 	int result = journal.failed ? 0 : caladan_entry_create(journal.log, size, 0, &entry);
 
-	if (unlikely(result == -EAGAIN))
+	if (unlikely(result == -EAGAIN || result == -ENOSPC))
 		result = caladan_sync(journal.log)
 				 ?: caladan_entry_create(journal.log, size, 0, &entry);
 	return journal_check(result) ? entry : NULL;

@@ -119,6 +119,9 @@ static bool replay_log(struct replay *replay)
 		caladan_reader_close(reader);
 		free(replay->gathered);
 	}
+	/* What crashes leave of large steps would otherwise use up the room for the pass. */
+	if (!result && replay->gathering)
+		result = caladan_drop_from(journal.log, replay->position);
 	if (result < 0)
 		warnx("cannot load the data: %s", caladan_error());
 	return !result;

@@ -384,6 +384,28 @@ static void a_pass_catches_up_in_small_transactions(UNUSED void **state)
 	power_off();
 }
 
+/* Such a value takes several commits, and a step that is cut short is no progress. */
+static void crashes_inside_a_large_value_do_not_fill_the_log(UNUSED void **state)
+{
+	disk_create(4 * DISK_SIZE, 7);
+	assert_true(power_on());
+	peer_connect(&writer);
+	peer_send(&writer, "SETRANGE large 3000000 x");
+	settle();
+	history[0] = digest_of_data();
+	sent = acknowledged = 0;
+	compaction_begin();
+	for (int crashes = 0; crashes < 8; crashes++) {
+		compaction_step(1);
+		crash_and_check();
+		assert_true(compaction.running);
+	}
+	settle();
+	assert_int_equal(store_health, STORE_WELL);
+	crash_and_check();
+	power_off();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -391,6 +413,7 @@ int main(void)
 		cmocka_unit_test(a_cut_at_each_step_keeps_what_was_acknowledged),
 		cmocka_unit_test(many_crashes_through_compaction_and_wrap_around),
 		cmocka_unit_test(a_pass_ends_however_often_it_is_interrupted),
+		cmocka_unit_test(crashes_inside_a_large_value_do_not_fill_the_log),
 		cmocka_unit_test(a_pass_catches_up_in_small_transactions),
 		cmocka_unit_test(a_full_disk_takes_deletions_and_then_writes_for_ever),
 		cmocka_unit_test(a_disk_error_is_told_and_got_over),
