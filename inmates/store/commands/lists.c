@@ -62,7 +62,7 @@ static void pop_into_reply(struct key *key, bool right, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		reply_bulk(list_at(list, index_from_end(list, right, i)));
-	if (!reply.overflowed)
+	if (reply_allows_pop())
 		drop(key, right, count);
 }
 

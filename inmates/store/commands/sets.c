@@ -62,7 +62,7 @@ static void pop_members(const struct call *call, struct key *key, struct item **
 		reply_array(count);
 	for (size_t i = 0; i < count; i++)
 		reply_bulk(item_name(members[i]));
-	for (size_t i = 0; i < count && !reply.overflowed; i++)
+	for (size_t i = 0; i < count && reply_allows_pop(); i++)
 		change_remove(key, members[i]);
 }
 
@@ -82,7 +82,7 @@ static void pop(const struct call *call)
 		return;
 	if (call->count > 2 && (size_t)count >= collection_length(key_collection(&key))) {
 		reply_members(key_collection(&key), false);
-		if (!reply.overflowed)
+		if (reply_allows_pop())
 			change_delete(&key);
 	} else if (!key.item) {
 		reply_null();

@@ -169,7 +169,7 @@ static void pop(const struct call *call)
 		return;
 	reply_ranked(key_collection(&key), (struct span){ 0, span.count }, call->command->variant,
 		     true);
-	if (!reply.overflowed)
+	if (reply_allows_pop())
 		remove_ranked(&key, span);
 }
 
@@ -183,7 +183,7 @@ static void pop_with_key(const struct call *call, struct key *key)
 	reply_array(3);
 	reply_bulk(key->name);
 	reply_member(set, ranked_item(ranking_at(set->ranking, span.first)), true);
-	if (!reply.overflowed)
+	if (reply_allows_pop())
 		remove_ranked(key, span);
 }
 

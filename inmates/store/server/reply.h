@@ -14,6 +14,12 @@ struct reply {
 
 extern struct reply reply;
 
+/* What a reply has no room for is not popped, except in an EXEC, which runs whole regardless. */
+static inline bool reply_allows_pop(void)
+{
+	return !reply.overflowed || reply.nested;
+}
+
 void reply_reset(void);
 void reply_raw(struct bytes bytes);
 void reply_ok(void);

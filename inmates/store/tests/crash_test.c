@@ -406,6 +406,24 @@ static void crashes_inside_a_large_value_do_not_fill_the_log(UNUSED void **state
 	power_off();
 }
 
+static void a_transaction_whose_reply_does_not_fit_is_still_run_whole(UNUSED void **state)
+{
+	start_with_old_values();
+	peer_send(&writer, "SETRANGE key 500000 x\nRPUSH list a\nSADD set a\nZADD scored 1 a");
+	settle();
+	peer_forget(&writer);
+	memory.buffer_limit = MIB;
+	peer_send(&reader,
+		  "MULTI\nMGET key key key\nLPOP list\nSPOP set\nZPOPMIN scored\nDEL other");
+	peer_forget(&reader);
+	peer_send(&reader, "EXEC");
+	peer_send(&writer, "EXISTS list set scored other");
+	settle();
+	peer_expect(&reader, "-OOM the command was run");
+	peer_expect(&writer, ":0");
+	power_off();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -417,6 +435,7 @@ int main(void)
 		cmocka_unit_test(a_pass_catches_up_in_small_transactions),
 		cmocka_unit_test(a_full_disk_takes_deletions_and_then_writes_for_ever),
 		cmocka_unit_test(a_disk_error_is_told_and_got_over),
+		cmocka_unit_test(a_transaction_whose_reply_does_not_fit_is_still_run_whole),
 		cmocka_unit_test(damage_before_the_end_stops_the_store),
 		cmocka_unit_test(mangled_requests_and_backups_harm_nothing),
 	};
