@@ -70,16 +70,27 @@ static size_t memory_held_by(const struct client *client)
 	       client->transaction.requests.capacity + client->transaction.watches.list.capacity;
 }
 
-bool clients_evict_largest(size_t size)
+static struct client *find_largest_above(size_t size, bool authenticated)
 {
 	struct client *largest = NULL, *client;
 
 	TAILQ_FOREACH(client, &clients.all, link) {
-		if (memory_held_by(client) > size) {
+		if (client->authenticated == authenticated && memory_held_by(client) > size) {
 			size = memory_held_by(client);
 			largest = client;
 		}
 	}
+	return largest;
+}
+
+/* Those who have not given the password go first, and never push out one who has. */
+bool clients_evict_largest(size_t size)
+{
+	bool trusted = !serving || serving->authenticated;
+	struct client *largest = find_largest_above(trusted ? 2 * BUFFER_SMALL : size, false);
+
+	if (!largest && trusted)
+		largest = find_largest_above(size, true);
 	if (!largest || largest == serving)
 		return false;
 	client_drop(largest);

@@ -424,6 +424,27 @@ static void a_transaction_whose_reply_does_not_fit_is_still_run_whole(UNUSED voi
 	power_off();
 }
 
+static void clients_without_the_password_give_way_to_those_with_it(UNUSED void **state)
+{
+	static const char set[] = "*3\r\n$3\r\nSET\r\n$1\r\na\r\n$6000\r\n";
+	static struct peer strangers[6];
+
+	start(8);
+	settings.password = bytes_of("secret");
+	memory.buffer_limit = memory.buffers + 24 * KIB;
+	peer_connect(&writer);
+	peer_send(&writer, "AUTH secret\nMULTI\n%s%06000d\r", set, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(strangers); i++) {
+		peer_connect(&strangers[i]);
+		peer_send(&strangers[i], "*1\r\n$16000\r\n%04000d", 0);
+	}
+	peer_send(&writer, "%s%06000d\r\nEXEC", set, 0);
+	settle();
+	settings.password.length = 0;
+	peer_expect(&writer, "+OK\r\n+OK\r\n+QUEUED\r\n+QUEUED\r\n*2\r\n");
+	power_off();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -437,6 +458,7 @@ int main(void)
 		cmocka_unit_test(a_disk_error_is_told_and_got_over),
 		cmocka_unit_test(a_transaction_whose_reply_does_not_fit_is_still_run_whole),
 		cmocka_unit_test(damage_before_the_end_stops_the_store),
+		cmocka_unit_test(clients_without_the_password_give_way_to_those_with_it),
 		cmocka_unit_test(mangled_requests_and_backups_harm_nothing),
 	};
 
