@@ -85,6 +85,14 @@ def test_a_failed_backup_leaves_the_older_one(shared_peer, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["older"]
 
 
+def test_a_store_is_not_imported_into_itself(shared_store):
+    client = shared_store.connect()
+    client("SADD", "large", *range(2000))
+    result = tool("import", "--replace", shared_store.address, shared_store.address)
+    assert client("SCARD", "large") == 2000
+    assert result.returncode == 1 and "use backup and restore" in result.stderr
+
+
 def test_import(store, peer, tmp_path):
     source = peer.connect()
     fill(source)

@@ -68,11 +68,17 @@ int main(int argc, char **argv)
 	store = server_connect(argv[optind + 1], options.password_file);
 	if (backup)
 		return take_backup(&store, other);
-	server_check_is_store(&store);
+	if (!server_is_store(&store))
+		errx(EXIT_FAILURE, "%s is not a Cloister store; the store's address comes first",
+		     store.address);
 	if (!options.replace && server_list_databases(&store, &number, 1))
 		errx(EXIT_FAILURE, "%s has keys; give --replace to write over them", store.address);
 	if (restore)
 		return restore_backup(&store, other);
 	source = server_connect(other, options.redis_password_file);
+	/* It may be the same one, and would then lose each large collection that it is reading. */
+	if (server_is_store(&source))
+		errx(EXIT_FAILURE, "%s is a Cloister store, not a Redis; use backup and restore",
+		     source.address);
 	return import_keys(&store, &source);
 }

@@ -114,13 +114,13 @@ size_t server_list_databases(const struct server *server, int *numbers, size_t m
 	return count;
 }
 
-void server_check_is_store(const struct server *server)
+bool server_is_store(const struct server *server)
 {
 	redisReply *reply = server_call(server, "INFO server");
+	bool is_store;
 
 	server_expect(server, reply, REDIS_REPLY_STRING);
-	if (!strstr(reply->str, "\ncloister_version:"))
-		errx(EXIT_FAILURE, "%s is not a Cloister store; the store's address comes first",
-		     server->address);
+	is_store = strstr(reply->str, "\ncloister_version:");
 	freeReplyObject(reply);
+	return is_store;
 }

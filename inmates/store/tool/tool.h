@@ -21,7 +21,7 @@ redisReply *server_receive(const struct server *server);
 /* The same, but an error of the kind WRONGTYPE is passed on. */
 redisReply *server_receive_typed(const struct server *server);
 void server_expect(const struct server *server, const redisReply *reply, int type);
-void server_check_is_store(const struct server *server);
+bool server_is_store(const struct server *server);
 /* Fills @numbers with those of the databases that have keys, and returns how many there are. */
 size_t server_list_databases(const struct server *server, int *numbers, size_t most);
 
