@@ -20,6 +20,8 @@ from machine import TOP
 from machine.session import Machine
 
 DEFAULT_SHAPE = ()
+ROOT_SIGNS = ("cat /sys/devices/system/cpu/online; grep -E '^ *(NMI|SPU|ERR):' /proc/interrupts; "
+              "dmesg | grep -E 'No irq handler|NMI|[Ss]purious|APIC error|BUG|WARNING' || true")
 
 
 def shape_of(item):
@@ -62,7 +64,19 @@ def machine(request, running_machines):
 
 
 @pytest.fixture
-def load_probe(machine, tmp_path):
+def bystander(machine):
+    """A cell that checks its memory and interrupts. Afterwards it and root must be unharmed."""
+    cell = machine.run_cell("bystander", image="bystander", memory="2M")
+    cell.wait_for("tick 1.")
+    signs, exits = machine.check(ROOT_SIGNS), cell.exits()
+    yield cell
+    cell.wait_for(f"tick {cell.console().count('tick') + 2}.")
+    assert cell.exits() == exits
+    assert machine.check(ROOT_SIGNS) == signs
+
+
+@pytest.fixture
+def load_probe(machine, tmp_path_factory):
     """Gives a function that builds a test-only module of probe/ and loads it for this test."""
     loaded = []
 
@@ -70,13 +84,26 @@ def load_probe(machine, tmp_path):
         release = machine.check("uname -r").strip()
         kernel = next(file.parent for file in (TOP / "build/deps/linux").glob("*/release")
                       if file.read_text().strip() == release)
-        folder = shutil.copytree(TOP / "ci/tests/probe", tmp_path / name)
-        subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
-                        f"PROBE={name}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
-                       check=True, env=os.environ | {"MAKEFLAGS": ""})
+        folder = tmp_path_factory.getbasetemp() / f"{name}-{release}"
+        if not folder.exists():
+            shutil.copytree(TOP / "ci/tests/probe", folder)
+            subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
+                            f"PROBE={name}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
+                           check=True, env=os.environ | {"MAKEFLAGS": ""})
         machine.check(f"insmod {machine.put(f'{name}.ko', folder / f'{name}.ko')}")
         loaded.append(name)
 
     yield load
     for name in loaded:
         machine.check(f"rmmod {name}")
+
+
+@pytest.fixture
+def probe(machine, load_probe):
+    """Gives a function that runs one of the probes of probe/memory_probe.c."""
+    def read(name):
+        text = machine.check(f"cat /sys/module/memory_probe/parameters/{name}")
+        return [int(number) for number in text.split(",")] if name == "hidden" else int(text)
+
+    load_probe("memory_probe")
+    return read

@@ -5,27 +5,17 @@ import pytest
 
 INIT = 0x4500
 LOGICAL, ALL, BROADCAST = 0x800, 0x80000, 0xffffffff << 32
-ROOT_SIGNS = ("cat /sys/devices/system/cpu/online; grep -E '^ *(NMI|SPU|ERR):' /proc/interrupts; "
-              "dmesg | grep -E 'No irq handler|NMI|[Ss]purious|APIC error|BUG|WARNING' || true")
 
 
 @pytest.fixture
-def hostile(machine):
-    """Runs a misdeed beside a bystander, and afterwards checks on that and on root."""
-    bystander = machine.run_cell("bystander", image="bystander", memory="2M")
-    bystander.wait_for("tick 1.")
-    signs, exits = machine.check(ROOT_SIGNS), bystander.exits()
-
+def hostile(machine, bystander):
+    """Runs a misdeed beside the bystander, and destroys the cell before that is checked."""
     def run(arguments, cpu_count=1):
         return machine.run_cell("hostile", image="misbehave", memory="4M", arguments=arguments,
                                 cpu_count=cpu_count)
 
     yield run
     machine.check("cloister cell destroy hostile")
-    ticks = bystander.console().count("tick")
-    bystander.wait_for(f"tick {ticks + 2}.")
-    assert bystander.exits() == exits
-    assert machine.check(ROOT_SIGNS) == signs
 
 
 @pytest.mark.parametrize("misdeeds, cpu_count", [

@@ -4,8 +4,6 @@
 import re
 import struct
 
-import pytest
-
 PAGES = 8  # of 2 MiB, in the cells that root probes
 FRAME, PAGE = 1 << 12, 1 << 21
 
@@ -32,13 +30,6 @@ def read_kcore(machine, address):
     segments = (struct.unpack_from("<8xQQ8xQ", elf, table + i * entry_size) for i in range(count))
     return next(read(offset + address - start, PAGE) for offset, start, size in segments
                 if start <= address < start + size)
-
-
-@pytest.fixture
-def probe(machine, load_probe):
-    """Gives a function that runs one of the probes of probe/memory_probe.c."""
-    load_probe("memory_probe")
-    return lambda name: int(machine.check(f"cat /sys/module/memory_probe/parameters/{name}"))
 
 
 def test_root_cannot_read_or_write_a_cell_nor_find_its_secret_afterwards(machine, probe):

@@ -7,7 +7,11 @@
  *   planted   the same while one of root's own frames holds it, which shows that the search works
  *   blind     writes to each 2 MiB page, and counts those that drop the write and read as zeroes
  *   last      the kernel's address for the last page that `blind` counted
+ *   hidden    the physical address of each of those pages, the first 64
+ *   scratch   the physical address of a zeroed frame of root's, for devices to aim at
+ *   touched   whether that frame is no longer zero
  */
+#include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/stop_machine.h>
@@ -25,7 +29,8 @@ struct sweep {
 };
 
 static struct page *frames[MAX_PAGES];
-static unsigned long last;
+static unsigned long last, hidden[64], scratch;
+static unsigned int hidden_count;
 
 static unsigned int count_secrets(void)
 {
@@ -77,6 +82,8 @@ static int write_frames(void *argument)
 			continue;
 		WRITE_ONCE(*frame, U64_MAX);
 		if (!READ_ONCE(*frame)) {
+			if (sweep->blind < ARRAY_SIZE(hidden))
+				hidden[sweep->blind] = page_to_phys(frames[i]);
 			sweep->blind++;
 			last = (unsigned long)page_address(frames[i]);
 		}
@@ -97,9 +104,34 @@ static int get_blind(char *text, const struct kernel_param *parameter)
 		return -ENOMEM;
 	stop_machine(write_frames, &sweep, NULL);
 	vunmap(sweep.window);
+	hidden_count = min_t(unsigned int, sweep.blind, ARRAY_SIZE(hidden));
 	return sysfs_emit(text, "%u\n", sweep.blind);
 }
 
+static int get_touched(char *text, const struct kernel_param *parameter)
+{
+	return sysfs_emit(text, "%u\n", !!memchr_inv(phys_to_virt(scratch), 0, PAGE_SIZE));
+}
+
+static int __init probe_init(void)
+{
+	void *frame = (void *)get_zeroed_page(GFP_KERNEL);
+
+	if (!frame)
+		return -ENOMEM;
+	scratch = virt_to_phys(frame);
+	return 0;
+}
+
+static void __exit probe_exit(void)
+{
+	free_page((unsigned long)phys_to_virt(scratch));
+}
+
+module_init(probe_init);
+module_exit(probe_exit);
+
+static const struct kernel_param_ops touched_ops = { .get = get_touched };
 static const struct kernel_param_ops secrets_ops = { .get = get_secrets };
 static const struct kernel_param_ops planted_ops = { .get = get_planted };
 static const struct kernel_param_ops blind_ops = { .get = get_blind };
@@ -107,7 +139,10 @@ static const struct kernel_param_ops blind_ops = { .get = get_blind };
 module_param_cb(secrets, &secrets_ops, NULL, 0400);
 module_param_cb(planted, &planted_ops, NULL, 0400);
 module_param_cb(blind, &blind_ops, NULL, 0400);
+module_param_cb(touched, &touched_ops, NULL, 0400);
 module_param(last, ulong, 0400);
+module_param(scratch, ulong, 0400);
+module_param_array(hidden, ulong, &hidden_count, 0400);
 
 MODULE_DESCRIPTION("Reads and writes all of RAM, for Cloister's tests");
 MODULE_LICENSE("GPL");

@@ -9,6 +9,7 @@
 #include <cloister/inmate/exceptions.h>
 #include <cloister/inmate/interrupts.h>
 #include <cloister/inmate/memory.h>
+#include <cloister/inmate/pci.h>
 #include <cloister/inmate/spinlock.h>
 #include <cloister/inmate/start.h>
 #include <cloister/inmate/text.h>
