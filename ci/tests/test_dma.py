@@ -99,7 +99,7 @@ def test_roots_device_changes_nothing_in_a_cell_or_the_hypervisor(machine, bysta
 
 
 def test_destroying_a_cell_in_the_middle_of_dma_corrupts_nothing(machine, bystander):
-    """Broadcasts keep coming while each is destroyed, and its pages go to a cell that checks them."""
+    """Broadcasts keep coming as each is destroyed, and its pages go to a cell that checks them."""
     flooder = machine.cell_file("flooder", NIC, image="stray-dma", memory="2M", arguments="flood")
     heir = machine.cell_file("heir", image="bystander", memory="2M")
     machine.check("cloister pool set --cpu-count 1 --memory 4M")
