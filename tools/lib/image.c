@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Image files. They are mapped, so that the driver's copy is the only one made. */
+/* Image files. They are read whole: a mapping is slow on 9p, and faults if its file shrinks. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "image.h"
+#include "units.h"
+
+#define MAX_IMAGE_SIZE (3 * GIB)
+#define ALWAYS_FITS    (16 * MIB) /* in the reserve that the driver leaves root */
+#define COPIES	       2	  /* ours and the driver's */
+#define AVAILABLE_KEY  "MemAvailable:"
+#define DECIMAL	       10
 
 void path_folder(const char *path, char folder[PATH_MAX])
 {
@@ -52,20 +58,66 @@ bool image_resolve(char name[PATH_MAX], const char *folder, struct error *error)
 	return true;
 }
 
-static bool map(int file, struct image *image, struct error *error)
+/* What root can allocate without waking the OOM killer; no limit if Linux does not say. */
+static uint64_t available_memory(void)
+{
+	FILE *file = fopen("/proc/meminfo", "re");
+	uint64_t bytes = UINT64_MAX;
+	char line[LINE_MAX];
+
+	if (!file)
+		return bytes;
+	while (fgets(line, sizeof(line), file))
+		if (!strncmp(line, AVAILABLE_KEY, strlen(AVAILABLE_KEY)))
+			bytes = strtoull(line + strlen(AVAILABLE_KEY), NULL, DECIMAL) * KIB;
+	fclose(file);
+	return bytes;
+}
+
+static bool check_size(uint64_t size, struct error *error)
+{
+	if (!size)
+		return fail(error, "the file is empty");
+	if (size > MAX_IMAGE_SIZE)
+		return fail(error, "its %s are too large to load into memory; the limit is %s",
+			    size_format_rounded(size).text, size_format(MAX_IMAGE_SIZE).text);
+	if (size > ALWAYS_FITS && size * COPIES > available_memory())
+		return fail(error, "its %s are too large for root's free memory; free some first",
+			    size_format_rounded(size).text);
+	return true;
+}
+
+static bool read_exactly(int file, uint8_t *bytes, size_t size, struct error *error)
+{
+	while (size) {
+		ssize_t got = read(file, bytes, size);
+
+		if (got < 0)
+			return fail(error, "%s", strerror(errno));
+		if (!got)
+			return fail(error, "the file was truncated while it was read; try again");
+		bytes += got;
+		size -= got;
+	}
+	return true;
+}
+
+static bool read_image(int file, struct image *image, struct error *error)
 {
 	struct stat status;
-	void *bytes;
+	uint8_t *bytes;
 
 	if (fstat(file, &status))
 		return fail(error, "%s", strerror(errno));
 	if (!S_ISREG(status.st_mode))
 		return fail(error, "this is not a regular file");
-	if (!status.st_size)
-		return fail(error, "the file is empty");
-	bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-	if (bytes == MAP_FAILED)
-		return fail(error, "cannot map the file: %s", strerror(errno));
+	if (!check_size(status.st_size, error))
+		return false;
+	bytes = allocate(status.st_size);
+	if (!read_exactly(file, bytes, status.st_size, error)) {
+		free(bytes);
+		return false;
+	}
 	*image = (struct image){ bytes, status.st_size };
 	return true;
 }
@@ -74,21 +126,20 @@ bool image_open(const char *path, struct image *image, struct error *error)
 {
 	/* Opening a named pipe must not wait for a writer. */
 	int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	bool mapped;
+	bool done;
 
 	if (file < 0 && errno == ENOENT)
 		return fail(error, "%s: no such file; give its path, or the name of an image in %s",
 			    path, IMAGE_FOLDER);
 	if (file < 0)
 		return fail(error, "%s: %s", path, strerror(errno));
-	mapped = map(file, image, error);
+	done = read_image(file, image, error);
 	close(file);
-	return mapped || fail_in(error, path);
+	return done || fail_in(error, path);
 }
 
 void image_close(struct image *image)
 {
-	if (image->bytes)
-		munmap((void *)image->bytes, image->size);
+	free((void *)image->bytes);
 	*image = (struct image){ 0 };
 }

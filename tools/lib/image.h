@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Finds and maps the files that a cell boots from. */
+/* Finds and reads the files that a cell boots from. */
 #ifndef TOOLS_IMAGE_H
 #define TOOLS_IMAGE_H
 
