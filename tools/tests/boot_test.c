@@ -159,7 +159,7 @@ static void acpi_tables_are_linked_and_summed(void **state)
 	static const uint8_t entries[] = { 9, 16, 0, 0, 44, 1, 0, 0, 1, 0, 0, 0, 44,
 					   1, 0,  0, 0, 8,  2, 2, 2, 0, 0, 0, 1, 12 };
 	struct firmware firmware = { .start = 0xe0000 };
-	gpa_t rsdp = acpi_build(&firmware, &cpus);
+	gpa_t rsdp = acpi_build(&firmware, &cpus, &config.devices);
 	const char *xsdt = follow(&firmware, follow(&firmware, (char *)&rsdp, "RSD ") + 24, "XSDT");
 
 	(void)state;
