@@ -3,11 +3,13 @@
  * A QEMU plugin that measures an SVM hypervisor from outside, with no help from it.
  *
  * The instruction that follows a VMRUN is reached only by a #VMEXIT, so what a CPU runs from there
- * up to and including the next VMRUN is one stay in the hypervisor. Guests can run two no-ops that
+ * up to and including the next VMRUN is one stay in the hypervisor. Guests can run no-ops that
  * the meter notices:
  *
  *   nopl 0x4b52414d(%rax)  "MARK"  two on one CPU bracket a span, whose counts are recorded
  *   nopl 0x424f5250(%rax)  "PROB"  in a spinning loop; the longest gap between two is recorded
+ *   nopl 0x454c4449(%rax)  "IDLE"  all since the last of these two was an empty poll
+ *   nopl 0x4b524f57(%rax)  "WORK"  all since then was not
  *
  * The counts live in a shared file, -plugin exit-meter.so,counts=PATH, which ci/benchmarks/meter.py
  * reads while the machine runs. Each CPU's thread writes only its own counts.
@@ -29,6 +31,8 @@
 #define VMRUN "\x0f\x01\xd8"
 #define MARK  "\x0f\x1f\x80MARK"
 #define PROBE "\x0f\x1f\x80PROB"
+#define IDLE  "\x0f\x1f\x80IDLE"
+#define WORK  "\x0f\x1f\x80WORK"
 
 struct counts {
 	uint64_t exits;
@@ -40,10 +44,12 @@ struct cpu_record {
 	struct counts counts;
 	uint64_t longest_stay, longest_gap; /* the reader zeroes these to start afresh */
 	uint64_t probes;
+	uint64_t empty_polls; /* instructions */
+	uint64_t kernel;      /* instructions in the upper half of the address space */
 	/* The meter's own. Each is `total` as it was then, or 0. */
-	uint64_t exited_at, probed_at;
+	uint64_t exited_at, probed_at, polled_at;
 	struct counts at_mark;
-	uint64_t unused[5];
+	uint64_t unused[2];
 };
 
 struct record {
@@ -71,6 +77,12 @@ static void keep_longest(uint64_t *longest, uint64_t length)
 static void on_block(unsigned int index, void *length)
 {
 	record->cpus[index].counts.total += (uintptr_t)length;
+}
+
+static void on_kernel_block(unsigned int index, void *length)
+{
+	record->cpus[index].kernel += (uintptr_t)length;
+	on_block(index, length);
 }
 
 static void on_resume_block(unsigned int index, void *length)
@@ -120,6 +132,20 @@ static void on_probe(unsigned int index, void *unused __attribute__((unused)))
 	cpu->probes++;
 }
 
+static void on_work(unsigned int index, void *unused __attribute__((unused)))
+{
+	record->cpus[index].polled_at = record->cpus[index].counts.total;
+}
+
+static void on_idle(unsigned int index, void *unused)
+{
+	struct cpu_record *cpu = &record->cpus[index];
+
+	if (cpu->polled_at)
+		cpu->empty_polls += cpu->counts.total - cpu->polled_at;
+	on_work(index, unused);
+}
+
 static bool is_resume_site(const uint8_t *site)
 {
 	unsigned int count = __atomic_load_n(&resume_site_count, __ATOMIC_RELAXED);
@@ -160,6 +186,10 @@ static void instrument(struct qemu_plugin_insn *instruction)
 		callback = on_mark;
 	} else if (has_opcode(instruction, PROBE)) {
 		callback = on_probe;
+	} else if (has_opcode(instruction, IDLE)) {
+		callback = on_idle;
+	} else if (has_opcode(instruction, WORK)) {
+		callback = on_work;
 	} else {
 		return;
 	}
@@ -170,10 +200,15 @@ static void instrument(struct qemu_plugin_insn *instruction)
 static void on_translate(qemu_plugin_id_t id __attribute__((unused)), struct qemu_plugin_tb *block)
 {
 	size_t length = qemu_plugin_tb_n_insns(block);
-	bool resumes = is_resume_site(qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)));
+	struct qemu_plugin_insn *first = qemu_plugin_tb_get_insn(block, 0);
+	qemu_plugin_vcpu_callback callback = on_block;
 
-	qemu_plugin_register_vcpu_tb_exec_cb(block, resumes ? on_resume_block : on_block,
-					     QEMU_PLUGIN_CB_NO_REGS, (void *)length);
+	if (is_resume_site(qemu_plugin_insn_haddr(first)))
+		callback = on_resume_block;
+	else if ((int64_t)qemu_plugin_tb_vaddr(block) < 0)
+		callback = on_kernel_block;
+	qemu_plugin_register_vcpu_tb_exec_cb(block, callback, QEMU_PLUGIN_CB_NO_REGS,
+					     (void *)length);
 	for (size_t i = 0; i < length; i++)
 		instrument(qemu_plugin_tb_get_insn(block, i));
 }

@@ -62,7 +62,7 @@ def nic(options: Options) -> list[str]:
     # QEMU's AMD IOMMU looks every device up on bus 0.
     place = "addr=6" if options.iommu == "amd" else "bus=rp1"
     return [
-        "-netdev", f"user,id=n0,restrict=on,ipv6=off{forwards}",
+        "-netdev", f"user,id=n0,restrict=on,ipv6=off,dhcpstart=10.0.2.100{forwards}",
         "-device", "pcie-root-port,id=rp1,chassis=1,addr=4",
         "-device", f"igb,{place},netdev=n0,romfile=",
     ]
@@ -73,7 +73,8 @@ def nvme(namespaces: list[Path]) -> list[str]:
         "-device", "pcie-root-port,id=rp2,chassis=2,addr=5",
         "-device", "nvme-subsys,id=ss0",
         "-device", "nvme,id=nv0,bus=rp2,serial=cloister,subsys=ss0,sriov_max_vfs=4,"
-        "sriov_vq_flexible=12,sriov_vi_flexible=12,max_ioqpairs=16,msix_qsize=17",
+        "sriov_vq_flexible=14,sriov_max_vq_per_vf=5,sriov_vi_flexible=12,"
+        "max_ioqpairs=18,msix_qsize=17",
     ]
     for number, path in enumerate(namespaces, 1):
         arguments += [
@@ -118,4 +119,4 @@ def environment() -> dict[str, str]:
         return ":".join(filter(None, (value, os.environ.get(name))))
 
     return {**os.environ, "LD_LIBRARY_PATH": prepend("LD_LIBRARY_PATH", str(BUILD / "vm")),
-            "LD_PRELOAD": prepend("LD_PRELOAD", "dirty-ram.so")}
+            "LD_PRELOAD": prepend("LD_PRELOAD", "dirty-ram.so:single-store.so")}

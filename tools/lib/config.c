@@ -22,14 +22,15 @@
 #define DIGITS		 "0123456789"
 #define UNSUPPORTED	 "not supported by this version of Cloister"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
-#define MAX_TREE_SIZE \
-	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + (MAX_NICS + 1) * KIB)
+#define MAX_TREE_SIZE                                                         \
+	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
+	 (MAX_NICS + MAX_STORAGES + 1) * KIB)
 
 static const char *const kinds[] = { [KIND_BARE] = "bare",
 				     [KIND_LINUX] = "linux",
 				     [KIND_CORE] = "core",
 				     [KIND_DATAPLANE] = "dataplane" };
-static const char *const unsupported_nodes[] = { "storage", "share", "link" };
+static const char *const unsupported_nodes[] = { "share", "link" };
 
 /* What other tools call the same things. */
 static const struct {
@@ -181,6 +182,21 @@ static bool read_arguments(struct config *config, struct value value, struct err
 	       config_set_text(config->arguments, sizeof(config->arguments), text, error);
 }
 
+static bool read_environment(struct config *config, struct value value, struct error *error)
+{
+	if (!value_is_strings(value))
+		return fail(error, "this takes a list of texts, such as \"TZ=UTC\", \"LANG=C\"");
+	if (value.size > sizeof(config->environment))
+		return fail(error, "this is longer than the limit of %zu bytes",
+			    sizeof(config->environment));
+	for (const char *at = value.bytes; at < value.bytes + value.size; at += strlen(at) + 1)
+		if (*at == '=' || at[strcspn(at, "= ")] != '=')
+			return fail(error, "\"%s\" is not of the form NAME=VALUE", at);
+	memcpy(config->environment, value.bytes, value.size);
+	config->environment_size = value.size;
+	return true;
+}
+
 static bool read_sealed(struct config *config, struct value value, struct error *error)
 {
 	return value_to_flag(value, &config->sealed, error);
@@ -254,6 +270,12 @@ static void write_arguments(const struct config *config, struct buffer *value)
 	put_text(value, config->arguments);
 }
 
+static void write_environment(const struct config *config, struct buffer *value)
+{
+	if (config->environment_size)
+		buffer_append(value, config->environment, config->environment_size);
+}
+
 static void write_sealed(const struct config *config, struct buffer *value)
 {
 	put_flag(value, config->sealed);
@@ -274,6 +296,7 @@ static const struct property {
 	{ "image", read_image, write_image },
 	{ "initrd", read_initrd, write_initrd },
 	{ "arguments", read_arguments, write_arguments },
+	{ "environment", read_environment, write_environment },
 	{ "sealed", read_sealed, write_sealed },
 	{ "kernel", read_kernel, write_kernel },
 	{ "devices", read_devices, write_devices },
@@ -338,6 +361,8 @@ static bool read_subnode(struct config *config, const void *fdt, int node, struc
 		return node_config_read(config, fdt, node, error);
 	if (node_is(name, "nic"))
 		return nic_read(&config->devices, fdt, node, error) || fail_in(error, name);
+	if (node_is(name, "storage"))
+		return storage_read(&config->devices, fdt, node, error) || fail_in(error, name);
 	for (size_t i = 0; i < ARRAY_SIZE(unsupported_nodes); i++)
 		if (node_is(name, unsupported_nodes[i]))
 			return fail(error, "%s: this node is " UNSUPPORTED, name);
@@ -355,6 +380,13 @@ static bool check_whole(struct config *config, struct error *error)
 	if (listed && config->cpu_count && listed != config->cpu_count)
 		return fail(error, "cpu-count: this says %u but cpu-list has %u; keep one of them",
 			    config->cpu_count, listed);
+	if (config->kind == KIND_LINUX && config->devices.storage_count)
+		return fail(
+			error,
+			"%s: Linux's driver needs the admin queue, which root keeps; give the cell a whole drive with \"devices\"",
+			config->devices.storages[0].name);
+	if (config->environment_size && config->kind != KIND_DATAPLANE)
+		return fail(error, "environment: only a dataplane cell's program has one");
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
 	return node_config_check(config, error);
@@ -409,6 +441,8 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 	node_config_write(config, fdt);
 	for (size_t i = 0; i < config->devices.nic_count; i++)
 		nic_write(&config->devices.nics[i], fdt);
+	for (size_t i = 0; i < config->devices.storage_count; i++)
+		storage_write(&config->devices.storages[i], fdt);
 	fdt_end_node(fdt);
 	fdt_finish(fdt);
 	buffer_append(tree, fdt, fdt_totalsize(fdt));

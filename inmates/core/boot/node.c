@@ -120,11 +120,14 @@ static void give_devices(uint32_t number, const struct core_info *info)
 static void give_common_things(const struct layout *layout)
 {
 	const struct span console = { CLOISTER_CONSOLE_ADDRESS, CLOISTER_CONSOLE_SIZE };
+	const struct span grants = { CLOISTER_GRANTS_ADDRESS,
+				     CLOISTER_IOAPIC_ADDRESS - CLOISTER_GRANTS_ADDRESS };
 
 	give(CAP_KCB, CORE_KCB, CORE_ALL_RIGHTS, CORE_DIRECT_MAP, 0);
 	give_span(CAP_INFO, CORE_FRAME, CORE_READ, layout->info);
 	give_span(CAP_FILES, CORE_FRAME, CORE_READ | CORE_EXECUTE, layout->files);
 	give_span(CAP_CONSOLE, CORE_FRAME, CORE_READ | CORE_WRITE, console);
+	give_span(CAP_GRANTS, CORE_FRAME, CORE_READ | CORE_WRITE, grants);
 	give_span(CAP_SHARED, CORE_FRAME, CORE_READ | CORE_WRITE, layout->shared);
 	give_span(CAP_ROSTER, CORE_FRAME, CORE_READ | CORE_WRITE, layout->roster);
 }

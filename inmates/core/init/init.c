@@ -72,13 +72,21 @@ static bool read_list(struct file file)
 	return true;
 }
 
+/* In a dataplane cell it is the library OS, which loads the program itself. */
+static struct file image_of(const char *name)
+{
+	struct file libos = module_find(CLOISTER_LIBOS_MODULE, 0);
+
+	return libos.bytes ? libos : file_find(name);
+}
+
 static void find_children(void)
 {
 	const char *name = module_find(CLOISTER_NODE_MODULE, core_view->node).bytes;
 
 	if (!name)
 		panic("init: node %u has no image", core_view->node);
-	if (!read_list(file_find(name)))
+	if (!read_list(image_of(name)))
 		children[child_count++] =
 			(struct child){ .name = name, .arguments = name + strlen(name) + 1 };
 }
@@ -105,7 +113,7 @@ static void start_child(const struct child *child, cap_t parent, cap_t common)
 	const struct program_plan plan = {
 		.name = child->name,
 		.arguments = child->arguments,
-		.image = file_find(child->name),
+		.image = image_of(child->name),
 		.memory = child->memory[0],
 		.parent = parent,
 		.badge = 1 + child - children, /* not 0, which its holder could change */

@@ -27,6 +27,7 @@ enum {
 	/* A confined program has none of these. */
 	CAP_CONSOLE = CAP_MEMORY + CORE_MEMORY_RANGES,
 	CAP_SHARED, /* a frame that all nodes have */
+	CAP_GRANTS, /* a frame at CLOISTER_GRANTS_ADDRESS, with whatever root has granted there */
 	CAP_KCB,
 	CAP_PORTS,
 	CAP_UART_PIN, /* on node 0 */
