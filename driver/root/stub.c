@@ -130,6 +130,22 @@ int stub_bind(struct function *function)
 	return error ?: function->clean_state ? 0 : -ENOMEM;
 }
 
+/* Once a driver let it master the bus, it would go on with the cell's DMA in root's memory. */
+static bool keeps_cells_state(const struct function *function)
+{
+	return function->needs_reset && function->cell->starts;
+}
+
+static void give_to_old_driver(struct function *function)
+{
+	struct pci_dev *device = function->device;
+
+	if (keeps_cells_state(function))
+		pci_warn(device, "left without a driver, since it could not be reset\n");
+	else if (device_attach(&device->dev) <= 0)
+		pci_warn(device, "its driver has not taken it back\n");
+}
+
 void stub_unbind(struct function *function)
 {
 	struct pci_dev *device = function->device;
@@ -147,9 +163,8 @@ void stub_unbind(struct function *function)
 	list_del(&function->held);
 	mutex_unlock(&held_lock);
 	stub_set_override(device, function->old_override);
-	if (function->had_driver && device_is_registered(&device->dev) &&
-	    device_attach(&device->dev) <= 0)
-		pci_warn(device, "its driver has not taken it back\n");
+	if (function->had_driver && device_is_registered(&device->dev))
+		give_to_old_driver(function);
 	kfree(function->old_override);
 	kfree(function->clean_state);
 }
