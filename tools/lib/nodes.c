@@ -170,11 +170,15 @@ bool kernel_swap(struct core_cell *core, struct cloister_swap_request *request, 
 	done = ask(core, CLOISTER_KERNEL_SWAP, &request->request, error);
 	swaps->attempted = done || (request->request.refusal >= CLOISTER_REFUSAL_KERNEL_DECLINED &&
 				    request->request.refusal <= CLOISTER_REFUSAL_KERNEL_HUNG);
-	swaps->count = swaps->attempted ? request->swaps.count : 0;
-	if (done || !swaps->attempted)
-		return done;
+	swaps->count = request->swaps.count; /* still the room, after an early refusal */
+	if (done)
+		return true;
 
 	cause = *error;
+	if (request->request.refusal == CLOISTER_REFUSAL_NO_ANSWER && any_swapped(swaps))
+		return fail(error, "earlier nodes have the new kernel, but %s", cause.text);
+	if (!swaps->attempted)
+		return false;
 	if (any_swapped(swaps))
 		return fail(
 			error,
