@@ -23,6 +23,8 @@ static void raise_interrupt(kcb_t *kcb, const struct interrupt *interrupt)
 
 static enum core_error check_source(const struct capability *source, uint64_t index)
 {
+	if (source->type == CORE_KCB && !(source->rights & CORE_READ))
+		return CORE_ERROR_RIGHTS;
 	if (source->type == CORE_KCB)
 		return index <= CORE_CHANGES ? CORE_OK : CORE_ERROR_ARGUMENT;
 	if (source->type != CORE_PIN && !(source->flags & CAPABILITY_DEVICE))

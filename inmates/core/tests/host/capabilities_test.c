@@ -319,12 +319,54 @@ static void test_a_copy_covers_no_more_than_its_source(void **state)
 	AGREE(INVOKE(COPY, OWN_TABLE, OWN_TABLE, other, CORE_READ, PAGE_SIZE, 1), false);
 }
 
+/* Returns whether a node's arrival on a CPU, which raises all of its interrupts, counts there. */
+static bool counts_interrupts(const uint32_t *word)
+{
+	uint32_t before = *word;
+
+	interrupt_announce(&(struct core_node){ .kcb = &caller.kcb }, true);
+	kcb_check(&caller.kcb);
+	return *word != before;
+}
+
+static void test_a_binding_needs_its_rights_and_ends_with_what_it_holds(void **state)
+{
+	const uint64_t frame = FIRST_SLOT, space = frame + 1, interrupt = frame + 2;
+	const uint64_t kcb = frame + 3, address = PAGE_SIZE;
+	const uint64_t revoked[] = { kcb, frame, OWN_MEMORY };
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(revoked) / sizeof(*revoked); i++) {
+		const uint32_t *word;
+
+		start_afresh();
+		AGREE(INVOKE(RETYPE, OWN_MEMORY, CORE_FRAME, PAGE_SIZE, OWN_TABLE, frame), true);
+		AGREE(INVOKE(RETYPE, OWN_MEMORY, CORE_SPACE, 0, OWN_TABLE, space), true);
+		AGREE(INVOKE(RETYPE, OWN_MEMORY, CORE_INTERRUPT, 0, OWN_TABLE, interrupt), true);
+		AGREE(INVOKE(MAP, space, frame, 0, address | CORE_READ | CORE_WRITE, PAGE_SIZE,
+			     OWN_MEMORY),
+		      true);
+		word = caller.table[frame].object;
+		caller.thread.slots[THREAD_SPACE] = capability_clone(&caller.table[space]);
+		caller.table[kcb] = (struct capability){ .type = CORE_KCB };
+		assert_int_equal(INVOKE(BIND, interrupt, kcb, 0, address), CORE_ERROR_RIGHTS);
+
+		caller.table[kcb].rights = CORE_READ;
+		AGREE(INVOKE(BIND, interrupt, kcb, 0, address), true);
+		assert_true(counts_interrupts(word));
+		AGREE(INVOKE(REVOKE, revoked[i]), true);
+		assert_false(counts_interrupts(word));
+		assert_int_equal(caller.kcb.bound_lines, 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_calls_agree_with_the_model),
 		cmocka_unit_test(test_nesting_is_limited_and_ends_in_steps),
 		cmocka_unit_test(test_a_copy_covers_no_more_than_its_source),
+		cmocka_unit_test(test_a_binding_needs_its_rights_and_ends_with_what_it_holds),
 	};
 
 	cell_memory = aligned_alloc(LARGE_PAGE_SIZE, MEMORY_SIZE);

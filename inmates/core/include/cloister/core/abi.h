@@ -47,7 +47,7 @@ enum core_type {
 
 /*
  * On a frame these limit mappings. An endpoint needs WRITE to call and READ to receive. A KCB needs
- * WRITE to stop the cell. All else needs WRITE to be used at all.
+ * READ for doorbells and WRITE to stop the cell. All else needs WRITE to be used at all.
  */
 #define CORE_READ	1
 #define CORE_WRITE	2
