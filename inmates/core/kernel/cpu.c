@@ -97,7 +97,7 @@ void cpu_set_up(bool cold)
 		  sysret_base << STAR_SYSRET_SHIFT | (uint64_t)KERNEL_CODE << STAR_SYSCALL_SHIFT);
 	write_msr(MSR_LSTAR, (uintptr_t)syscall_entry);
 	write_msr(MSR_FMASK, RFLAGS_TF | RFLAGS_IF | RFLAGS_DF | RFLAGS_NT | RFLAGS_AC);
-	write_msr(APIC_TPR, 0);
+	write_msr(APIC_TPR, ALL_BUT_EXCEPTIONS);
 	write_msr(APIC_INITIAL_COUNT, 0);
 	loaded.thread = NULL;
 	loaded.space = NULL;

@@ -32,6 +32,12 @@ typedef struct kcb_v1 kcb_t;
 #define CORE_AGAIN CORE_ERROR_COUNT
 #define WORK_STEPS 64 /* between two chances for an interrupt */
 
+/*
+ * The lowest task priority. A program that maps an MSI-X table can aim its device at vectors 16 to
+ * 31, which would pass for exceptions, so the APIC always holds that class back.
+ */
+#define ALL_BUT_EXCEPTIONS 0x10
+
 /* Set up anew whenever the kernel takes over. */
 struct kernel {
 	struct core_node *home; /* whose slot this is */

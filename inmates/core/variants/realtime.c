@@ -18,7 +18,7 @@ void scheduler_start(void)
 
 static void take_pending_interrupts(void)
 {
-	write_msr(APIC_TPR, 0);
+	write_msr(APIC_TPR, ALL_BUT_EXCEPTIONS);
 	(void)read_msr(APIC_TPR); /* WRMSR to the x2APIC is not serialising */
 	interrupts_enable();
 	cpu_relax();
