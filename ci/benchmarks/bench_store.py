@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from clients.cell import forward, run_store
+from clients.cell import CONFIG, forward, run_store
 from clients.load import Clients
 from clients.servers import REDIS, Server, free_port, start_redis, start_store
 from clients.wire import Connection, encode, wait_until
@@ -125,7 +125,9 @@ def measure_all(meter: Meter, port: int) -> dict[Case, Figures]:
 @contextmanager
 def store_in_a_cell(port: int) -> Iterator[Meter]:
     with metered_machine("--smp", "2", *forward(port)) as (machine, meter):
-        run_store(machine)
+        # The example has no room for 64 KiB on its way to or from each of 1,000 clients.
+        machine.check(f"sed 's/memory = .*/memory = \"1G\";/' {CONFIG} >store.dts")
+        run_store(machine, "store.dts")
         yield meter
 
 

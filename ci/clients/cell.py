@@ -13,8 +13,8 @@ def forward(port: int, address: str = ADDRESS) -> list[str]:
     return ["--forward", f"{port}:{address}:6379"]
 
 
-def run_store(machine: Machine) -> Cell:
-    machine.check(f"cloister cell run {CONFIG}")
+def run_store(machine: Machine, config: str = CONFIG) -> Cell:
+    machine.check(f"cloister cell run {config}")
     cell = Cell(machine, "store")
     cell.wait_for(READY)
     return cell
