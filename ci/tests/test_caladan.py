@@ -13,7 +13,7 @@ COMMAND = TOP / "build/bin/caladan"
 EXERCISE = TOP / "build/test-images/caladan-exercise"
 BLOCK = 4096
 LABEL = 32768
-RING = 2 * LABEL + BLOCK
+RING = LABEL + BLOCK
 
 
 def run(*words):
@@ -44,7 +44,7 @@ def twin(data, magic):
 
 def test_the_format_is_the_one_in_the_manual(area):
     data = area.read_bytes()
-    assert data[:LABEL] == data[LABEL:2 * LABEL]
+    assert data[:LABEL] == data[-LABEL:]
     label = twin(data[:LABEL], b"CALADAN\n")
     total, features, count, name, offset, size, salt, kind = struct.unpack_from(
         "<QII88x96sQQQI", label)

@@ -7,7 +7,7 @@
 
 #include "internal.h"
 
-#define MIN_AREA_SIZE (LOGS_START + MIN_LOG_SIZE)
+#define MIN_AREA_SIZE (LOGS_START + MIN_LOG_SIZE + LABEL_SIZE)
 
 static bool is_valid_name(const char *name)
 {
@@ -29,8 +29,8 @@ static bool are_valid_extents(const struct label *label)
 	for (const struct extent *at = label->extents; at < label->extents + label->count; at++) {
 		if (!is_valid_name(at->name) || at->kind > CALADAN_QUEUE ||
 		    (at->offset | at->size) % CALADAN_BLOCK || at->size < MIN_LOG_SIZE ||
-		    at->offset < free || at->offset > label->size ||
-		    at->size > label->size - at->offset)
+		    at->offset < free || at->offset > logs_end(label->size) ||
+		    at->size > logs_end(label->size) - at->offset)
 			return false;
 		free = at->offset + at->size;
 	}
@@ -77,6 +77,23 @@ static int format(struct caladan_area *area, unsigned int flags, int why)
 	return store_label(area);
 }
 
+/* The device may have grown since the labels were written. */
+static void locate_second_label(struct caladan_area *area)
+{
+	uint64_t size = area->label->size;
+
+	if (size >= MIN_AREA_SIZE && size <= area->device->size)
+		area->twin.offsets[1] = logs_end(size);
+}
+
+/* The label at the new end is written first: it is all there is if the other one tears. */
+static void grow(struct caladan_area *area)
+{
+	area->label->size = block_floor(area->device->size);
+	area->twin.offsets[0] = logs_end(area->label->size);
+	area->twin.offsets[1] = 0;
+}
+
 static int load(struct caladan_area *area, unsigned int flags)
 {
 	int error;
@@ -92,7 +109,8 @@ static int load(struct caladan_area *area, unsigned int flags)
 	area->twin = (struct twin){ .magic = LABEL_MAGIC,
 				    .contents = &area->label->header,
 				    .size = LABEL_SIZE,
-				    .offsets = { 0, LABEL_SIZE } };
+				    .offsets = { 0, logs_end(area->device->size) },
+				    .locate_second = locate_second_label };
 
 	error = caladan_twin_load(area, &area->twin);
 	if (error == -ENODATA || error == -EUCLEAN)
@@ -101,8 +119,9 @@ static int load(struct caladan_area *area, unsigned int flags)
 		error = check_label(area);
 	if (error || area->read_only)
 		return error;
-	/* A crash may have left the copies different, and the device may have grown. */
-	area->label->size = block_floor(area->device->size);
+	if (area->label->size < block_floor(area->device->size))
+		grow(area);
+	/* A crash may have left the copies different. */
 	return store_label(area);
 }
 
@@ -172,7 +191,7 @@ static void find_largest_gap(const struct label *label, struct extent *gap)
 	uint64_t start = LOGS_START;
 
 	for (unsigned int i = 0; i <= label->count; i++) {
-		uint64_t end = i < label->count ? label->extents[i].offset : label->size;
+		uint64_t end = i < label->count ? label->extents[i].offset : logs_end(label->size);
 
 		if (end - start > gap->size) {
 			gap->offset = start;

@@ -39,12 +39,14 @@ static bool is_torn_label(const uint8_t *block, const uint8_t *label)
 static int check_piece(const struct search *search, uint64_t start, uint64_t size)
 {
 	int error = caladan_area_transfer(search->area, CALADAN_READ, search->buffer, start, size);
+	uint64_t second = logs_end(search->area->device->size);
 
 	for (uint64_t at = start; at < start + size && !error; at += CALADAN_BLOCK) {
 		const uint8_t *block = search->buffer + (at - start);
 
 		if (is_blank_block(block) ||
-		    (at < LOGS_START && is_torn_label(block, search->label + at % LABEL_SIZE)))
+		    (at < LOGS_START && is_torn_label(block, search->label + at)) ||
+		    (at >= second && is_torn_label(block, search->label + (at - second))))
 			continue;
 		error = fail(EMEDIUMTYPE,
 			     "the area is neither Caladan's nor blank: the block at byte %" PRIu64

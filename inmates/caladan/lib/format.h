@@ -2,7 +2,7 @@
 /*
  * What lies on the disk; Documentation/caladan.md says why. Numbers are little-endian.
  *
- *	area:	label | label | log | log | ...
+ *	area:	label | log | log | ... | label
  *	log:	anchor | ring | anchor
  *	ring:	commits, each from the start of a block; position P is at byte P % capacity
  *	commit:	BEGIN record | an ENTRY record for each entry | END record | padding
@@ -17,7 +17,7 @@
 #define ANCHOR_MAGIC   "CALANCH\n"
 #define MAGIC_SIZE     8
 #define LABEL_SIZE     0x8000
-#define LOGS_START     (2ULL * LABEL_SIZE)
+#define LOGS_START     (1ULL * LABEL_SIZE)
 #define MIN_LOG_SIZE   (4ULL * CALADAN_BLOCK)
 
 /* Labels and anchors are twins: kept twice, and changed one copy at a time. */
@@ -98,6 +98,12 @@ static inline uint64_t block_floor(uint64_t bytes)
 static inline uint64_t block_ceiling(uint64_t bytes)
 {
 	return block_floor(bytes + CALADAN_BLOCK - 1);
+}
+
+/* Where the logs end, and the second label lies, in an area of this size. */
+static inline uint64_t logs_end(uint64_t size)
+{
+	return block_floor(size) - LABEL_SIZE;
 }
 
 static inline uint32_t record_word(enum record_type type, size_t size)

@@ -15,6 +15,8 @@ struct twin {
 	size_t size;		      /* that the checksum covers */
 	uint64_t offsets[2];	      /* the first may be written first: the other is whole */
 	unsigned int whole_copies;    /* when it was loaded */
+	/* If set, it corrects offsets[1] once the first copy has been found whole. */
+	void (*locate_second)(struct caladan_area *area);
 };
 
 struct caladan_area {

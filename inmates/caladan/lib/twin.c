@@ -43,6 +43,8 @@ int caladan_twin_load(struct caladan_area *area, struct twin *twin)
 	if (!other)
 		return fail_memory();
 	first = read_copy(area, twin, 0, twin->contents);
+	if (!first && twin->locate_second)
+		twin->locate_second(area);
 	second = read_copy(area, twin, 1, other);
 	twin->whole_copies = !first + !second;
 

@@ -2,104 +2,7 @@
 /* Areas, logs and queues on the simulated disk: their limits, damage and disk errors. */
 #include <stdlib.h>
 
-#include "../lib/checksum.h"
-#include "support.h"
-
-#define AREA_SIZE  (1 << 20)
-#define RING_START (LOGS_START + CALADAN_BLOCK)
-
-static struct caladan_simulator *disk;
-static struct caladan_area *area;
-static struct caladan_log *journal;
-static int callbacks, last_error;
-
-static int open_area(unsigned int flags)
-{
-	area = NULL;
-	return caladan_open_device(caladan_simulator_device(disk), flags, &area);
-}
-
-static int open_log(const char *name, uint64_t size, struct caladan_log **log)
-{
-	const struct caladan_options options = { CALADAN_CREATE, CALADAN_LOG, size, 64 << 10 };
-
-	return caladan_log_open(area, name, &options, log);
-}
-
-static void open_both(void)
-{
-	assert_ok(open_area(CALADAN_CREATE));
-	assert_ok(open_log("journal", 0, &journal));
-}
-
-static void close_area(void)
-{
-	if (area)
-		caladan_close(area);
-	area = NULL;
-}
-
-static void crash(void)
-{
-	caladan_simulator_cut_after(disk, 0);
-	close_area();
-}
-
-static int make_disk(__attribute__((unused)) void **state)
-{
-	disk = caladan_simulator_create(AREA_SIZE, 1);
-	callbacks = last_error = 0;
-	return 0;
-}
-
-static int drop_disk(__attribute__((unused)) void **state)
-{
-	close_area();
-	caladan_simulator_destroy(disk);
-	return 0;
-}
-
-static void count_callback(__attribute__((unused)) void *context, int error)
-{
-	callbacks++;
-	last_error = error;
-}
-
-static int append(uint32_t number, unsigned int flags)
-{
-	uint32_t entry[250] = { number };
-
-	return caladan_append_copy(journal, entry, sizeof(entry), flags, count_callback, NULL);
-}
-
-/* Each takes one block. */
-static void commit_each(uint32_t first, uint32_t end)
-{
-	for (; first < end; first++) {
-		assert_ok(append(first, 0));
-		assert_ok(caladan_sync(journal));
-	}
-}
-
-static void expect_entries(struct caladan_reader *reader, uint32_t first, uint32_t end, int then)
-{
-	struct caladan_entry entry;
-
-	for (; first < end; first++) {
-		assert_int_equal(caladan_read(reader, 0, &entry), 1);
-		assert_int_equal(*(const uint32_t *)entry.data, first);
-	}
-	assert_int_equal(caladan_read(reader, 0, &entry), then);
-}
-
-static void expect_log(uint32_t first, uint32_t end, int then)
-{
-	struct caladan_reader *reader;
-
-	assert_ok(caladan_reader_open(journal, 0, &reader));
-	expect_entries(reader, first, end, then);
-	caladan_reader_close(reader);
-}
+#include "fixture.h"
 
 static uint32_t crc_by_bits(const uint8_t *bytes, size_t size)
 {
@@ -123,7 +26,7 @@ TEST(the_checksum_is_crc32c_at_every_size)
 
 TEST(only_a_blank_area_is_formatted)
 {
-	const size_t places[] = { 0, 510, LABEL_SIZE + 8, LOGS_START, AREA_SIZE - 1 };
+	const size_t places[] = { 0, 510, LAST_LABEL + 8, LOGS_START, AREA_SIZE - 1 };
 	uint8_t *bytes = caladan_simulator_bytes(disk);
 
 	assert_int_equal(open_area(0), -ENOENT);
@@ -144,7 +47,7 @@ static void change_labels(void (*change)(struct label *label))
 	change(labels);
 	labels->header.checksum = ~crc_add(CRC_START, &labels->header.version,
 					   LABEL_SIZE - offsetof(struct twin_header, version));
-	labels[1] = labels[0];
+	labels[LAST_LABEL / LABEL_SIZE] = labels[0];
 }
 
 static void raise_version(struct label *label)
@@ -170,7 +73,7 @@ TEST(a_newer_or_senseless_label_is_refused)
 
 TEST(one_copy_of_a_label_or_an_anchor_may_be_lost_but_not_both)
 {
-	const size_t copies[] = { 0, LABEL_SIZE, LOGS_START, AREA_SIZE - CALADAN_BLOCK };
+	const size_t copies[] = { 0, LAST_LABEL, LOGS_START, LAST_ANCHOR };
 	uint8_t *bytes = caladan_simulator_bytes(disk);
 
 	for (uint32_t i = 0; i < 4; i++) {
@@ -422,7 +325,7 @@ TEST(a_commit_that_was_disowned_stays_so)
 TEST(either_anchor_finds_what_follows_a_huge_commit)
 {
 	const struct caladan_options options = { .flags = CALADAN_CREATE };
-	const size_t anchors[] = { LOGS_START, AREA_SIZE - CALADAN_BLOCK };
+	const size_t anchors[] = { LOGS_START, LAST_ANCHOR };
 	uint8_t *bytes = caladan_simulator_bytes(disk);
 
 	for (int i = 0; i < 12; i++) {
@@ -503,8 +406,6 @@ TEST(a_failed_read_is_tried_again)
 	caladan_simulator_cut_after(disk, 0);
 	expect_log(0, 0, -EIO);
 }
-
-#define ON_A_DISK(test) cmocka_unit_test_setup_teardown(test, make_disk, drop_disk)
 
 int main(void)
 {
