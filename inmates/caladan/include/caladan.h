@@ -67,6 +67,11 @@ bool caladan_busy(const struct caladan_area *area);
  */
 int caladan_descriptor(const struct caladan_area *area);
 bool caladan_may_sleep(struct caladan_area *area);
+/*
+ * Call this about once a second, and go on polling. A log that has had no commit since the last
+ * call records where it ends, so that damage to its last commits cannot pass for a torn write.
+ */
+void caladan_settle_idle(struct caladan_area *area);
 
 /* Logs and queues. A queue is a log that is consumed with caladan_pop(). */
 

@@ -84,20 +84,36 @@ static bool anchor_is_due(const struct caladan_log *log)
 	       log->durable + log->horizon_distance / 2 >= log->anchored.horizon;
 }
 
-static void write_anchor(struct caladan_log *log)
+static void renew_anchor(struct caladan_log *log)
 {
 	struct anchor *anchor = next_anchor(log);
 
-	if (!log->stale_copies) {
-		anchor->head = log->safe_head;
-		anchor->settled = log->durable;
-		anchor->horizon = log->durable + log->horizon_distance;
-		caladan_twin_seal(&log->twin);
-		log->stale_copies = 2;
+	anchor->head = log->safe_head;
+	anchor->settled = log->durable;
+	anchor->horizon = log->durable + log->horizon_distance;
+	caladan_twin_seal(&log->twin);
+	log->stale_copies = 2;
+}
+
+void caladan_settle_idle(struct caladan_area *area)
+{
+	for (struct caladan_log *log = area->logs; log; log = log->next) {
+		if (log->commits == log->commits_seen && log_is_idle(log) && !log->error &&
+		    log->anchored.settled != log->durable) {
+			renew_anchor(log);
+			area->work_waits = true;
+		}
+		log->commits_seen = log->commits;
 	}
+}
+
+static void write_anchor(struct caladan_log *log)
+{
+	if (!log->stale_copies)
+		renew_anchor(log);
 	log->cycle.has_anchor = true;
-	submit_write(log, &log->cycle.anchor, anchor, log->twin.offsets[2 - log->stale_copies],
-		     CALADAN_BLOCK);
+	submit_write(log, &log->cycle.anchor, next_anchor(log),
+		     log->twin.offsets[2 - log->stale_copies], CALADAN_BLOCK);
 }
 
 /* A callback may add to the list, and so move it. */

@@ -80,6 +80,7 @@ struct caladan_log {
 	struct extent extent;
 	uint64_t capacity, reserve, commits;
 	uint64_t horizon_distance; /* from `settled`; it bounds the search for the end */
+	uint64_t commits_seen;	   /* by the last caladan_settle_idle() */
 	size_t buffer_size;
 	bool torn;
 	struct caladan_reader *popper;

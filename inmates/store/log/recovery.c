@@ -148,6 +148,17 @@ static bool is_large_enough(void)
 	return status.capacity >= SPACE_MIN_LOG;
 }
 
+static void report_repairs(void)
+{
+	struct caladan_status status;
+
+	caladan_log_status(journal.log, &status);
+	if (status.torn)
+		warnx("dropped an incomplete commit at the end of the log, as a crash leaves one");
+	if (status.lost_copy)
+		warnx("mended a copy of the log's label or anchor, lost to a crash or a failing disk");
+}
+
 bool recovery_load(struct caladan_area *area)
 {
 	const struct caladan_options options = { .flags = CALADAN_CREATE,
@@ -160,6 +171,7 @@ bool recovery_load(struct caladan_area *area)
 		return false;
 	}
 	journal_start(log);
+	report_repairs();
 	if (!is_large_enough() || !replay_log(&replay) || !(replay.began || begin_new_log())) {
 		recovery_unload();
 		return false;

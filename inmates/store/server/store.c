@@ -146,6 +146,7 @@ uint64_t store_tick(void)
 	if (net_now_us() - adjusted_us >= US_PER_SECOND) {
 		adjusted_us = net_now_us();
 		clock_adjust();
+		caladan_settle_idle(area);
 	}
 	if (store_health != STORE_WELL)
 		end_rest_if_due();
