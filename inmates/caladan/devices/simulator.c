@@ -26,6 +26,7 @@ struct caladan_simulator {
 	struct request_list pending;
 	unsigned int pending_count;
 	uint64_t random, steps, cut_step, failure_countdown;
+	uint64_t spoilt_start, spoilt_end;
 	bool cut, keeps_cache;
 };
 
@@ -173,13 +174,21 @@ static struct caladan_request *take_any(struct caladan_simulator *disk)
 	return request;
 }
 
+static bool reads_spoilt_bytes(const struct caladan_simulator *disk,
+			       const struct caladan_request *request)
+{
+	return request->operation == CALADAN_READ &&
+	       max(request->offset, disk->spoilt_start) <
+		       min(request->offset + request->size, disk->spoilt_end);
+}
+
 static int perform(struct caladan_simulator *disk, struct caladan_request *request)
 {
 	bool fails = disk->failure_countdown-- == 0;
 
 	if (request->operation == CALADAN_WRITE && (!fails || draw(disk, 2)))
 		cache_write(disk, request);
-	if (fails)
+	if (fails || reads_spoilt_bytes(disk, request))
 		return -EIO;
 	if (request->operation == CALADAN_READ)
 		read_through_cache(disk, request);
@@ -295,6 +304,12 @@ bool caladan_simulator_is_cut(const struct caladan_simulator *disk)
 void caladan_simulator_fail_after(struct caladan_simulator *disk, uint64_t requests)
 {
 	disk->failure_countdown = requests;
+}
+
+void caladan_simulator_spoil(struct caladan_simulator *disk, uint64_t offset, uint64_t size)
+{
+	disk->spoilt_start = offset;
+	disk->spoilt_end = offset + size;
 }
 
 uint8_t *caladan_simulator_bytes(struct caladan_simulator *disk)

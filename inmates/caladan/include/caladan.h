@@ -118,8 +118,9 @@ struct caladan_status {
 	uint64_t tail;	  /* after the newest entry */
 	uint64_t commits; /* since it was opened */
 	size_t max_entry;
-	bool torn;	/* opening found the start of a commit that never ended, and dropped it */
-	bool lost_copy; /* opening found only one copy of the label or anchor whole */
+	bool torn;	 /* opening found the start of a commit that never ended, and dropped it */
+	bool lost_copy;	 /* opening found only one copy of the label or anchor whole */
+	bool bad_blocks; /* opening passed over blocks that the disk could not read */
 	int error; /* once a write has failed, all appends and trims do, until it is reopened */
 };
 

@@ -83,6 +83,7 @@ struct caladan_log {
 	uint64_t commits_seen;	   /* by the last caladan_settle_idle() */
 	size_t buffer_size;
 	bool torn;
+	unsigned int unreadable; /* blocks after the end, when it was opened */
 	struct caladan_reader *popper;
 	struct caladan_log *next;
 };

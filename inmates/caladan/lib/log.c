@@ -240,6 +240,7 @@ void caladan_log_status(const struct caladan_log *log, struct caladan_status *st
 		.max_entry = max_entry(log),
 		.torn = log->torn,
 		.lost_copy = log->twin.whole_copies == 1 || log->area->twin.whole_copies == 1,
+		.bad_blocks = log->unreadable,
 		.error = log->error,
 	};
 }

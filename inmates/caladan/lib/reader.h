@@ -17,6 +17,7 @@ struct caladan_reader {
 	size_t window_size;
 	uint64_t window_start, window_end;
 	struct caladan_request request; /* for what follows window_end */
+	uint64_t suspect_end;		/* of the reads that failed */
 	bool reading, retrying;
 	int error;
 };

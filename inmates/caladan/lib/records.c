@@ -12,7 +12,9 @@ static void end_read(struct caladan_request *request, int error)
 	reader->log->area->requests--;
 	reader->reading = false;
 	reader->error = error;
-	if (!error)
+	if (error)
+		reader->suspect_end = max(reader->suspect_end, reader->window_end + request->size);
+	else
 		reader->window_end += request->size;
 }
 
@@ -52,7 +54,7 @@ static int start_read(struct caladan_reader *reader, uint64_t wanted, uint64_t e
 
 	if (error)
 		return error;
-	if (reader->error)
+	if (reader->error || from < reader->suspect_end)
 		end = block_ceiling(wanted);
 	end = min(end, reader->window_start + reader->window_size);
 	reader->request = (struct caladan_request){

@@ -6,6 +6,8 @@
  */
 #include "reader.h"
 
+#define MAX_UNREADABLE 64 /* blocks; with more, the disk itself is in doubt */
+
 static int pass_whole_commits(struct caladan_log *log, struct caladan_reader *reader)
 {
 	const struct record *record;
@@ -21,6 +23,23 @@ static int pass_whole_commits(struct caladan_log *log, struct caladan_reader *re
 	return 0;
 }
 
+/*
+ * If the block at the end is readable and begins no commit, what follows is free, and may be
+ * unreadable. After a commit that is not whole, such a block may hide the proof that it was
+ * durable.
+ */
+static int find_later_commit(struct caladan_log *log, struct caladan_reader *reader, uint64_t end)
+{
+	for (uint64_t after = log->durable;; after = reader->position) {
+		int error = caladan_next_commit(reader, after + CALADAN_BLOCK, end,
+						log->anchored.epoch);
+
+		if (!error || error != reader->error || log->torn ||
+		    ++log->unreadable > MAX_UNREADABLE)
+			return error;
+	}
+}
+
 /* Damage stays in the log, wherever it is, for readers to report. */
 static int pass_all_commits(struct caladan_log *log, struct caladan_reader *reader)
 {
@@ -31,8 +50,7 @@ static int pass_all_commits(struct caladan_log *log, struct caladan_reader *read
 
 		log->torn = reader->saw_begin;
 		if (!error)
-			error = caladan_next_commit(reader, log->durable + CALADAN_BLOCK, end,
-						    log->anchored.epoch);
+			error = find_later_commit(log, reader, end);
 		if (error || reader->position >= end)
 			return error;
 		log->durable = reader->position;

@@ -88,6 +88,49 @@ TEST(a_crash_while_settling_loses_nothing)
 	}
 }
 
+TEST(an_unreadable_block_is_passed_over_only_in_free_space)
+{
+	const struct {
+		uint64_t first, count;
+		bool torn;
+		int result;
+	} cases[] = {
+		{ 4, 1, false, 0 },    { 20, 64, false, 0 },  { 20, 65, false, -EIO },
+		{ 2, 1, false, -EIO }, { 3, 1, false, -EIO }, { 3, 1, true, -EIO },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		memset(caladan_simulator_bytes(disk), 0, AREA_SIZE);
+		open_both();
+		commit_each(0, 3);
+		crash();
+		caladan_simulator_bytes(disk)[RING_START + 2 * CALADAN_BLOCK + 100] ^=
+			cases[i].torn;
+		caladan_simulator_spoil(disk, RING_START + cases[i].first * CALADAN_BLOCK,
+					cases[i].count * CALADAN_BLOCK);
+		assert_ok(open_area(0));
+		assert_int_equal(open_log("journal", 0, &journal), cases[i].result);
+		if (!cases[i].result) {
+			assert_true(status_of(journal).bad_blocks);
+			expect_log(0, 3, 0);
+		}
+		close_area();
+		caladan_simulator_spoil(disk, 0, 0);
+	}
+}
+
+TEST(a_commit_behind_an_unreadable_block_is_found)
+{
+	open_both();
+	commit_each(0, 4);
+	crash();
+	memset(caladan_simulator_bytes(disk) + RING_START + CALADAN_BLOCK, 0, CALADAN_BLOCK);
+	caladan_simulator_spoil(disk, RING_START + 2 * CALADAN_BLOCK, CALADAN_BLOCK);
+	open_both();
+	assert_int_equal(caladan_tail(journal), 4 * CALADAN_BLOCK);
+	expect_log(0, 1, -EUCLEAN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -95,6 +138,8 @@ int main(void)
 		ON_A_DISK(the_second_label_follows_a_growing_disk_through_any_crash),
 		ON_A_DISK(a_log_settles_once_it_is_idle_and_not_before),
 		ON_A_DISK(a_crash_while_settling_loses_nothing),
+		ON_A_DISK(an_unreadable_block_is_passed_over_only_in_free_space),
+		ON_A_DISK(a_commit_behind_an_unreadable_block_is_found),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -157,6 +157,8 @@ static void report_repairs(void)
 		warnx("dropped an incomplete commit at the end of the log, as a crash leaves one");
 	if (status.lost_copy)
 		warnx("mended a copy of the log's label or anchor, lost to a crash or a failing disk");
+	if (status.bad_blocks)
+		warnx("the disk cannot read some blocks near the end of the log");
 }
 
 bool recovery_load(struct caladan_area *area)

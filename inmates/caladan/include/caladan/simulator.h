@@ -26,6 +26,8 @@ void caladan_simulator_kill_after(struct caladan_simulator *disk, uint64_t steps
 bool caladan_simulator_is_cut(const struct caladan_simulator *disk);
 /* Fails one request with -EIO, after this many more have ended well. */
 void caladan_simulator_fail_after(struct caladan_simulator *disk, uint64_t requests);
+/* From now on fails every read that touches these bytes, and no other. */
+void caladan_simulator_spoil(struct caladan_simulator *disk, uint64_t offset, uint64_t size);
 /* The medium, to look at or to damage. */
 uint8_t *caladan_simulator_bytes(struct caladan_simulator *disk);
 
