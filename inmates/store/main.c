@@ -14,6 +14,7 @@
 #include "base/number.h"
 #include "base/password.h"
 #include "data/keyspace.h"
+#include "log/space.h"
 #include "server/client.h"
 #include "server/store.h"
 
@@ -23,6 +24,7 @@
 #define MOST_CLIENTS	    1000000
 #define REFUSED_CONNECTIONS 240 /* beyond the limit, to tell them so */
 #define DEFAULT_FILE_SIZE   (1024 * MIB)
+#define MIN_FILE_SIZE	    (SPACE_MIN_LOG + MIB)
 #define MIN_MEMORY	    (8 * MIB)
 #define DISK_SPIN_US	    5000 /* a commit is awaited by polling for this long, and then asleep */
 #define HEAP_STEP	    (4 * MIB)
@@ -98,6 +100,9 @@ static void read_option(int option, struct options *options)
 		break;
 	case 's':
 		options->file_size = read_size("--file-size");
+		if (options->file_size < MIN_FILE_SIZE)
+			errx(EXIT_USAGE, "--file-size is too small: the least is %zuM",
+			     MIN_FILE_SIZE / MIB);
 		break;
 	case 'm':
 		options->memory = read_size("--memory");

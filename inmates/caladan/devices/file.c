@@ -37,6 +37,19 @@ static struct file_device *file_of(struct caladan_device *device)
 	return container_of(device, struct file_device, device);
 }
 
+/* Without O_DIRECT, Linux keeps the pages of a failed write as if the disk had them. */
+static void forget_cache(const struct file_device *file)
+{
+	posix_fadvise(file->file, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+static void end_request(struct file_device *file, struct caladan_request *request, int error)
+{
+	if (error && request->operation != CALADAN_READ)
+		forget_cache(file);
+	request->done(request, error);
+}
+
 static void submit_rest(struct file_device *file, struct caladan_request *request)
 {
 	static const uint16_t opcodes[] = { [CALADAN_READ] = IOCB_CMD_PREAD,
@@ -95,13 +108,13 @@ static void complete(struct file_device *file, struct caladan_request *request, 
 		request->progress += result;
 
 	if (result < 0)
-		request->done(request, result);
+		end_request(file, request, result);
 	else if (request->progress == request->size)
 		request->done(request, 0);
 	else if (result)
 		submit_rest(file, request);
 	else
-		request->done(request, -EIO); /* the file has shrunk */
+		end_request(file, request, -EIO); /* the file has shrunk */
 }
 
 static bool file_poll(struct caladan_device *device)
@@ -114,7 +127,7 @@ static bool file_poll(struct caladan_device *device)
 	if (file->ended.first) {
 		struct caladan_request *request = request_list_take(&file->ended);
 
-		request->done(request, request->error);
+		end_request(file, request, request->error);
 		return true;
 	}
 	count = syscall(SYS_io_getevents, file->context, 0, DEPTH, events, &no_wait);
@@ -230,6 +243,7 @@ static int open_file(struct file_device *file, const char *path, unsigned int fl
 	/* This also ends O_NONBLOCK, which kept a FIFO from hanging the open. */
 	if (fcntl(file->file, F_SETFL, O_DIRECT))
 		fcntl(file->file, F_SETFL, 0);
+	forget_cache(file);
 	return create && S_ISREG(status.st_mode) && !status.st_size ? fill(file->file, path, size)
 								    : 0;
 }

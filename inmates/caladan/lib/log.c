@@ -56,9 +56,9 @@ static struct caladan_log *log_allocate(struct caladan_area *area, const struct 
 
 static bool is_valid_anchor(const struct caladan_log *log, const struct anchor *anchor)
 {
-	return anchor->header.version == FORMAT_VERSION && anchor->salt == log->extent.salt &&
-	       anchor->head <= anchor->settled && anchor->settled <= anchor->horizon &&
-	       anchor->horizon < MAX_POSITION && anchor->head % RECORD_ALIGNMENT == 0 &&
+	return anchor->salt == log->extent.salt && anchor->head <= anchor->settled &&
+	       anchor->settled <= anchor->horizon && anchor->horizon < MAX_POSITION &&
+	       anchor->head % RECORD_ALIGNMENT == 0 &&
 	       (anchor->settled | anchor->horizon) % CALADAN_BLOCK == 0 &&
 	       anchor->settled - block_floor(anchor->head) <= log->capacity;
 }
@@ -67,6 +67,9 @@ static int recover(struct caladan_log *log)
 {
 	int error = caladan_twin_load(log->area, &log->twin);
 
+	if (!error && next_anchor(log)->header.version != FORMAT_VERSION)
+		return fail(EPROTONOSUPPORT, "log \"%s\" has format %u, and needs a newer Caladan",
+			    log->extent.name, next_anchor(log)->header.version);
 	if (error == -ENODATA || error == -EUCLEAN ||
 	    (!error && !is_valid_anchor(log, next_anchor(log))))
 		return fail(EUCLEAN, "both anchors of log \"%s\" are damaged", log->extent.name);

@@ -131,6 +131,21 @@ TEST(a_commit_behind_an_unreadable_block_is_found)
 	expect_log(0, 1, -EUCLEAN);
 }
 
+TEST(a_newer_anchor_is_not_called_damaged)
+{
+	struct twin_header *anchor =
+		(struct twin_header *)(caladan_simulator_bytes(disk) + LOGS_START);
+
+	open_both();
+	close_area();
+	anchor->version++;
+	anchor->generation++;
+	anchor->checksum = ~crc_add(CRC_START, &anchor->version,
+				    sizeof(struct anchor) - offsetof(struct twin_header, version));
+	assert_ok(open_area(0));
+	assert_int_equal(open_log("journal", 0, &journal), -EPROTONOSUPPORT);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -140,6 +155,7 @@ int main(void)
 		ON_A_DISK(a_crash_while_settling_loses_nothing),
 		ON_A_DISK(an_unreadable_block_is_passed_over_only_in_free_space),
 		ON_A_DISK(a_commit_behind_an_unreadable_block_is_found),
+		ON_A_DISK(a_newer_anchor_is_not_called_damaged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -138,14 +138,20 @@ static bool begin_new_log(void)
 	return true;
 }
 
-static bool is_large_enough(void)
+/* A log cannot grow, so an empty one that is too small must not outlast its disk's enlargement. */
+static bool is_large_enough(struct caladan_area *area)
 {
 	struct caladan_status status;
 
 	caladan_log_status(journal.log, &status);
-	if (status.capacity < SPACE_MIN_LOG)
-		warnx("the disk is too small: the log needs at least %zu MiB", SPACE_MIN_LOG / MIB);
-	return status.capacity >= SPACE_MIN_LOG;
+	if (status.capacity >= SPACE_MIN_LOG)
+		return true;
+	warnx("the disk is too small: the log needs at least %zu MiB", SPACE_MIN_LOG / MIB);
+	caladan_log_close(journal.log);
+	journal.log = NULL;
+	if (!status.tail)
+		caladan_log_remove(area, LOG_NAME);
+	return false;
 }
 
 static void report_repairs(void)
@@ -174,7 +180,7 @@ bool recovery_load(struct caladan_area *area)
 	}
 	journal_start(log);
 	report_repairs();
-	if (!is_large_enough() || !replay_log(&replay) || !(replay.began || begin_new_log())) {
+	if (!is_large_enough(area) || !replay_log(&replay) || !(replay.began || begin_new_log())) {
 		recovery_unload();
 		return false;
 	}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the store says and does at its start about a file that is not as it left it."""
 
+import os
 import socket
 import struct
 import subprocess
@@ -41,3 +42,13 @@ def test_an_idle_store_settles_and_repairs_are_named(new_store, tmp_path):
     copy.write_bytes(unsettled + damaged[RING:-RING] + bytes(RING))
     complaints = start_and_stop(copy)
     assert "dropped an incomplete commit" in complaints and "mended a copy" in complaints
+
+
+def test_too_small_a_file_does_not_spoil_the_next_try(tmp_path):
+    path = tmp_path / "data"
+    assert "too small" in start_and_stop(path, "--file-size", "1M")
+    assert not path.exists()
+    path.write_bytes(bytes(1 << 20))
+    assert "too small" in start_and_stop(path)
+    os.truncate(path, 8 << 20)
+    assert "cannot listen" in start_and_stop(path)
