@@ -2,6 +2,7 @@
 """Caladan on a file of the build machine's: its command, its frozen format, and being killed."""
 
 import json
+import os
 import struct
 import subprocess
 
@@ -116,3 +117,25 @@ def test_a_killed_program_loses_nothing_through_many_laps(area):
                 program.kill()
             durable = max([durable + 8 * lines, *(int(line.split()[1]) for line in program.stdout)])
     assert run(COMMAND, "check", area).returncode == 0
+
+
+def test_the_manuals_example_builds_against_the_installed_library(tmp_path):
+    subprocess.run(["make", "-C", TOP, "install-caladan", f"PREFIX={tmp_path}", "DESTDIR="],
+                   check=True)
+    example = (TOP / "Documentation/caladan.md").read_text().split("```")[1]
+    _, include, body = example.split("\n", 2)
+    (tmp_path / "example.c").write_text(f"""{include}
+        #include <err.h>
+        #include <stdio.h>
+        #include <string.h>
+        static void on_durable(void *context, int error) {{ puts(error ? "lost" : context); }}
+        int main(void) {{
+            char path[] = "area", context[] = "durable";
+            {body}
+            return caladan_close(area);
+        }}""")
+    result = subprocess.run(
+        "cc -Wall -Werror example.c $(pkg-config --cflags --libs caladan) && ./a.out && "
+        "bin/caladan dump area events", shell=True, cwd=tmp_path, check=True, text=True,
+        stdout=subprocess.PIPE, env=os.environ | {"PKG_CONFIG_PATH": f"{tmp_path}/lib/pkgconfig"})
+    assert result.stdout == "durable\n32\t5\thello\n"
