@@ -92,12 +92,13 @@ bool check_log(struct job *job, const struct caladan_listing *listing, struct ca
 
 	caladan_log_status(log, &status);
 	if (!job->json) {
-		printf("%s: %s, %" PRIu64 " entries of %" PRIu64 " bytes in all%s%s\n",
+		printf("%s: %s, %" PRIu64 " entries of %" PRIu64 " bytes in all%s%s%s\n",
 		       listing->name, whole ? "whole" : "damaged", tally.entries, tally.bytes,
 		       status.torn ? "; a crash cut its last commit short" : "",
 		       status.lost_copy
 			       ? "; one copy of its label or anchor is damaged, and opening it mends that"
-			       : "");
+			       : "",
+		       status.bad_blocks ? "; some blocks near its end cannot be read" : "");
 		return whole;
 	}
 	row = add_row(job, listing);
@@ -106,6 +107,7 @@ bool check_log(struct job *job, const struct caladan_listing *listing, struct ca
 	add_number(row, "damaged", tally.damaged);
 	json_object_object_add(row, "torn", json_object_new_boolean(status.torn));
 	json_object_object_add(row, "lost_copy", json_object_new_boolean(status.lost_copy));
+	json_object_object_add(row, "bad_blocks", json_object_new_boolean(status.bad_blocks));
 	return whole;
 }
 

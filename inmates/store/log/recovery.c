@@ -162,7 +162,7 @@ static void report_repairs(void)
 	if (status.torn)
 		warnx("dropped an incomplete commit at the end of the log, as a crash leaves one");
 	if (status.lost_copy)
-		warnx("mended a copy of the log's label or anchor, lost to a crash or a failing disk");
+		warnx("mended a copy of the log's label or anchor, lost to a crash or damage");
 	if (status.bad_blocks)
 		warnx("the disk cannot read some blocks near the end of the log");
 }
