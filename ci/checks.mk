@@ -12,7 +12,7 @@ TESTS ?= ci/tests
 
 submake = $(Q)$(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: demo bench test unit-test system-test lint
+.PHONY: demo bench test test-long unit-test system-test lint
 demo: packages
 	$(Q)ci/vm ci/guest/demo
 
@@ -21,6 +21,9 @@ bench: packages
 
 test: unit-test
 	+$(submake) system-test
+
+test-long:
+	+$(submake) system-test FULL_COUNTS=1 MACHINES=1 TESTS='-m long ci/tests'
 
 unit-test: packages
 	+$(submake) --output-sync run-unit-tests

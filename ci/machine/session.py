@@ -26,6 +26,11 @@ LIFETIME = 3 * 3600
 CHUNK = 1 << 16
 
 
+def repeats(quick: int, full: int) -> int:
+    """How often a test marked `long` does its thing: in `make test`, and in `make test-long`."""
+    return full if os.environ.get("FULL_COUNTS") else quick
+
+
 class MachineLost(Exception):
     """The machine hung, reset or stopped."""
 

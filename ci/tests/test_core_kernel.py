@@ -9,8 +9,9 @@ import subprocess
 import pytest
 
 from machine import BUILD, TOP
+from machine.session import repeats
 
-SWAPS = MOVES = 1000
+SWAPS = MOVES = repeats(100, 1000)
 LONG = 1500  # seconds
 PATIENT = "--timeout 60"  # an emulator can stall for longer than the default
 CONFORMANCE = "/usr/share/cloister/kernel-kit/conformance"
@@ -52,7 +53,8 @@ def root_kernel_memory(machine):
                                    machine.check("cat /proc/meminfo")))) << 10
 
 
-def test_programs_notice_nothing_of_a_thousand_swaps(machine):
+@pytest.mark.long
+def test_programs_notice_nothing_of_many_swaps(machine):
     """The boot driver overwrites the old slot after each."""
     kernels = ("core-kernel-debug", "core-kernel", "core-kernel-v2", "core-kernel")
     cell = run_examples(machine, 2)
@@ -84,7 +86,8 @@ def random_moves(hosts, cpus):
 
 
 @pytest.mark.machine("--smp", "6")
-def test_programs_notice_nothing_of_a_thousand_moves(machine):
+@pytest.mark.long
+def test_programs_notice_nothing_of_many_moves(machine):
     cell = run_examples(machine, 4)
     hosts, cpus = list(range(4)), [node["cpu"] for node in machine.json("node list core")]
     at_random_moments(machine, random_moves(hosts, cpus))

@@ -5,11 +5,13 @@ import re
 
 import pytest
 
+from machine.session import repeats
+
 NIC = 'nic { parent = "eth0"; address = "10.0.2.30/24"; gateway = "10.0.2.2"; };'
 PF = "/sys/class/net/eth0/device"
 NVME = "/sys/bus/pci/devices/0000:02:00.0"
 LAST_FRAME = (1 << 21) - (1 << 12)
-LIVES = 100
+LIVES = repeats(10, 100)
 
 
 @pytest.fixture(autouse=True)
@@ -98,6 +100,7 @@ def test_roots_device_changes_nothing_in_a_cell_or_the_hypervisor(machine, bysta
     machine.until("grep -q 1 /sys/module/memory_probe/parameters/touched")
 
 
+@pytest.mark.long
 def test_destroying_a_cell_in_the_middle_of_dma_corrupts_nothing(machine, bystander):
     """Broadcasts keep coming as each is destroyed, and its pages go to a cell that checks them."""
     flooder = machine.cell_file("flooder", NIC, image="stray-dma", memory="2M", arguments="flood")

@@ -17,9 +17,9 @@ from clients.stream import differences
 from clients.wire import Connection
 from machine import BUILD
 from machine.children import family
-from machine.session import Machine
+from machine.session import Machine, repeats
 
-KILLS = int(os.environ.get("STORE_KILLS", 1))
+KILLS = repeats(1, 20)
 
 
 class Site:
@@ -110,6 +110,7 @@ def test_an_upgrade_keeps_the_devices_the_data_and_its_expiry(site):
     site.cell = run_store(site.machine)
 
 
+@pytest.mark.long
 def test_killing_the_machine_under_load_loses_nothing_acknowledged(site):
     ledger, chance = Ledger(), random.Random(1)
     for _ in range(KILLS):

@@ -66,10 +66,6 @@ $(STORE_TESTS)/with-clients: $(STORE_TESTS)/server $(STORE_TESTS)/tool $(STORE_P
 	$(Q)printf '#!/bin/sh\nexec $(PYTHON) -m pytest -c ci/pytest.ini --rootdir . inmates/store/tests "$$@"\n' >$@
 	$(Q)chmod +x $@
 
-.PHONY: test-store-kills
-test-store-kills: packages kernels
-	$(Q)STORE_KILLS=20 $(PYTHON) -m pytest -c ci/pytest.ini --rootdir . ci/tests/test_store.py -k killing
-
 install-store: $(STORE_PROGRAMS)
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $^
 
