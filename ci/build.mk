@@ -50,7 +50,7 @@ $(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 .PHONY: vm-files
 vm-files: $(VM)/root.cpio $(patsubst ci/emulator/%.c,$(BUILD)/vm/%.so,$(wildcard ci/emulator/*.c))
 
-# A plain `make` downloads nothing, so Linux for cells is installed only once ci/vm has built it.
+# A plain `make` downloads no kernel, so Linux for cells is installed only once ci/vm has built it.
 INSTALL_STEPS += install-linux-cell
 install-linux-cell:
 ifneq ($(wildcard $(VM)/cell.cpio),)
