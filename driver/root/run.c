@@ -96,6 +96,21 @@ static int enter(struct cell *cell, struct cloister_request *request)
 	return error;
 }
 
+static int write_and_enter(struct cell *cell, struct cloister_request *request)
+{
+	int error = image_write(request, cell->image, cell->id);
+
+	if (!error)
+		error = nodes_boot(cell, request);
+	if (!error)
+		error = hypervisor_ask(request, HYPERCALL(SET_TIME, ktime_get_real_ns()));
+	if (!error)
+		error = enter(cell, request);
+	if (error)
+		functions_withdraw(cell); /* so that the next start can wipe what was written */
+	return error;
+}
+
 /* One step of a start. Returns -EAGAIN if more are needed. */
 static int advance_start(struct cell *cell, struct cloister_request *request)
 {
@@ -104,13 +119,7 @@ static int advance_start(struct cell *cell, struct cloister_request *request)
 	if (!error)
 		error = functions_restore(cell, request);
 	if (!error)
-		error = image_write(request, cell->image, cell->id);
-	if (!error)
-		error = nodes_boot(cell, request);
-	if (!error)
-		error = hypervisor_ask(request, HYPERCALL(SET_TIME, ktime_get_real_ns()));
-	if (!error)
-		error = enter(cell, request);
+		error = write_and_enter(cell, request);
 	if (error)
 		return error;
 

@@ -25,6 +25,7 @@ struct cell {
 
 	uint64_t page_count;
 	uint64_t pages_to_wipe; /* the first so many may hold what it wrote when it last ran */
+	bool written;		/* by root, since the last wipe began */
 	struct page_table nested;
 	struct frame_store frames;
 	hpa_t table_pages[MAX_TABLE_PAGES]; /* this struct lies in the first */

@@ -84,8 +84,11 @@ result_t memory_wipe(struct cell *cell)
 
 	if (result.error)
 		return result;
-	if (cell->pages_to_wipe && cell->function_count) /* which could write secrets back */
-		return REFUSE(CELL_STATE, cell->id);
+	if ((cell->pages_to_wipe || cell->written) && cell->function_count)
+		return REFUSE(CELL_STATE, cell->id); /* a function could write secrets back */
+	if (cell->written)
+		cell->pages_to_wipe = cell->page_count;
+	cell->written = false;
 	if (cell->pages_to_wipe)
 		page_zero(nth_page(cell, --cell->pages_to_wipe));
 	return RESULT(cell->pages_to_wipe);
@@ -97,7 +100,9 @@ result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t s
 
 	if (result.error || cell->pages_to_wipe)
 		return REFUSE(CELL_STATE, cell->id);
-	return memory_copy(cell, address, buffer, size, INTO_CELL);
+	result = memory_copy(cell, address, buffer, size, INTO_CELL);
+	cell->written |= !result.error;
+	return result;
 }
 
 result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,

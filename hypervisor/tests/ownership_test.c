@@ -114,6 +114,21 @@ static uint64_t random_page(void)
 				: odd[random_below(COUNT(odd))];
 }
 
+/* Also where root has written to a cell that then never started. */
+static result_t wipe_and_check(uint64_t id)
+{
+	static const uint8_t zeroes[FRAME_SIZE];
+	result_t result = CALL(CELL_WIPE, id);
+	const struct cell *cell = cell_find(id);
+	hpa_t page;
+
+	for (uint64_t i = 0; !result.error && !result.value && i < cell->page_count; i++) {
+		assert_true(paging_translate(&cell->nested, i * PAGE_SIZE, &page));
+		assert_memory_equal(own_memory(page), zeroes, sizeof(zeroes));
+	}
+	return result;
+}
+
 static result_t random_call(uint64_t call)
 {
 	const hpa_t list[] = { random_page(), random_page() };
@@ -143,6 +158,8 @@ static result_t random_call(uint64_t call)
 		return CALL(CELL_GRANT, cell, fake_buffer(&grant, sizeof(grant)));
 	case CLOISTER_CALL_CELL_REVOKE:
 		return CALL(CELL_REVOKE, cell, GRANT_AT);
+	case CLOISTER_CALL_CELL_WIPE:
+		return wipe_and_check(cell);
 	case CLOISTER_CALL_CELL_WRITE:
 		return CALL(CELL_WRITE, cell, cpu * PAGE_SIZE / 2 + 1, buffer, sizeof(list));
 	default:

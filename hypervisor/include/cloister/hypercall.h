@@ -107,7 +107,7 @@ enum cloister_call {
 	/*
 	 * (cell) Zeroes one more page of a stopped cell, and returns how many are left. A cell
 	 * that has run is wiped whole before it is written or started again, and gives up its
-	 * functions before that.
+	 * functions before that. After a write, the wipe begins anew.
 	 */
 	CLOISTER_CALL_CELL_WIPE,
 	/* (cell, gpa, buffer, size) Copies into a stopped cell's memory. */
