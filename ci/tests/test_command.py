@@ -75,6 +75,15 @@ def test_a_life_step_by_step(machine):
     assert stats["dma_faults"] == 0
 
 
+def test_a_restart_does_not_end_a_wait(machine):
+    machine.run_cell("steady", image="bystander", memory="64M")
+    result = machine.run("""cloister cell wait steady &
+        until ls -l /proc/$!/fd | grep -q /dev/cloister; do :; done
+        for round in 1 2 3; do cloister cell restart steady; done
+        cloister cell destroy steady; wait $!""")
+    assert result.status == 1 and "was destroyed" in result.stderr
+
+
 def test_cells_draw_on_the_pool_and_refill_it(machine):
     full = machine.json("pool set --cpu-count 1 --memory 32M")
     assert (full["cpus"], full["memory"]) == ([3], 32 * MIB)

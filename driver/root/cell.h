@@ -50,6 +50,7 @@ struct cell {
 	struct mutex state_lock;
 	bool destroyed;
 	enum cloister_state state; /* RUNNING until the driver has noticed a stop */
+	bool restarting;	   /* it is reported as running, whatever `state` passes through */
 	u32 starts;
 	unsigned int boot_cpu;
 	struct nodes *nodes; /* NULL until it starts as a core cell */

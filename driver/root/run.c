@@ -219,11 +219,23 @@ void run_fail(struct cell *cell)
 		set_state(cell, CLOISTER_STATE_FAILED);
 }
 
+static void set_restarting(struct cell *cell, bool restarting)
+{
+	mutex_lock(&cell->state_lock);
+	cell->restarting = restarting;
+	mutex_unlock(&cell->state_lock);
+}
+
 int run_restart(struct cell *cell, struct cloister_request *request)
 {
-	int error = run_stop(cell, request);
+	int error;
 
-	return error ? error : run_start(cell, request);
+	run_notice_stop(cell);
+	set_restarting(cell, cell->state == CLOISTER_STATE_RUNNING);
+	error = run_stop(cell, request) ?: run_start(cell, request);
+	set_restarting(cell, false);
+	events_announce();
+	return error;
 }
 
 static int read_info(struct cloister_status_request *status, u32 id)
@@ -254,7 +266,9 @@ int run_status(struct cell *cell, struct cloister_status_request *status)
 	if (error)
 		return error;
 	status->state = cell->state;
-	if (cell->state == CLOISTER_STATE_RUNNING)
+	if (cell->restarting)
+		status->state = CLOISTER_STATE_RUNNING;
+	else if (cell->state == CLOISTER_STATE_RUNNING)
 		status->state = state_of_started_cell(&status->info);
 	status->boot_cpu = cell->boot_cpu;
 	status->starts = cell->starts;

@@ -216,7 +216,7 @@ struct cloister_load_request {
 enum cloister_state {
 	CLOISTER_STATE_CREATED,
 	CLOISTER_STATE_LOADED,
-	CLOISTER_STATE_RUNNING, /* also while it reboots */
+	CLOISTER_STATE_RUNNING, /* also while it reboots or is restarted */
 	CLOISTER_STATE_STOPPED,
 	CLOISTER_STATE_FAILED,
 };
