@@ -5,6 +5,7 @@
  * between, a hotplug callback keeps Linux from starting it.
  */
 #include "driver.h"
+#include <linux/bitfield.h>
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/percpu.h>
@@ -16,6 +17,9 @@
 /* In subleaf 0, EAX says how many low bits of an x2APIC id tell a core's threads apart. */
 #define CPUID_TOPOLOGY	    0xb
 #define TOPOLOGY_SHIFT_MASK 0x1f
+/* On AMD CPUs without that leaf, EBX holds the number of a core's threads, less one. */
+#define CPUID_AMD_TOPOLOGY 0x8000001e
+#define AMD_THREADS	   GENMASK(15, 8)
 
 struct cpu_record {
 	u32 owner;
@@ -63,6 +67,17 @@ static int guard_online(unsigned int cpu)
 	return -EPERM; /* Linux would retry after -EBUSY */
 }
 
+/* Linux forgets the topology of an offline CPU, but its APIC id still tells. */
+static unsigned int read_thread_bits(void)
+{
+	/* A CPU can have higher leaves and not this one, which is then all zeroes. */
+	if (boot_cpu_data.cpuid_level >= CPUID_TOPOLOGY && native_cpuid_ebx(CPUID_TOPOLOGY))
+		return native_cpuid_eax(CPUID_TOPOLOGY) & TOPOLOGY_SHIFT_MASK;
+	if (boot_cpu_has(X86_FEATURE_TOPOEXT))
+		return fls(FIELD_GET(AMD_THREADS, native_cpuid_ebx(CPUID_AMD_TOPOLOGY)));
+	return 0;
+}
+
 int cpus_start(void)
 {
 	int state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "cloister:prepare",
@@ -71,9 +86,7 @@ int cpus_start(void)
 	if (state < 0)
 		return state;
 	guard_state = state;
-	/* Linux forgets the topology of an offline CPU, but its APIC id still tells. */
-	if (boot_cpu_data.cpuid_level >= CPUID_TOPOLOGY)
-		thread_bits = native_cpuid_eax(CPUID_TOPOLOGY) & TOPOLOGY_SHIFT_MASK;
+	thread_bits = read_thread_bits();
 	return 0;
 }
 
