@@ -51,36 +51,45 @@ static int read_settings(struct net_device *interface, u32 vf, struct ifla_vf_in
 #define SET(operation, ...) \
 	(ops->operation ? ops->operation(interface, (int)to->vf, __VA_ARGS__) : -EOPNOTSUPP)
 
-/* Changes only what differs, since drivers refuse even the default of what they lack. */
+struct first_failure {
+	int error;
+	enum cloister_refusal step;
+};
+
+static void note(struct first_failure *first, enum cloister_refusal step, int error)
+{
+	if (!first->error)
+		*first = (struct first_failure){ error, step };
+}
+
+/*
+ * Changes only what differs, since drivers refuse even the default of what they lack. It goes on
+ * after a refusal, so that a restore puts back all that it can.
+ */
 static int write_settings(struct net_device *interface, struct ifla_vf_info *to,
 			  enum cloister_refusal *step)
 {
 	const struct net_device_ops *ops = interface->netdev_ops;
+	struct first_failure first = {};
 	struct ifla_vf_info from;
 	int error = read_settings(interface, to->vf, &from);
 
-	*step = CLOISTER_REFUSAL_VF_MAC;
-	if (!error)
-		error = SET(ndo_set_vf_mac, to->mac);
-	if (!error && (from.vlan != to->vlan || from.qos != to->qos)) {
-		*step = CLOISTER_REFUSAL_VF_VLAN;
-		error = SET(ndo_set_vf_vlan, to->vlan, to->qos,
-			    to->vlan_proto ?: htons(ETH_P_8021Q));
-	}
-	if (!error && from.spoofchk != to->spoofchk) {
-		*step = CLOISTER_REFUSAL_VF_SPOOF_CHECK;
-		error = SET(ndo_set_vf_spoofchk, to->spoofchk);
-	}
-	if (!error && from.trusted != to->trusted) { /* a trusted VF may take any address */
-		*step = CLOISTER_REFUSAL_VF_SPOOF_CHECK;
-		error = SET(ndo_set_vf_trust, to->trusted);
-	}
-	if (!error &&
-	    (from.max_tx_rate != to->max_tx_rate || from.min_tx_rate != to->min_tx_rate)) {
-		*step = CLOISTER_REFUSAL_VF_RATE;
-		error = SET(ndo_set_vf_rate, (int)to->min_tx_rate, (int)to->max_tx_rate);
-	}
-	return error;
+	if (error)
+		return error;
+	note(&first, CLOISTER_REFUSAL_VF_MAC, SET(ndo_set_vf_mac, to->mac));
+	if (from.vlan != to->vlan || from.qos != to->qos)
+		note(&first, CLOISTER_REFUSAL_VF_VLAN,
+		     SET(ndo_set_vf_vlan, to->vlan, to->qos, to->vlan_proto ?: htons(ETH_P_8021Q)));
+	if (from.spoofchk != to->spoofchk)
+		note(&first, CLOISTER_REFUSAL_VF_SPOOF_CHECK,
+		     SET(ndo_set_vf_spoofchk, to->spoofchk));
+	if (from.trusted != to->trusted) /* a trusted VF may take any address */
+		note(&first, CLOISTER_REFUSAL_VF_SPOOF_CHECK, SET(ndo_set_vf_trust, to->trusted));
+	if (from.max_tx_rate != to->max_tx_rate || from.min_tx_rate != to->min_tx_rate)
+		note(&first, CLOISTER_REFUSAL_VF_RATE,
+		     SET(ndo_set_vf_rate, (int)to->min_tx_rate, (int)to->max_tx_rate));
+	*step = first.step;
+	return first.error;
 }
 
 static bool address_is_taken(struct net_device *interface, const struct function *function)
