@@ -96,6 +96,8 @@ void stub_unbind(struct function *function);
 u32 stub_owner(struct pci_dev *device, u32 *slot);
 /* Lets only the driver of that name bind, or any if it is empty. */
 int stub_set_override(struct pci_dev *device, const char *name);
+/* Lets other drivers have a device that was kept for the stub. */
+void stub_drop_reservation(struct pci_dev *device);
 int stub_reset(struct function *function);
 
 /* sriov.c: callers hold pool_lock. */

@@ -124,15 +124,18 @@ static bool has_vf_with_driver(struct pci_dev *physical)
 	return false;
 }
 
+/* If root uses one by now, they all stay, and are root's. */
 static void disable_vfs(struct parent *parent)
 {
-	struct pci_dev *device = parent->device;
+	struct pci_dev *device = parent->device, *vf = NULL;
 
 	device_lock(&device->dev);
 	if (device->dev.driver == &parent->driver->driver && pci_num_vf(device) &&
 	    !has_vf_with_driver(device) && parent->driver->sriov_configure(device, 0) < 0)
 		pci_warn(device, "its driver has not disabled its VFs\n");
 	device_unlock(&device->dev);
+	while ((vf = next_vf(device, vf)))
+		stub_drop_reservation(vf);
 }
 
 void sriov_put_vf(struct function *function)

@@ -107,6 +107,18 @@ static char *copy_override(struct pci_dev *device)
 }
 #endif
 
+void stub_drop_reservation(struct pci_dev *device)
+{
+	char *override;
+
+	device_lock(&device->dev);
+	override = copy_override(device);
+	device_unlock(&device->dev);
+	if (override && !strcmp(override, STUB_NAME))
+		stub_set_override(device, "");
+	kfree(override);
+}
+
 int stub_bind(struct function *function)
 {
 	struct pci_dev *device = function->device;
