@@ -3,23 +3,55 @@
 #include "nodes.h"
 #include <linux/uaccess.h>
 
+static void move_to_pool(struct cell *cell, const struct cpumask *cpus)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, cpus) {
+		if (!hypervisor_tell(HYPERCALL(CELL_REMOVE_CPU, cell->id, cpus_apic_id(cpu))))
+			continue;
+		cpus_set_owner(cpu, CLOISTER_OWNER_POOL);
+		cpumask_clear_cpu((int)cpu, cell->cpus);
+	}
+	mutex_lock(&cell->state_lock);
+	if (!cpumask_test_cpu((int)cell->boot_cpu, cell->cpus))
+		cell->boot_cpu = cpumask_first(cell->cpus);
+	mutex_unlock(&cell->state_lock);
+}
+
+/* All of them, or none. */
+static int move_to_cell(struct cell *cell, struct cloister_request *request, struct cpumask *cpus)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, cpus) {
+		int error = cell_extend(cell, request,
+					HYPERCALL(CELL_ADD_CPU, cell->id, cpus_apic_id(cpu)));
+
+		if (error) {
+			cpumask_and(cpus, cpus, cell->cpus);
+			move_to_pool(cell, cpus);
+			return error;
+		}
+		cpus_set_owner(cpu, cell->id);
+		cpumask_set_cpu(cpu, cell->cpus);
+	}
+	return 0;
+}
+
 /* The caller holds pool_lock, so the cell cannot be destroyed meanwhile. */
 static int add_cpus(struct cell *cell, struct cloister_cpus_request *change, struct cpumask *cpus)
 {
 	const struct pool_level *before = pool_mark();
 	int error = cpus_read_available(&change->request, change->cpus, cpus, NULL);
-	unsigned int cpu;
 
 	if (!error)
 		error = pool_fill(&change->request, cpus, 0, 0);
-	mutex_lock(&cell->operation_lock);
-	for_each_cpu(cpu, cpus) {
-		if (error || !hypervisor_tell(HYPERCALL(CELL_ADD_CPU, cell->id, cpus_apic_id(cpu))))
-			break;
-		cpus_set_owner(cpu, cell->id);
-		cpumask_set_cpu(cpu, cell->cpus);
+	if (!error) {
+		mutex_lock(&cell->operation_lock);
+		error = move_to_cell(cell, &change->request, cpus);
+		mutex_unlock(&cell->operation_lock);
 	}
-	mutex_unlock(&cell->operation_lock);
 	pool_settle(before);
 	return error;
 }
@@ -50,22 +82,6 @@ static int read_idle_cpus(const struct cell *cell, struct cloister_cpus_request 
 		cpumask_set_cpu(cpu, cpus);
 	}
 	return 0;
-}
-
-static void move_to_pool(struct cell *cell, const struct cpumask *cpus)
-{
-	unsigned int cpu;
-
-	for_each_cpu(cpu, cpus) {
-		if (!hypervisor_tell(HYPERCALL(CELL_REMOVE_CPU, cell->id, cpus_apic_id(cpu))))
-			continue;
-		cpus_set_owner(cpu, CLOISTER_OWNER_POOL);
-		cpumask_clear_cpu((int)cpu, cell->cpus);
-	}
-	mutex_lock(&cell->state_lock);
-	if (!cpumask_test_cpu((int)cell->boot_cpu, cell->cpus))
-		cell->boot_cpu = cpumask_first(cell->cpus);
-	mutex_unlock(&cell->state_lock);
 }
 
 static int remove_cpus(struct cell *cell, struct cloister_cpus_request *change,
