@@ -129,6 +129,14 @@ static void print_array(const struct cell *cells, size_t count)
 	output_json(array);
 }
 
+/* Another version may have made it. It holds CPUs and memory all the same, so it is listed. */
+static void keep_without_config(struct cell *cell, const char *name, const struct error *cause)
+{
+	notice("only the state of a cell is known: %s", cause->text);
+	cell->config = (struct config){ .kind = KIND_UNKNOWN };
+	snprintf(cell->config.name, sizeof(cell->config.name), "%s", name);
+}
+
 /* A cell that is destroyed meanwhile is left out. */
 static bool list_cells(struct invocation *call, const struct topology *topology,
 		       const struct cell_name *names, size_t count)
@@ -141,6 +149,8 @@ static bool list_cells(struct invocation *call, const struct topology *topology,
 		if (cell_inspect(&call->control, topology, names[i].text, &cells[found],
 				 &call->error))
 			found++;
+		else if (cells[found].status.memory) /* so it has a status */
+			keep_without_config(&cells[found++], names[i].text, &call->error);
 		else
 			done = cells[found].status.request.refusal == CLOISTER_REFUSAL_NO_CELL;
 	}

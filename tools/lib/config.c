@@ -45,7 +45,7 @@ static const struct {
 
 const char *kind_name(enum cell_kind kind)
 {
-	return kinds[kind];
+	return kind == KIND_UNKNOWN ? "unknown" : kinds[kind];
 }
 
 bool config_set_text(char *field, size_t size, const char *text, struct error *error)

@@ -19,6 +19,7 @@ enum cell_kind {
 	KIND_LINUX,
 	KIND_CORE,
 	KIND_DATAPLANE,
+	KIND_UNKNOWN, /* of a cell whose config cannot be read */
 };
 
 /* A text that was not given is empty. */
