@@ -124,7 +124,9 @@ def test_a_bad_kernel_is_rolled_back(machine):
         timeout = "" if kernel == "hangs" else PATIENT
         result = machine.run(f"cloister kernel replace core core-kernel-{kernel} {timeout} --json")
         assert result.status == 1 and words in result.stderr and "rolled back" in result.stderr
-        assert [swap["rolled_back"] for swap in json.loads(result.stdout)["nodes"]] == [True] * 2
+        swaps = json.loads(result.stdout)["nodes"]
+        tried = 2 if kernel == "second-fails" else 1
+        assert [swap["rolled_back"] for swap in swaps] == [True] * tried
         assert cell.kernels() == [machine.json(f"kernel check {DEBUG}")["build_id"]] * 2
     cell.expect(DEBUG, DEBUG)
     cell.rollback()

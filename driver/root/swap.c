@@ -8,6 +8,7 @@
 struct step {
 	struct kernel *next; /* NULL if the node is left alone */
 	struct kernel *old, *old_previous, *old_boot;
+	bool tried; /* the new kernel was entered, and the cell has said how that went */
 	bool swapped;
 	u64 pause_ns;
 };
@@ -98,6 +99,8 @@ static int advance(struct plan *plan, u32 host)
 	error = replace(plan, &plan->swap->request, host, plan->steps[host].next);
 	for (u32 node = 0; node < plan->count; node++) {
 		if (nodes->node[node].host == host) {
+			plan->steps[node].tried =
+				!error || cloister_kernel_failed(&plan->swap->request);
 			plan->steps[node].swapped = !error;
 			plan->steps[node].pause_ns = nodes->mailbox.answer.pause_ns;
 		}
@@ -105,18 +108,27 @@ static int advance(struct plan *plan, u32 host)
 	return error;
 }
 
-/* A kernel that was swapped out again is none to roll back to, or to restart with. */
+/* A kernel that was swapped out again is none to roll back to. */
 static void forget(struct plan *plan, u32 number)
 {
-	struct cell *cell = plan->cell;
 	struct step *step = &plan->steps[number];
 
 	step->swapped = false;
-	kernel_hold(&cell->nodes->node[number].previous, step->old_previous);
-	if (number < cell->image->node_count && step->old_boot)
-		kernel_hold(&cell->image->kernels[number], step->old_boot);
+	kernel_hold(&plan->cell->nodes->node[number].previous, step->old_previous);
 }
 
+/* Also for nodes that could not go back, so that a restart ends a swap that is half done. */
+static void restore_boot_kernels(struct plan *plan)
+{
+	struct image *image = plan->cell->image;
+
+	for (u32 node = 0; node < min(plan->count, image->node_count); node++) {
+		if (plan->steps[node].tried && plan->steps[node].old_boot)
+			kernel_hold(&image->kernels[node], plan->steps[node].old_boot);
+	}
+}
+
+/* The cell has one mailbox, so while a request is unanswered no node can be asked to go back. */
 static void undo(struct plan *plan)
 {
 	const struct nodes *nodes = plan->cell->nodes;
@@ -131,6 +143,7 @@ static void undo(struct plan *plan)
 				forget(plan, node);
 		}
 	}
+	restore_boot_kernels(plan);
 }
 
 static int carry_out(struct plan *plan)
@@ -155,7 +168,7 @@ static int report(const struct plan *plan, u64 room)
 		const struct step *step = &plan->steps[node];
 		struct cloister_node_swap item = { node, step->swapped, step->pause_ns };
 
-		if (!step->next)
+		if (!step->tried)
 			continue;
 		if (swaps->count < room && copy_to_user(&items[swaps->count], &item, sizeof(item)))
 			return -EFAULT;

@@ -82,7 +82,7 @@ static bool swap_and_report(struct invocation *call, struct cloister_swap_reques
 	done = core_cell_inspect(&call->control, call->operands[0], &core, &call->error) &&
 	       kernel_swap(&core, request, &swaps, &call->error);
 	core_cell_release(&core);
-	if (swaps.attempted)
+	if (swaps.count)
 		(call->options[OPTION_JSON] ? print_json : print_lines)(&swaps);
 	return done;
 }

@@ -163,21 +163,24 @@ static bool any_swapped(const struct swaps *swaps)
 bool kernel_swap(struct core_cell *core, struct cloister_swap_request *request, struct swaps *swaps,
 		 struct error *error)
 {
+	bool done, kernel_failed;
 	struct error cause;
-	bool done;
 
+	swaps->count = 0;
 	request->swaps = (struct cloister_array){ (uintptr_t)swaps->list, CLOISTER_MAX_NODES };
 	done = ask(core, CLOISTER_KERNEL_SWAP, &request->request, error);
-	swaps->attempted = done || (request->request.refusal >= CLOISTER_REFUSAL_KERNEL_DECLINED &&
-				    request->request.refusal <= CLOISTER_REFUSAL_KERNEL_HUNG);
-	swaps->count = request->swaps.count; /* still the room, after an early refusal */
+	kernel_failed = cloister_kernel_failed(&request->request);
+	/* After an early refusal, the count is still the room. */
+	if (done || kernel_failed || request->swaps.count < CLOISTER_MAX_NODES)
+		swaps->count = request->swaps.count;
 	if (done)
 		return true;
 
 	cause = *error;
 	if (request->request.refusal == CLOISTER_REFUSAL_NO_ANSWER && any_swapped(swaps))
-		return fail(error, "earlier nodes have the new kernel, but %s", cause.text);
-	if (!swaps->attempted)
+		return fail(error, "earlier nodes keep the new kernel until a restart, since %s",
+			    cause.text);
+	if (!kernel_failed)
 		return false;
 	if (any_swapped(swaps))
 		return fail(

@@ -20,8 +20,7 @@ struct core_cell {
 
 struct swaps {
 	struct cloister_node_swap list[CLOISTER_MAX_NODES];
-	size_t count;
-	bool attempted; /* the list is filled, even if a kernel failed */
+	size_t count; /* of the nodes that were tried, even if the swap failed */
 };
 
 /* Refuses a cell of another kind. The caller releases it, even on failure. */

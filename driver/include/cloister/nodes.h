@@ -28,7 +28,8 @@ struct cloister_node_swap {
 
 /*
  * Gives one node, or each in turn, another kernel. A parked node stands for its host. If a kernel
- * fails, the nodes before it get their old ones back, and `swaps` is filled all the same.
+ * fails, the nodes before it get their old ones back, and `swaps` is filled all the same. It
+ * leaves out the nodes that were never tried, and one that has not answered.
  */
 struct cloister_swap_request {
 	struct cloister_request request;
@@ -38,6 +39,12 @@ struct cloister_swap_request {
 	uint32_t node;
 	uint32_t timeout_ms; /* after which a new kernel counts as hung */
 };
+
+static inline int cloister_kernel_failed(const struct cloister_request *request)
+{
+	return request->refusal >= CLOISTER_REFUSAL_KERNEL_DECLINED &&
+	       request->refusal <= CLOISTER_REFUSAL_KERNEL_HUNG;
+}
 
 struct cloister_place_request {
 	struct cloister_request request;
