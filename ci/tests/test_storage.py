@@ -72,15 +72,28 @@ def test_refusals_leave_the_drive_as_it_was(machine):
     assert "holds <owner>" in assert_passes(owner)
 
 
-def test_the_next_command_clears_up_after_one_that_was_killed(machine):
+def signal_run(machine, signal, moment):
     file = machine.cell_file("killed", storage(2), image="storage-probe", arguments="wait")
-    machine.run(f"cloister cell run {file} & "
-                f"while kill -0 $! && [ ! -e {DRIVE}/virtfn0/driver ]; do :; done; "
-                "kill -9 $!; wait; cloister cell destroy killed")
-    cell = probe(machine, "next", 2, "write")
-    assert_passes(cell)
-    cell.do("destroy")
+    machine.run(f"cloister cell run {file} & while kill -0 $! && ! {moment}; do :; done; "
+                f"kill -{signal} $!; wait")
+
+
+AUTOPROBE_OFF = f"{{ read on <{DRIVE}/sriov_drivers_autoprobe; [ $on = 0 ]; }}"
+
+
+@pytest.mark.parametrize("moment", [AUTOPROBE_OFF, f"[ -e {DRIVE}/virtfn0/driver ]"],
+                         ids=["enabling", "creating"])
+def test_the_next_command_clears_up_after_one_that_was_killed(machine, moment):
+    signal_run(machine, "KILL", moment)
+    machine.run("cloister cell destroy killed")
     assert enabled_vfs(machine) == 0
+    assert machine.check(f"cat {DRIVE}/sriov_drivers_autoprobe") == "1\n"
+    assert_passes(probe(machine, "next", 2, "write"))
+
+
+def test_other_signals_wait_until_the_cell_is_whole(machine):
+    signal_run(machine, "TERM", AUTOPROBE_OFF)
+    assert machine.json("cell show killed")["state"] == "running"
 
 
 def test_vfs_that_root_enabled_stay(machine):

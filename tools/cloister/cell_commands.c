@@ -81,12 +81,24 @@ enum status command_cell_restart(struct invocation *call)
 	return act(call, CLOISTER_CELL_RESTART) ? finish(call, call->operands[0]) : STATUS_FAILED;
 }
 
+/* Sweeps even if there is no such cell: the command that was to make it may have been killed. */
+static bool destroy_and_sweep(struct invocation *call)
+{
+	sigset_t signals = signals_hold();
+	bool done =
+		control_act(&call->control, CLOISTER_CELL_DESTROY, call->operands[0], &call->error);
+	struct error cause;
+
+	if (!storage_sweep(&cause) && done)
+		notice("the cell is gone, but a VF is left over: %s", cause.text);
+	signals_release(&signals);
+	return done;
+}
+
 enum status command_cell_destroy(struct invocation *call)
 {
-	if (!act(call, CLOISTER_CELL_DESTROY))
+	if (!call_open(call, CONTROL_CHANGE) || !destroy_and_sweep(call))
 		return STATUS_FAILED;
-	if (!storage_sweep(&call->error))
-		notice("the cell is gone, but a VF is left over: %s", call->error.text);
 	if (call->options[OPTION_JSON]) {
 		struct report report = report_begin(true);
 

@@ -112,29 +112,6 @@ static bool plan(struct control *control, struct config *config, struct topology
 	       choose_cpus(control, config, cpus, error) && devices_claim(control, config, error);
 }
 
-/* Takes whether the cell was made. If not, why matters more than a failure to clear up. */
-static bool keep_storage_if(bool made, const struct config *config)
-{
-	struct error ignored;
-
-	if (!made && config->devices.storage_count)
-		storage_sweep(&ignored);
-	return made;
-}
-
-bool cell_create(struct control *control, struct config *config, struct error *error)
-{
-	struct topology topology = { 0 };
-	struct cell_cpus cpus;
-	bool done = plan(control, config, &topology, &cpus, error) &&
-		    keep_storage_if(storage_prepare(control, config, error) &&
-					    control_create(control, config, &cpus.set, 0, error),
-				    config);
-
-	topology_release(&topology);
-	return done;
-}
-
 static bool launch(struct control *control, const struct boot *boot, const struct cpu_set *cpus,
 		   struct error *error)
 {
@@ -151,6 +128,44 @@ static bool launch(struct control *control, const struct boot *boot, const struc
 	return false;
 }
 
+/* With nothing to boot, the cell is only created. */
+static bool make(struct control *control, const struct config *config, const struct boot *boot,
+		 const struct cpu_set *cpus, struct error *error)
+{
+	return boot ? launch(control, boot, cpus, error)
+		    : control_create(control, config, cpus, 0, error);
+}
+
+/* The driver cannot undo what is done to a drive, so no signal may come in between. */
+static bool make_with_storage(struct control *control, struct config *config,
+			      const struct boot *boot, const struct cpu_set *cpus,
+			      struct error *error)
+{
+	struct error ignored; /* why it failed matters more than a failure to clear up */
+	sigset_t signals;
+	bool made;
+
+	if (!config->devices.storage_count)
+		return make(control, config, boot, cpus, error);
+	signals = signals_hold();
+	made = storage_prepare(control, config, error) && make(control, config, boot, cpus, error);
+	if (!made)
+		storage_sweep(&ignored);
+	signals_release(&signals);
+	return made;
+}
+
+bool cell_create(struct control *control, struct config *config, struct error *error)
+{
+	struct topology topology = { 0 };
+	struct cell_cpus cpus;
+	bool done = plan(control, config, &topology, &cpus, error) &&
+		    make_with_storage(control, config, NULL, &cpus.set, error);
+
+	topology_release(&topology);
+	return done;
+}
+
 bool cell_run(struct control *control, struct config *config, struct error *error)
 {
 	struct topology topology = { 0 };
@@ -160,9 +175,7 @@ bool cell_run(struct control *control, struct config *config, struct error *erro
 
 	if (plan(control, config, &topology, &cpus, error))
 		boot = boot_prepare(config, &cpus, error);
-	done = boot && keep_storage_if(storage_prepare(control, config, error) &&
-					       launch(control, boot, &cpus.set, error),
-				       config);
+	done = boot && make_with_storage(control, config, boot, &cpus.set, error);
 	boot_free(boot);
 	topology_release(&topology);
 	return done;

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Only root's nvme driver can command a drive's physical function, so this is done here and not in
- * cloister.ko. A VF is marked, in its driver_override, before anything is done to it. So whatever a
- * command that was killed has left behind, the next one finds and undoes.
+ * cloister.ko. A VF is marked, in its driver_override, before anything is done to it. Until new VFs
+ * have their marks, a note in /run stands for them. So whatever a command that was killed has left
+ * behind, the next one finds and undoes.
  */
+#include <errno.h>
 #include <glob.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cell.h"
 #include "devices.h"
@@ -18,6 +21,8 @@
 #define MARK_ENABLED  "cloister-storage"
 #define MARK_BORROWED "cloister-storage-borrowed" /* root had enabled it */
 #define MARK_NONE     "\n"
+#define UNMARKED      "(null)"
+#define NOTE_PREFIX   "/run/cloister-enabling-"
 #define AUTOPROBE     "sriov_drivers_autoprobe"
 #define ONLINE	      BIT(0) /* Secondary Controller State */
 #define ADMIN_QUEUES  1
@@ -31,6 +36,45 @@ static bool is_left_with(uint32_t vf, const char *mark)
 static bool is_left_over(uint32_t vf)
 {
 	return is_left_with(vf, MARK_ENABLED) || is_left_with(vf, MARK_BORROWED);
+}
+
+/* A symbolic link, which is made whole or not at all, to what AUTOPROBE was. */
+struct note {
+	char path[sizeof(NOTE_PREFIX) + sizeof(pci_name(0).text)];
+};
+
+static struct note note_of(uint32_t id)
+{
+	struct note note;
+
+	snprintf(note.path, sizeof(note.path), NOTE_PREFIX "%s", pci_name(id).text);
+	return note;
+}
+
+static bool begin_enabling(uint32_t id, struct error *error)
+{
+	struct note note = note_of(id);
+
+	if (symlink(pci_text(id, AUTOPROBE).text, note.path))
+		return fail(error, "cannot make %s: %s", note.path, strerror(errno));
+	return pci_write(id, AUTOPROBE, "0", error);
+}
+
+/* Does nothing unless some command has begun. */
+static bool end_enabling(uint32_t id, struct error *error)
+{
+	struct note note = note_of(id);
+	char autoprobe[sizeof("1")] = "";
+	uint32_t vf;
+
+	if (readlink(note.path, autoprobe, sizeof(autoprobe) - 1) < 0)
+		return true;
+	for (uint32_t index = 0; pci_find_vf(id, index, &vf); index++)
+		if (is_left_with(vf, UNMARKED) && !pci_write(vf, MARK_FILE, MARK_ENABLED, error))
+			return false;
+	return pci_write(id, AUTOPROBE, autoprobe, error) &&
+	       (!unlink(note.path) ||
+		fail(error, "cannot remove %s: %s", note.path, strerror(errno)));
 }
 
 static bool clear_vf(const struct drive *drive, uint16_t controller, uint32_t vf,
@@ -68,6 +112,8 @@ static bool sweep_drive(uint32_t id, struct error *error)
 	struct drive drive;
 	uint32_t vf;
 
+	if (!end_enabling(id, error))
+		return fail_in(error, pci_name(id).text);
 	for (uint32_t index = 0; pci_find_vf(id, index, &vf); index++) {
 		any |= is_left_over(vf);
 		all &= is_left_with(vf, MARK_ENABLED);
@@ -141,22 +187,15 @@ static bool check_namespaces(const struct inventory *inventory, const struct dri
 /* All at once, since their number cannot change while any is in use. */
 static bool enable_vfs(struct drive *drive, struct error *error)
 {
-	struct sysfs_text autoprobe = pci_text(drive->id, AUTOPROBE);
 	char count[sizeof("4294967295")];
-	struct error ignored;
-	uint32_t vf;
-	bool done;
 
 	if (pci_number(drive->id, "sriov_numvfs"))
 		return true;
 	snprintf(count, sizeof(count), "%u",
 		 MIN(pci_number(drive->id, "sriov_totalvfs"), CLOISTER_MAX_NEW_VFS));
-	done = pci_write(drive->id, AUTOPROBE, "0", error) &&
-	       pci_write(drive->id, "sriov_numvfs", count, error);
-	for (uint32_t index = 0; done && pci_find_vf(drive->id, index, &vf); index++)
-		done = pci_write(vf, MARK_FILE, MARK_ENABLED, error);
-	pci_write(drive->id, AUTOPROBE, autoprobe.text, &ignored);
-	return done && drive_read_secondaries(drive, error);
+	return begin_enabling(drive->id, error) &&
+	       pci_write(drive->id, "sriov_numvfs", count, error) &&
+	       end_enabling(drive->id, error) && drive_read_secondaries(drive, error);
 }
 
 static bool choose_vf(const struct drive *drive, const struct nvme_secondary_ctrl **chosen,
@@ -167,7 +206,7 @@ static bool choose_vf(const struct drive *drive, const struct nvme_secondary_ctr
 		uint32_t attached;
 
 		if (secondary->scs & ONLINE || !drive_find_vf(drive, secondary, vf) ||
-		    !(is_left_over(*vf) || is_left_with(*vf, "(null)")))
+		    !(is_left_over(*vf) || is_left_with(*vf, UNMARKED)))
 			continue;
 		if (!drive_find_attached(drive, secondary->scid, &attached, error))
 			return false;
@@ -240,8 +279,6 @@ bool storage_prepare(struct control *control, struct config *config, struct erro
 	struct inventory inventory = { 0 };
 	bool done;
 
-	if (!devices->storage_count)
-		return true;
 	done = storage_sweep(error) && inventory_read(control, &inventory, error);
 	for (size_t i = 0; done && i < devices->storage_count; i++)
 		done = prepare_node(&inventory, devices, &devices->storages[i], error) ||

@@ -3,6 +3,7 @@
 #ifndef TOOLS_UTIL_H
 #define TOOLS_UTIL_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -26,6 +27,10 @@ void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
 
 /* Milliseconds on a clock that never steps. */
 int64_t now_ms(void);
+
+/* Signals wait from the first of these until the second, which takes the first's result. */
+sigset_t signals_hold(void);
+void signals_release(const sigset_t *before);
 
 static inline const char *plural(uint64_t count)
 {
