@@ -91,6 +91,28 @@ def test_a_restart_uses_the_last_kernel_and_a_load_the_files(machine):
     assert cell.kernels() == from_file
 
 
+def test_a_load_looks_for_the_programs_in_its_new_initrd_first(machine):
+    def images_with(member):
+        machine.check(f"cd /usr/lib/cloister/images; echo {member} | cpio -o -H newc >/run/files")
+        shown = machine.json("cell load core --initrd /run/files")
+        return {shown["image"], shown["node1"]["image"]}
+
+    cell = run(machine, 'node1 { image = "counter"; };')
+    assert images_with("counter") == {"counter"}
+    cell.do("restart")
+    cell.wait_for("node 1: count 1,")
+    assert images_with("hello") == {"/usr/lib/cloister/images/counter"}
+
+
+def test_a_start_that_was_refused_half_way_can_be_repeated(machine):
+    cell = run(machine, 'nic { parent = "eth0"; };', kernel=REAL_TIME)
+    cell.do("stop")
+    machine.check("cloister cell resize core --cpu-count 1")
+    assert "parked nodes" in refusal(machine, "cell start core")
+    machine.check("cloister cell resize core --cpu-count 2; cloister cell start core")
+    cell.wait_for("node 1: count 1,")
+
+
 def test_what_is_no_fitting_kernel_is_refused_before_anything_stops(machine):
     cell = run(machine)
     cell.wait_for("node 1: count 1,")

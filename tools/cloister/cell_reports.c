@@ -25,7 +25,7 @@ static void report_nodes(struct report *report, const struct config *config)
 		if (!config->nodes.listed[node])
 			continue;
 		group = report_group(report, node_name(node).text);
-		for (enum node_setting setting = 0; setting < NODE_SETTINGS; setting++)
+		for (enum node_setting setting = 0; setting <= NODE_ARGUMENTS; setting++)
 			report_text(&group, node_setting_names[setting],
 				    node_setting(config, node, setting));
 	}

@@ -189,11 +189,12 @@ static bool apply_changes(struct config *config, const struct load_changes *chan
 	      image_resolve(config->initrd, ".", error)))
 		return fail_in(error, "initrd");
 	if (changes->image && !(config_set_text(config->image, PATH_MAX, changes->image, error) &&
-				program_resolve(config, config->image, ".", error)))
+				program_resolve(config, ".", error)))
 		return fail_in(error, "image");
 	if (changes->arguments && !config_set_text(config->arguments, sizeof(config->arguments),
 						   changes->arguments, error))
 		return fail_in(error, "arguments");
+	programs_choose(config);
 	return true;
 }
 

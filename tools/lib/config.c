@@ -164,6 +164,11 @@ static bool read_image(struct config *config, struct value value, struct error *
 	return read_path(config->image, value, "hello", error);
 }
 
+static bool read_other_image(struct config *config, struct value value, struct error *error)
+{
+	return read_path(config->other_image, value, "hello", error);
+}
+
 static bool read_initrd(struct config *config, struct value value, struct error *error)
 {
 	return read_path(config->initrd, value, "initrd", error);
@@ -255,6 +260,11 @@ static void write_image(const struct config *config, struct buffer *value)
 	put_text(value, config->image);
 }
 
+static void write_other_image(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->other_image);
+}
+
 static void write_initrd(const struct config *config, struct buffer *value)
 {
 	put_text(value, config->initrd);
@@ -294,6 +304,7 @@ static const struct property {
 	{ "share-cores", read_share_cores, write_share_cores },
 	{ "memory", read_memory, write_memory },
 	{ "image", read_image, write_image },
+	{ OTHER_IMAGE, read_other_image, write_other_image },
 	{ "initrd", read_initrd, write_initrd },
 	{ "arguments", read_arguments, write_arguments },
 	{ "environment", read_environment, write_environment },
@@ -460,18 +471,31 @@ static bool name_after_file(struct config *config, const char *path, struct erro
 	return set_name(config, name, error);
 }
 
+static bool has_other_image(const struct config *config)
+{
+	for (uint32_t node = 0; node < CLOISTER_MAX_NODES; node++)
+		if (*node_setting(config, node, NODE_OTHER_IMAGE))
+			return true;
+	return false;
+}
+
 static bool resolve(struct config *config, const char *path, struct error *error)
 {
 	char folder[PATH_MAX];
 
 	if (!*config->name && !name_after_file(config, path, error))
 		return fail_in(error, "label");
+	if (has_other_image(config))
+		return fail(error, OTHER_IMAGE ": unknown property; did you mean \"image\"?");
 	path_folder(path, folder);
 	if (!image_resolve(config->initrd, folder, error))
 		return fail_in(error, "initrd");
-	if (!program_resolve(config, config->image, folder, error))
+	if (!program_resolve(config, folder, error))
 		return fail_in(error, "image");
-	return node_config_resolve(config, folder, error);
+	if (!node_config_resolve(config, folder, error))
+		return false;
+	programs_choose(config);
+	return true;
 }
 
 bool config_read(const char *path, struct config *config, struct error *error)

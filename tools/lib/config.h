@@ -31,6 +31,11 @@ struct config {
 	bool share_cores, sealed;
 	uint64_t memory;
 	char image[PATH_MAX], initrd[PATH_MAX];
+	/*
+	 * A program has a name in the initrd and a path outside it. `image` is the one in use, and
+	 * this is the other, kept for when the initrd changes. A cell file cannot set it.
+	 */
+	char other_image[PATH_MAX];
 	char arguments[ARGUMENTS_SIZE];
 	char environment[ARGUMENTS_SIZE]; /* strings, one after the other */
 	size_t environment_size;

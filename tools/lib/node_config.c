@@ -15,7 +15,10 @@
 #define PREFIX "node"
 
 const char *const node_setting_names[NODE_SETTINGS] = {
-	[NODE_KERNEL] = "kernel", [NODE_IMAGE] = "image", [NODE_ARGUMENTS] = "arguments"
+	[NODE_KERNEL] = "kernel",
+	[NODE_IMAGE] = "image",
+	[NODE_ARGUMENTS] = "arguments",
+	[NODE_OTHER_IMAGE] = OTHER_IMAGE,
 };
 
 struct node_name node_name(uint32_t node)
@@ -38,7 +41,8 @@ const char *node_setting(const struct config *config, uint32_t node, enum node_s
 {
 	const char *const shared[NODE_SETTINGS] = { [NODE_KERNEL] = config->kernel,
 						    [NODE_IMAGE] = config->image,
-						    [NODE_ARGUMENTS] = config->arguments };
+						    [NODE_ARGUMENTS] = config->arguments,
+						    [NODE_OTHER_IMAGE] = config->other_image };
 
 	return own_setting(config, node, setting) ?: shared[setting];
 }
@@ -84,7 +88,8 @@ static bool read_setting(struct node_config *nodes, uint32_t node, const char *n
 {
 	static const char *const examples[NODE_SETTINGS] = { [NODE_KERNEL] = "core-kernel-rt",
 							     [NODE_IMAGE] = "counter",
-							     [NODE_ARGUMENTS] = "--port 6379" };
+							     [NODE_ARGUMENTS] = "--port 6379",
+							     [NODE_OTHER_IMAGE] = "counter" };
 	enum node_setting setting;
 	const char *text;
 	size_t room;
@@ -178,32 +183,69 @@ bool node_config_check(const struct config *config, struct error *error)
 	return true;
 }
 
-bool program_resolve(const struct config *config, char name[PATH_MAX], const char *folder,
-		     struct error *error)
+bool program_resolve(struct config *config, const char *folder, struct error *error)
+{
+	if (kind_has_nodes(config->kind))
+		memcpy(config->other_image, config->image, sizeof(config->other_image));
+	return image_resolve(config->image, folder, error);
+}
+
+/* The name is the relative one of the two, unless both are the same. */
+static bool wants_other(const struct image *initrd, const char *image, const char *other)
+{
+	return *other && (*image == '/' ? cpio_holds(initrd, other) : !cpio_holds(initrd, image));
+}
+
+static void choose_for_cell(struct config *config, const struct image *initrd)
+{
+	char image[PATH_MAX];
+
+	if (!wants_other(initrd, config->image, config->other_image))
+		return;
+	memcpy(image, config->image, sizeof(image));
+	memcpy(config->image, config->other_image, sizeof(image));
+	memcpy(config->other_image, image, sizeof(image));
+}
+
+static void choose_for_node(struct node_config *nodes, uint32_t node, const struct image *initrd)
+{
+	uint16_t *offsets = nodes->offsets[node];
+	uint16_t image = offsets[NODE_IMAGE], other = offsets[NODE_OTHER_IMAGE];
+
+	if (!wants_other(initrd, &nodes->texts[image], &nodes->texts[other]))
+		return;
+	offsets[NODE_IMAGE] = other;
+	offsets[NODE_OTHER_IMAGE] = image;
+}
+
+void programs_choose(struct config *config)
 {
 	struct image initrd = { 0 };
 	struct error ignored; /* loading reports it */
-	bool in_initrd = kind_has_nodes(config->kind) && *config->initrd &&
-			 image_open(config->initrd, &initrd, &ignored) && cpio_holds(&initrd, name);
 
+	if (!kind_has_nodes(config->kind) || !*config->initrd ||
+	    !image_open(config->initrd, &initrd, &ignored))
+		return;
+	choose_for_cell(config, &initrd);
+	for (uint32_t node = 0; node < config->cpu_count; node++)
+		choose_for_node(&config->nodes, node, &initrd);
 	image_close(&initrd);
-	return in_initrd || image_resolve(name, folder, error);
 }
 
 static bool resolve_setting(struct config *config, uint32_t node, enum node_setting setting,
 			    const char *folder, struct error *error)
 {
 	const char *text = own_setting(config, node, setting);
+	uint16_t *offsets = config->nodes.offsets[node];
 	char path[PATH_MAX];
-	bool found;
 
 	if (!text)
 		return true;
+	if (setting == NODE_IMAGE)
+		offsets[NODE_OTHER_IMAGE] = offsets[NODE_IMAGE];
 	snprintf(path, sizeof(path), "%s", text);
-	found = setting == NODE_IMAGE ? program_resolve(config, path, folder, error)
-				      : image_resolve(path, folder, error);
-	return (found &&
-		store(&config->nodes, &config->nodes.offsets[node][setting], path, error)) ||
+	return (image_resolve(path, folder, error) &&
+		store(&config->nodes, &offsets[setting], path, error)) ||
 	       fail_in(error, node_setting_names[setting]);
 }
 

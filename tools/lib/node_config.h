@@ -10,7 +10,9 @@
 #include "error.h"
 
 #define NODE_TEXTS_SIZE 32768
-#define NODE_TAGS_SIZE	(CLOISTER_MAX_NODES * 64UL) /* what a device tree adds to those texts */
+#define NODE_TAGS_SIZE	(CLOISTER_MAX_NODES * 80UL) /* what a device tree adds to those texts */
+
+#define OTHER_IMAGE "other-image"
 
 struct config;
 
@@ -18,6 +20,7 @@ enum node_setting {
 	NODE_KERNEL,
 	NODE_IMAGE,
 	NODE_ARGUMENTS,
+	NODE_OTHER_IMAGE, /* as in struct config */
 	NODE_SETTINGS
 };
 
@@ -45,10 +48,11 @@ bool node_config_read(struct config *config, const void *fdt, int offset, struct
 void node_config_write(const struct config *config, void *fdt);
 /* Once all of the config has been read. */
 bool node_config_check(const struct config *config, struct error *error);
-/* Makes the paths of the kernels and of the nodes' programs absolute. The initrd's already is. */
+/* Makes the paths of the kernels and of the nodes' programs absolute. */
 bool node_config_resolve(struct config *config, const char *folder, struct error *error);
-/* As image_resolve(), but leaves the name of a program in a core cell's initrd as it is. */
-bool program_resolve(const struct config *config, char name[PATH_MAX], const char *folder,
-		     struct error *error);
+/* Makes the path of the cell's image absolute, and keeps a program's name as the other image. */
+bool program_resolve(struct config *config, const char *folder, struct error *error);
+/* Once all paths are absolute: each program is the initrd's if that has it, or else the file. */
+void programs_choose(struct config *config);
 
 #endif
