@@ -93,8 +93,25 @@ def test_cells_draw_on_the_pool_and_refill_it(machine):
     assert machine.json("info")["pool"] == full
 
 
+def check_attaching_a_terminal(machine, cell):
+    """The terminal is script(1)'s. Were it not raw, Ctrl-D would not reach the cell."""
+    screen = machine.check(rf"""cd $(mktemp -d); mkfifo keys; : >screen
+        shows() {{ until grep -qF "$1" screen; do kill -0 $!; usleep 100000; done; }}
+        script -qc 'stty -g; cloister cell console {cell.name} --attach; echo "left: $?"; stty -g' \
+            /dev/null <keys >screen &
+        exec 3>keys
+        shows 'Ctrl-] leaves'; printf '(echo $((6 * 7))x; exec cat); echo $((6 * 8))x\r' >&3
+        shows 42x; printf '\004' >&3
+        shows 48x; printf '\035' >&3
+        wait $!; cat screen""")
+    before, *_, status, after = screen.splitlines()
+    assert (status, after) == ("left: 0", before)
+    assert cell.show()["state"] == "running"
+
+
 def test_linux_takes_typing_and_fails_when_it_panics(machine):
     cell = machine.run_linux("panicky")
+    check_attaching_a_terminal(machine, cell)
     assert cell.shell(r"printf 'a\033[31mb\033]0;title\007c\n'") == "abc\n"
     cell.type("echo c >/proc/sysrq-trigger")
     assert cell.wait() == 1
