@@ -142,8 +142,10 @@ def test_a_bad_kernel_is_rolled_back(machine):
     cell.replace(DEBUG)
     for kernel, words in (("faults", "faulted on node 0"), ("crashes", "faulted on node 0"),
                           ("strays", "faulted on node 0"), ("hangs", "hung on node 0"),
-                          ("refuses", "refused the KCB"), ("second-fails", "faulted on node 1")):
-        timeout = "" if kernel == "hangs" else PATIENT
+                          ("refuses", "refused the KCB"), ("second-fails", "faulted on node 1"),
+                          ("choice-faults", "faulted on node 0"),
+                          ("choice-hangs", "hung on node 0")):
+        timeout = "" if "hangs" in kernel else PATIENT
         result = machine.run(f"cloister kernel replace core core-kernel-{kernel} {timeout} --json")
         assert result.status == 1 and words in result.stderr and "rolled back" in result.stderr
         swaps = json.loads(result.stdout)["nodes"]

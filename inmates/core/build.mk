@@ -27,7 +27,7 @@ $(eval $(call core_flavour,plain,$$(CORE_KERNEL_CFLAGS)))
 $(eval $(call core_flavour,debug,$$(CORE_KERNEL_CFLAGS) -Og -DCORE_DEBUG=1))
 $(eval $(call core_flavour,v2,$$(CORE_V2_CFLAGS)))
 
-CORE_FLAWS := future faults crashes strays hangs refuses second-fails
+CORE_FLAWS := future faults crashes strays hangs refuses second-fails choice-faults choice-hangs
 CORE_BROKEN_KERNELS := $(CORE_FLAWS:%=$(BUILD)/test-images/core-kernel-%)
 CORE_KERNELS := $(addprefix $(BUILD)/images/core-kernel,-debug -rt) $(BUILD)/images/core-kernel
 CORE_TEST_KERNELS := $(BUILD)/test-images/core-kernel-v2 $(CORE_BROKEN_KERNELS)
@@ -41,7 +41,7 @@ $(BUILD)/images/core-kernel-debug: $(call core_objects,debug,$(CORE_KERNEL_SOURC
 $(BUILD)/test-images/core-kernel-v2: $(call core_objects,v2,$(CORE_KERNEL_SOURCES) $(CORE)/tests/kernels/v2.c)
 $(CORE_BROKEN_KERNELS): $(BUILD)/test-images/core-kernel-%: $(CORE_OBJ)/broken/%.o \
 	$(call core_objects,plain,$(CORE_KERNEL_SOURCES) $(CORE)/variants/preemptive.c)
-$(CORE_BROKEN_KERNELS): CORE_KERNEL_LDFLAGS += -Wl,--wrap=cpu_set_up
+$(CORE_BROKEN_KERNELS): CORE_KERNEL_LDFLAGS += -Wl,--wrap=cpu_set_up,--wrap=scheduler_choose
 
 $(CORE_FLAWS:%=$(CORE_OBJ)/broken/%.o): $(CORE_OBJ)/broken/%.o: $(CORE)/tests/kernels/broken.c
 	$(call step,CC)

@@ -92,7 +92,7 @@ static void make_view(struct core_node *node, const struct layout *layout)
 	*node->view = (struct core_view){ .clock_scale = core_cell->clock_scale,
 					  .clock_offset = layout->clock_offset,
 					  .epoch = layout->epoch,
-					  .node = node_number(node),
+					  .node = node - core_cell->nodes,
 					  .tsc_khz = cell.tsc_khz };
 }
 

@@ -118,20 +118,41 @@ static enum cloister_outcome outcome_of_entry(void)
 	return core_cell->refused ? CLOISTER_OUTCOME_REFUSED : CLOISTER_OUTCOME_FAILED;
 }
 
+static void start_afresh(uint32_t slot)
+{
+	kernel = (struct kernel){ .home = &core_cell->nodes[cloister_slot_node(slot)],
+				  .slot = slot };
+}
+
+static void answer_if_asked(void)
+{
+	if (core_cell->taken != core_mailbox->answer.sequence &&
+	    request()->node == node_number(kernel.home))
+		answer(outcome_of_entry(), kernel.home);
+}
+
+void handover_pass_trial(void)
+{
+	end_trial();
+	start_afresh(kernel.slot);
+	take_over(false);
+	answer_if_asked();
+}
+
 void kernel_main(uint32_t slot, bool cold)
 {
-	uint32_t number = cloister_slot_node(slot);
-	bool asked = core_cell->taken != core_mailbox->answer.sequence && request()->node == number;
-
-	kernel = (struct kernel){ .home = &core_cell->nodes[number], .slot = slot };
+	start_afresh(slot);
 	cpu_set_up(cold);
 	if (!prepare_kcbs())
 		kernel_refuse();
-	if (!cold)
-		end_trial();
-	take_over(cold);
-	if (asked)
-		answer(outcome_of_entry(), kernel.home);
+	if (cold) {
+		take_over(true);
+		answer_if_asked();
+	} else {
+		kernel.rehearsing = true;
+		rehearse();
+		handover_pass_trial();
+	}
 	kernel_leave();
 }
 

@@ -46,7 +46,8 @@ struct kernel {
 	struct thread *current; /* of that node; ready, but in no ring */
 	uint32_t slot;
 	uint32_t steps_left;
-	bool replan; /* something has happened that the scheduler should look at */
+	bool replan;	 /* something has happened that the scheduler should look at */
+	bool rehearsing; /* on trial, with a stand-in for the nodes */
 };
 
 extern struct kernel kernel;
@@ -57,7 +58,7 @@ extern struct kernel kernel;
 
 static inline uint32_t node_number(const struct core_node *node)
 {
-	return node - core_cell->nodes;
+	return node->view->node;
 }
 
 static inline bool take_step(void)
@@ -96,7 +97,7 @@ extern const struct cloister_kernel_identity kernel_identity;
 									  (other_versions), \
 								  name }
 
-/* The kernel has taken over, or its nodes have changed. */
+/* The kernel has taken over, or its nodes have changed. On trial, the node is a stand-in. */
 void scheduler_start(void);
 
 /*
@@ -139,7 +140,12 @@ _Noreturn void kernel_panic(const char *pattern, ...) PRINTF_LIKE(1, 2);
 __attribute__((used)) _Noreturn void kernel_main(uint32_t slot, bool cold);
 /* On trial: gives the nodes back to the kernel before. */
 _Noreturn void kernel_refuse(void);
+/* Ends the trial and the rehearsal, and takes the real nodes over. */
+void handover_pass_trial(void);
 void handover_serve(void);
+
+/* rehearsal.c: runs the scheduler once, and leaves `kernel` pointing at a stand-in. */
+void rehearse(void);
 
 /* check.c: panics unless the KCB's rings and its threads' states agree. */
 void kcb_check(const kcb_t *kcb);

@@ -7,13 +7,15 @@
 #define NOT_THE_CELLS  (CLOISTER_CONSOLE_ADDRESS + LARGE_PAGE_SIZE - PAGE_SIZE)
 
 enum flaw {
-	future,	      /* takes no KCB that exists */
-	faults,	      /* with its own IDT loaded */
-	crashes,      /* with none */
-	strays,	      /* writes outside the cell */
-	hangs,	      /* with interrupts off */
-	refuses,      /* declines the KCB */
-	second_fails, /* faults on node 1 alone */
+	future,	       /* takes no KCB that exists */
+	faults,	       /* with its own IDT loaded */
+	crashes,       /* with none */
+	strays,	       /* writes outside the cell */
+	hangs,	       /* with interrupts off */
+	refuses,       /* declines the KCB */
+	second_fails,  /* faults on node 1 alone */
+	choice_faults, /* once its scheduler has taken a thread out of its ring */
+	choice_hangs,  /* at the same point */
 };
 
 __attribute__((section(".identity"), aligned(8)))
@@ -51,7 +53,22 @@ void __wrap_cpu_set_up(bool cold)
 		if (node_number(kernel.home) == 1)
 			__builtin_trap();
 		break;
+	case choice_faults:
+	case choice_hangs:
+		break;
 	default:
 		__builtin_trap();
 	}
+}
+
+void __real_scheduler_choose(void);
+void __wrap_scheduler_choose(void);
+
+void __wrap_scheduler_choose(void)
+{
+	__real_scheduler_choose();
+	if (FLAW == choice_faults)
+		__builtin_trap();
+	while (FLAW == choice_hangs)
+		cpu_relax();
 }
