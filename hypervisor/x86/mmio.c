@@ -28,7 +28,8 @@ static void emulate(mmio_handler *handler, gpa_t address, bool write)
 		return;
 	}
 	if (!decode_move(bytes, count, mode, &move) || move.write != write || address % move.size) {
-		if (this_cpu.cell == &root_cell)
+		/* A program that drives a device must not be able to stop its kernel's cell. */
+		if (this_cpu.cell == &root_cell || backend->cpl())
 			backend->raise_exception(EXCEPTION_GP);
 		else
 			guest_stop(CLOISTER_STOP_BAD_MMIO, address);
