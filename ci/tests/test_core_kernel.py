@@ -5,6 +5,7 @@ import os
 import random
 import re
 import subprocess
+from collections import defaultdict
 
 import pytest
 
@@ -15,6 +16,14 @@ SWAPS = MOVES = repeats(100, 1000)
 LONG = 1500  # seconds
 PATIENT = "--timeout 60"  # an emulator can stall for longer than the default
 CONFORMANCE = "/usr/share/cloister/kernel-kit/conformance"
+SURVIVAL_CHANGES = 10  # as in example.h
+AWAIT_LINES = """await_lines() {
+    end=
+    until [ $(cloister cell console core | grep -c "$2") -ge $1 ]; do
+        now=$(date +%s)
+        [ $now -lt ${end:=$((now + 90))} ] || { echo "too few of: $2" >&2; exit 1; }
+    done
+}"""
 
 
 def run(machine, image, **properties):
@@ -30,22 +39,30 @@ def run_examples(machine, nodes):
 
 def expect_progress(cell, nodes):
     """Each example prints only while it is intact and moving on. Two lines, as one may be old."""
-    console = cell.console()
+    last = ["", *re.findall(r"(.*)\n", cell.console())][-1]  # older ones may scroll away
     reports = [f"node {node}: {what}" for node in range(nodes)
                for what in ("count", "calls", "laps")]
-    goals = [f"[ $(grep -c '{report}' console) -ge {console.count(report) + 2} ]"
+    goals = [f"[ $(grep -c '{report}' console) -ge 2 ]"
              for report in [*reports, "node 0: interrupts"]]
-    cell.machine.until("cloister cell console core >console; "
+    cell.machine.until(f"cloister cell console core | grep -F -A 9999 -e FAILED -e '{last}' | "
+                       "sed '1{/FAILED/!d;}' >console; "
                        f"grep -q FAILED console || {{ {' && '.join(goals)}; }}")
     assert "FAILED" not in cell.console()
     assert cell.show()["state"] == "running"
 
 
-def at_random_moments(machine, commands):
-    pauses = random.Random(1)
-    script = "\n".join(f"usleep {pauses.randrange(3000)}; cloister {command} >/dev/null"
-                       for command in commands)
-    machine.check(f"sh -e {machine.put('commands', script)}", LONG)
+def at_random_moments(machine, steps):
+    """A step is a command and the nodes that it changes. As the next one could make up for a lost
+    interrupt or timer, a node's examples must get on unaided after every tenth of its changes."""
+    pauses, changes, script = random.Random(1), defaultdict(lambda: 1), [AWAIT_LINES]
+    for command, nodes in steps:
+        script.append(f"usleep {pauses.randrange(3000)}; cloister {command} >/dev/null")
+        for node in nodes:
+            changes[node] += 1
+            if changes[node] % SURVIVAL_CHANGES == 0:
+                examples = 4 if node == 0 else 3  # it has the UART
+                script.append(f"await_lines {examples} 'node {node}: past change {changes[node]}:'")
+    machine.check("sh -e " + machine.put("commands", "\n".join(script)), LONG)
 
 
 def root_kernel_memory(machine):
@@ -59,8 +76,8 @@ def test_programs_notice_nothing_of_many_swaps(machine):
     kernels = ("core-kernel-debug", "core-kernel", "core-kernel-v2", "core-kernel")
     cell = run_examples(machine, 2)
     before = root_kernel_memory(machine)
-    at_random_moments(machine, (f"kernel replace core {kernels[swap % len(kernels)]} {PATIENT}"
-                                for swap in range(SWAPS // 2)))
+    at_random_moments(machine, ((f"kernel replace core {kernels[swap % len(kernels)]} {PATIENT}",
+                                 (0, 1)) for swap in range(SWAPS // 2)))
     expect_progress(cell, 2)
     assert cell.show()["memory"] == 64 << 20
     assert root_kernel_memory(machine) - before < 2 << 20  # an image a swap would be 16 MiB
@@ -82,7 +99,7 @@ def random_moves(hosts, cpus):
             command = f"{'move' if hosts[node] == node else 'unpark'} core {node} --cpu {cpu}"
         for each in going:
             hosts[each], cpus[each] = host, cpu
-        yield f"node {command}"
+        yield f"node {command}", going
 
 
 @pytest.mark.machine("--smp", "6")
@@ -94,7 +111,7 @@ def test_programs_notice_nothing_of_many_moves(machine):
     assert [node["cpu"] for node in machine.json("node list core")] == cpus
 
     first, *others = set(hosts)
-    at_random_moments(machine, (f"node park core {node} --on {first}" for node in others))
+    at_random_moments(machine, ((f"node park core {node} --on {first}", ()) for node in others))
     machine.check("cloister cell resize core --cpu-count 1")
     assert machine.check("nproc").strip() == "5"
     expect_progress(cell, 4)

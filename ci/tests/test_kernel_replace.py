@@ -78,6 +78,15 @@ def test_a_kernel_is_replaced_and_rolled_back(machine):
     assert cell.show()["starts"] == 1
 
 
+def test_the_old_kernels_slot_is_overwritten(machine):
+    """On node 1, this kernel refuses unless all of node 0's other slot is."""
+    cell = run(machine)
+    assert "refused" in machine.run(
+        f"cloister kernel replace core core-kernel-inspects --node 1 {PATIENT}").stderr
+    assert [swap["rolled_back"] for swap in cell.replace("core-kernel-inspects")["nodes"]] == [
+        False, False]
+
+
 def test_a_restart_uses_the_last_kernel_and_a_load_the_files(machine):
     cell = run(machine, f'node1 {{ kernel = "{DEBUG}"; }};')
     from_file = cell.kernels()

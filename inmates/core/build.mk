@@ -27,7 +27,7 @@ $(eval $(call core_flavour,plain,$$(CORE_KERNEL_CFLAGS)))
 $(eval $(call core_flavour,debug,$$(CORE_KERNEL_CFLAGS) -Og -DCORE_DEBUG=1))
 $(eval $(call core_flavour,v2,$$(CORE_V2_CFLAGS)))
 
-CORE_FLAWS := future faults crashes strays hangs refuses second-fails choice-faults choice-hangs
+CORE_FLAWS := future faults crashes strays hangs refuses second-fails choice-faults choice-hangs inspects
 CORE_BROKEN_KERNELS := $(CORE_FLAWS:%=$(BUILD)/test-images/core-kernel-%)
 CORE_KERNELS := $(addprefix $(BUILD)/images/core-kernel,-debug -rt) $(BUILD)/images/core-kernel
 CORE_TEST_KERNELS := $(BUILD)/test-images/core-kernel-v2 $(CORE_BROKEN_KERNELS)

@@ -19,8 +19,10 @@ int main(int count, char **arguments)
 			FAILED("call %lu was answered as call %lu", calls, message.words[1]);
 		total = message.words[0];
 
-		if (calls % BURST == 0)
+		if (calls % BURST == 0) {
 			sleep_until(clock_now() + REST_NS);
+			report_survival();
+		}
 		if (time_to_report(&next_report))
 			printf("node %u: calls %lu\n", core_view->node, calls);
 	}

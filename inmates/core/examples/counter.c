@@ -2,11 +2,15 @@
 /* Counts the seconds, and all the while checks its memory, its registers, its clock and its timer.
  */
 #include <cpuid.h>
+#include <cloister/inmate/x86.h>
 #include "example.h"
 
 #define MEMORY_WORDS 0x8000
 #define CHUNK_WORDS  0x400
 #define SPINS	     100000
+
+#define FREE_FLAGS 0xcd5  /* the arithmetic ones, and DF */
+#define FREE_MXCSR 0xe03f /* flushing, rounding, and the exceptions seen */
 
 #define GENERAL_REGISTERS "rbx, rdx, rsi, rbp, r8, r9, r10, r11, r12, r13, r14, r15"
 #define VECTOR_REGISTERS  "0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15"
@@ -14,7 +18,10 @@
 struct registers {
 	uint64_t general[12], fs_base, gs_base;
 	uint64_t vector[16][4];
+	uint64_t flags, mxcsr, x87[8];
 };
+
+_Static_assert(offsetof(struct registers, flags) == 624, "used from assembly");
 
 /* Loads the registers, spins, and stores them back. Without AVX, only half of each vector. */
 void hold_registers(struct registers *registers, bool avx);
@@ -43,8 +50,14 @@ __asm__(".macro each_register general, vector\n"
 	"	mov 96(%rdi), %rcx; wrfsbase %rcx\n"
 	"	mov 104(%rdi), %rcx; wrgsbase %rcx\n"
 	"	each_register fetch, fetch\n"
+	"	push $0; stmxcsr (%rsp); ldmxcsr 632(%rdi)\n"
+	"	.irp number, 0, 1, 2, 3, 4, 5, 6, 7; fildq 640 + 8 * \\number(%rdi); .endr\n"
+	"	pushq 624(%rdi); popfq\n"
 	"	mov spins(%rip), %ecx\n"
 	"3:	loop 3b\n"
+	"	pushfq; popq 624(%rdi); cld\n"
+	"	.irp number, 7, 6, 5, 4, 3, 2, 1, 0; fistpq 640 + 8 * \\number(%rdi); .endr\n"
+	"	stmxcsr 632(%rdi); ldmxcsr (%rsp); pop %rcx\n"
 	"	each_register store, store\n"
 	"	rdfsbase %rcx; mov %rcx, 96(%rdi)\n"
 	"	rdgsbase %rcx; mov %rcx, 104(%rdi)\n"
@@ -64,6 +77,8 @@ static void check_registers(uint64_t round, bool avx)
 		words[i] = scramble(round * sizeof(before) + i);
 	before.fs_base %= CORE_USER_END;
 	before.gs_base %= CORE_USER_END;
+	before.flags = (before.flags & FREE_FLAGS) | RFLAGS_FIXED | RFLAGS_IF;
+	before.mxcsr = (before.mxcsr & FREE_MXCSR) | MXCSR_DEFAULT;
 	after = before;
 	hold_registers(&after, avx);
 	if (memcmp(&before, &after, sizeof(before)) != 0)
@@ -132,6 +147,7 @@ int main(int count, char **arguments)
 		check_memory(round);
 		check_timer();
 		check_changes(&notices);
+		report_survival();
 		if (time_to_report(&next_report))
 			printf("node %u: count %lu, kernel %s on CPU %u\n", core_view->node,
 			       seconds++, (const char *)core_view->kernel, core_view->cpu);

@@ -30,6 +30,7 @@ int main(int count, char **arguments)
 		if (node == 0)
 			sleep_until(clock_now() + REST_NS);
 		must(channel_send(&out, &message, CORE_FOREVER), "cannot send");
+		report_survival();
 		if (time_to_report(&next_report))
 			printf("node %u: laps %lu\n", node, laps);
 	}

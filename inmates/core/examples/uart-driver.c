@@ -57,6 +57,7 @@ int main(int count, char **arguments)
 			__atomic_store_n(&received, received + 1, __ATOMIC_RELEASE);
 			core_wake(&received, 1);
 		}
+		report_survival();
 		if (time_to_report(&next_report))
 			printf("node %u: interrupts %u\n", core_view->node, received);
 	}
