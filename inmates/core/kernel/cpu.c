@@ -104,6 +104,28 @@ void cpu_set_up(bool cold)
 	loaded.timer = CORE_FOREVER;
 }
 
+static struct selectors read_selectors(void)
+{
+	struct selectors now;
+
+	__asm__ volatile("mov %%ds, %0; mov %%es, %1; mov %%fs, %2; mov %%gs, %3"
+			 : "=rm"(now.ds), "=rm"(now.es), "=rm"(now.fs), "=rm"(now.gs));
+	return now;
+}
+
+/* Loading is slow, and they are nearly always null. It may change the FS and GS bases. */
+static void load_selectors(const struct selectors *wanted)
+{
+	struct selectors now = read_selectors();
+
+	if (now.ds != wanted->ds || now.es != wanted->es || now.fs != wanted->fs ||
+	    now.gs != wanted->gs)
+		__asm__ volatile("mov %0, %%ds; mov %1, %%es; mov %2, %%fs; mov %3, %%gs"
+				 :
+				 : "m"(wanted->ds), "m"(wanted->es), "m"(wanted->fs),
+				   "m"(wanted->gs));
+}
+
 void cpu_unload(void)
 {
 	struct thread *thread = loaded.thread;
@@ -112,6 +134,7 @@ void cpu_unload(void)
 		return;
 	__asm__ volatile("xsave64 %0" : "+m"(thread->vector_state) : "a"(~0U), "d"(~0U));
 	__asm__ volatile("rdfsbase %0; rdgsbase %1" : "=r"(thread->fs_base), "=r"(thread->gs_base));
+	thread->selectors = read_selectors();
 	loaded.thread = NULL;
 }
 
@@ -120,6 +143,7 @@ static void load_thread(struct thread *thread)
 {
 	cpu_unload();
 	__asm__ volatile("xrstor64 %0" : : "m"(thread->vector_state), "a"(~0U), "d"(~0U));
+	load_selectors(&thread->selectors);
 	__asm__ volatile("wrfsbase %0; wrgsbase %1" : : "r"(thread->fs_base), "r"(thread->gs_base));
 	task_state.rsp[0] = (uintptr_t)(&thread->registers + 1);
 	loaded.thread = thread;

@@ -252,6 +252,42 @@ static void check_contexts(void)
 	program_end(&family.child);
 }
 
+static void set_selectors(uint16_t selector)
+{
+	__asm__ volatile(".irp name, ds, es, fs, gs; mov %0, %%\\name; .endr" : : "r"(selector));
+}
+
+static bool selectors_are(uint16_t selector)
+{
+	uint16_t ds, es, fs, gs;
+
+	__asm__ volatile("mov %%ds, %0; mov %%es, %1; mov %%fs, %2; mov %%gs, %3"
+			 : "=r"(ds), "=r"(es), "=r"(fs), "=r"(gs));
+	return ds == selector && es == selector && fs == selector && gs == selector;
+}
+
+/* The child faults if what it checks is not so. */
+static void expect_child_to_exit(void)
+{
+	struct core_message message = { 0 };
+
+	EXPECT_OK(core_receive(family.endpoint, &message));
+	EXPECT(message.kind == CORE_MESSAGE_CALL && message.words[0] == CORE_PARENT_EXIT);
+	program_end(&family.child);
+}
+
+static void check_selectors(void)
+{
+	uint16_t data;
+
+	__asm__("mov %%ss, %0" : "=r"(data));
+	set_selectors(data);
+	family_start(&family, "null-selectors");
+	expect_child_to_exit();
+	EXPECT(selectors_are(data));
+	set_selectors(0);
+}
+
 static void check_rights(void)
 {
 	EXPECT(core_exit(CAP_KCB, 1) == CORE_ERROR_RIGHTS);
@@ -275,6 +311,8 @@ static int be_child(const char *role)
 	if (!strcmp(role, "spin"))
 		for (;;)
 			cpu_relax();
+	if (!strcmp(role, "null-selectors") && !selectors_are(0))
+		__builtin_trap();
 	if (!strcmp(role, "die-serving")) {
 		core_receive(CAP_COMMON, &(struct core_message){ 0 });
 		return EXIT_FAILURE;
@@ -300,6 +338,7 @@ int main(int count, char **arguments)
 	check_waiting();
 	check_reflection();
 	check_contexts();
+	check_selectors();
 	check_rights();
 	if (preemptive)
 		check_preemption();

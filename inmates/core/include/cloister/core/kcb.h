@@ -77,6 +77,10 @@ enum {
 
 #define THREAD_VECTOR_SIZE 3072 /* in XSAVE's standard form, up to AVX-512 */
 
+struct selectors {
+	uint16_t ds, es, fs, gs;
+};
+
 struct thread {
 	struct core_registers registers;
 	uint64_t fs_base, gs_base;
@@ -93,6 +97,7 @@ struct thread {
 	uint64_t fault_address;
 	uint64_t reflector;
 	struct capability slots[THREAD_SLOTS];
+	struct selectors selectors;
 	uint8_t vector_state[THREAD_VECTOR_SIZE] __attribute__((aligned(64)));
 };
 
