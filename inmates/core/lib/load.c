@@ -152,15 +152,15 @@ static enum core_error prepare_thread(const struct loader *loader, uint64_t entr
 	struct core_context context = initial_context(entry, CORE_STACK_ADDRESS + CORE_STACK_SIZE);
 	struct program *program = loader->program;
 	const struct program_plan *plan = loader->plan;
+	uint8_t ceiling = plan->ceiling ?: CORE_DEFAULT_PRIORITY;
+	uint8_t priority = ceiling < CORE_DEFAULT_PRIORITY ? ceiling : CORE_DEFAULT_PRIORITY;
 	enum core_error error = slot_allocate(&program->parent);
 	cap_t parent = program->parent;
 
 	error = error ?: core_copy_badged(plan->parent, CAP_TABLE, parent, CORE_WRITE, plan->badge);
 	error = error ?: core_copy(parent, program->table, CAP_PARENT, CORE_WRITE);
 	error = error ?: core_configure(program->thread, program->table, program->space, parent);
-	error = error
-			?: core_set_priority(program->thread, CORE_DEFAULT_PRIORITY,
-					     plan->ceiling ?: CORE_DEFAULT_PRIORITY);
+	error = error ?: core_set_priority(program->thread, priority, ceiling);
 	return error ?: core_write_context(program->thread, &context);
 }
 

@@ -87,6 +87,17 @@ static _Noreturn void run_thread(void (*entry)(void *), void *argument, cap_t th
 		core_stop(thread);
 }
 
+/* The default, or the caller's ceiling if that is lower, which only a refusal tells. */
+static enum core_error set_first_priority(cap_t thread)
+{
+	for (uint8_t priority = CORE_DEFAULT_PRIORITY;; priority--) {
+		enum core_error error = core_set_priority(thread, priority, priority);
+
+		if (error != CORE_ERROR_RIGHTS || !priority)
+			return error;
+	}
+}
+
 enum core_error thread_spawn(void (*entry)(void *), void *argument, cap_t *thread)
 {
 	struct core_context context;
@@ -102,7 +113,7 @@ enum core_error thread_spawn(void (*entry)(void *), void *argument, cap_t *threa
 	context.registers.rdx = *thread;
 
 	error = core_configure(*thread, CAP_TABLE, CAP_SPACE, CAP_PARENT);
-	error = error ?: core_set_priority(*thread, CORE_DEFAULT_PRIORITY, CORE_DEFAULT_PRIORITY);
+	error = error ?: set_first_priority(*thread);
 	error = error ?: core_write_context(*thread, &context);
 	return error ?: core_start(*thread);
 }

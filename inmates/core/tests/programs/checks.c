@@ -288,6 +288,22 @@ static void check_selectors(void)
 	set_selectors(0);
 }
 
+/* The child is below this thread, so yielding does not let it run. */
+static void check_low_ceiling(void)
+{
+	struct program_plan plan = family_plan(&family, "breakpoint");
+	struct core_context before, after;
+
+	plan.ceiling = 1;
+	EXPECT_OK(program_load(&plan, &family.child));
+	EXPECT_OK(core_read_context(family.child.thread, &before));
+	EXPECT_OK(core_start(family.child.thread));
+	core_yield();
+	EXPECT_OK(core_read_context(family.child.thread, &after));
+	EXPECT(after.registers.rip == before.registers.rip);
+	program_end(&family.child);
+}
+
 static void check_rights(void)
 {
 	EXPECT(core_exit(CAP_KCB, 1) == CORE_ERROR_RIGHTS);
@@ -325,6 +341,8 @@ static int be_child(const char *role)
 
 int main(int count, char **arguments)
 {
+	/* A kernel need not go by priorities, but the real-time one does. */
+	bool ordered = !strcmp((const char *)core_view->kernel, "core-kernel-rt");
 	bool preemptive = count < 2;
 
 	if (!preemptive && strcmp(arguments[1], "--no-preemption") != 0)
@@ -340,6 +358,8 @@ int main(int count, char **arguments)
 	check_contexts();
 	check_selectors();
 	check_rights();
+	if (ordered)
+		check_low_ceiling();
 	if (preemptive)
 		check_preemption();
 	printf("all checks passed under %s\n", (const char *)core_view->kernel);
