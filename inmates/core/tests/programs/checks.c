@@ -292,7 +292,7 @@ static void check_selectors(void)
 static void check_low_ceiling(void)
 {
 	struct program_plan plan = family_plan(&family, "breakpoint");
-	struct core_context before, after;
+	struct core_context before = { 0 }, after = { 0 };
 
 	plan.ceiling = 1;
 	EXPECT_OK(program_load(&plan, &family.child));
