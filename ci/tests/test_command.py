@@ -116,3 +116,18 @@ def test_linux_takes_typing_and_fails_when_it_panics(machine):
     cell.type("echo c >/proc/sysrq-trigger")
     assert cell.wait() == 1
     assert "kernel panicked" in cell.show()["failure"]
+
+
+def test_a_file_is_compiled_again_unless_nothing_has_changed(machine):
+    def memory(path):
+        return machine.json(f"cell check {path}")["memory"] // MIB
+
+    path = machine.cell_file("again", image="hello", memory="6M")
+    assert memory(path) == 6
+    machine.check(f"PATH=/nowhere /usr/bin/cloister cell check {path}")
+    assert memory(machine.cell_file("again", image="hello", memory="8M")) == 8
+
+    path = machine.put("outer.dts", '/ { image = "hello"; /include/ "inner.dtsi" };')
+    for size in (10, 12):
+        machine.put("inner.dtsi", f'memory = "{size}M";')
+        assert memory(path) == size

@@ -15,6 +15,7 @@
 #include "dtc.h"
 #include "dtc_message.h"
 #include "image.h"
+#include "tree_cache.h"
 #include "units.h"
 
 #define DTC_SECONDS	  20
@@ -188,8 +189,12 @@ static bool compile(const char *path, struct buffer *source, struct buffer *tree
 	normalise(source);
 	if (!check_is_text(source, error))
 		return fail_in(error, path);
+	if (tree_cache_find(source, tree))
+		return true;
 	done = run(path, source, &files, tree, error);
 	files_close(&files);
+	if (done)
+		tree_cache_keep(source, tree);
 	return done;
 }
 
