@@ -119,4 +119,4 @@ def environment() -> dict[str, str]:
         return ":".join(filter(None, (value, os.environ.get(name))))
 
     return {**os.environ, "LD_LIBRARY_PATH": prepend("LD_LIBRARY_PATH", str(BUILD / "vm")),
-            "LD_PRELOAD": prepend("LD_PRELOAD", "dirty-ram.so:single-store.so")}
+            "LD_PRELOAD": prepend("LD_PRELOAD", "dirty-ram.so:own-flags.so:single-store.so")}

@@ -139,3 +139,8 @@ def test_bad_options_name_the_cause(arguments, status, cause):
     result = vm(*arguments.split())
     assert (result.returncode, result.stdout) == (status, b"")
     assert cause in result.stderr.decode()
+
+
+def test_one_cpus_x87_state_does_not_undo_anothers_exit(machine):
+    """QEMU resets within seconds without ci/emulator/own-flags.c."""
+    machine.check("exit-race")
