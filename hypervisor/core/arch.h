@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the core asks of the processor. x86/ provides it, and so do the tests on the host. */
-#ifndef CORE_ARCH_H
-#define CORE_ARCH_H
+#pragma once
 
 #include "core/base.h"
 
@@ -47,5 +46,3 @@ void cpu_kick(struct cpu *cpu);
 /* Does the CPU's own part of a flush at once, if it is the caller. */
 bool cpu_flush_if_self(struct cpu *cpu);
 void cpu_interrupt(uint32_t apic_id, uint8_t vector);
-
-#endif

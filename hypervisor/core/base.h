@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What every file of the hypervisor uses: sizes, results, locks and the C library's few pieces. */
-#ifndef CORE_BASE_H
-#define CORE_BASE_H
+#pragma once
 
 #include <stddef.h>
 #include <cloister/hypercall.h>
@@ -109,5 +108,3 @@ static inline hpa_t own_address(const void *pointer)
 {
 	return (hpa_t)pointer;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Cells, which own CPUs and pages. Root is one. So, as owners only, are the pool and the
  * hypervisor itself. Unless a comment says otherwise, the caller holds the management lock.
  */
-#ifndef CORE_CELL_H
-#define CORE_CELL_H
+#pragma once
 
 #include "core/log.h"
 #include "core/paging.h"
@@ -67,5 +66,3 @@ void cell_halt(struct cell *cell, struct cloister_stop_cause cause);
 result_t cell_check_stopped(struct cell *cell);
 /* Nothing that was unmapped before this call can be reached after it. */
 void cell_flush_translations(struct cell *cell);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* CPUs: who owns each, and how one CPU asks another to start, stop or flush. */
-#ifndef CORE_CPU_H
-#define CORE_CPU_H
+#pragma once
 
 #include "core/cell.h"
 #include "x86/cpu.h"
@@ -68,5 +67,3 @@ void cpu_halt(struct cpu *cpu);
 /* Returns false for a CPU that runs already, or that has left `cell`, or if `cell` has stopped. */
 bool cpu_launch(struct cpu *cpu, struct cell *cell, const struct cpu_start *start);
 void cpu_raise_nmi(struct cpu *cpu);
-
-#endif

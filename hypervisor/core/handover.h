@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The calls with which a cell and root hand the cell's CPUs from one kernel to the next. */
-#ifndef CORE_HANDOVER_H
-#define CORE_HANDOVER_H
+#pragma once
 
 #include "core/cpu.h"
 
@@ -12,5 +11,3 @@ result_t handover_manage(struct cell *cell, uint64_t call, const uint64_t *argum
 
 /* Takes the CPU's recovery point, if it has one, and has it start afresh there. */
 bool cpu_recover(struct cpu *cpu);
-
-#endif

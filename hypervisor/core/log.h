@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The hypervisor's log: a ring of text lines that root reads. Any CPU may write. */
-#ifndef CORE_LOG_H
-#define CORE_LOG_H
+#pragma once
 
 #include "core/base.h"
 
@@ -18,5 +17,3 @@ bool log_allows(struct log_limit *limit);
 /* The positions of the oldest byte kept, and after the newest. */
 struct range log_extent(void);
 size_t log_read(uint64_t position, char *to, size_t size);
-
-#endif

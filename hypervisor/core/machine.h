@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The machine as the UEFI loader found it. It does not change once the hypervisor has it. */
-#ifndef CORE_MACHINE_H
-#define CORE_MACHINE_H
+#pragma once
 
 #include "core/base.h"
 
@@ -114,5 +113,3 @@ static inline unsigned int machine_first_iommu(const struct machine *found, uint
 bool machine_lists_id(uint32_t id, unsigned int kind);
 bool machine_is_ram(hpa_t start, uint64_t size);
 uint64_t machine_ram_size(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Root's hypercalls. */
-#ifndef CORE_MANAGE_H
-#define CORE_MANAGE_H
+#pragma once
 
 #include "core/base.h"
 
@@ -15,5 +14,3 @@ extern lock_t management_lock;
 
 /* The caller holds the lock. */
 result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS]);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A cell's memory as root manages it, and root's buffers. The caller holds the management lock. */
-#ifndef CORE_MEMORY_H
-#define CORE_MEMORY_H
+#pragma once
 
 #include "core/cell.h"
 
@@ -26,5 +25,3 @@ void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum right
 
 result_t copy_from_root(void *to, hpa_t buffer, size_t size);
 result_t copy_to_root(hpa_t buffer, const void *from, size_t size);
-
-#endif

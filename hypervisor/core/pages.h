@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The ownership of memory. The caller holds the management lock. */
-#ifndef CORE_PAGES_H
-#define CORE_PAGES_H
+#pragma once
 
 #include "core/cell.h"
 
@@ -16,5 +15,3 @@ result_t page_scrub(hpa_t page);
 bool pages_are_roots(hpa_t start, uint64_t size);
 /* A page stays with its owner while it is pinned. */
 void pages_pin(hpa_t start, uint64_t size, int change);
-
-#endif

@@ -4,8 +4,7 @@
  * of a store of zeroed frames and go only when the whole store does, so another CPU or a device can
  * walk them at any time. The caller checks that the store has enough, and flushes afterwards.
  */
-#ifndef CORE_PAGING_H
-#define CORE_PAGING_H
+#pragma once
 
 #include "core/base.h"
 
@@ -76,5 +75,3 @@ void paging_map(struct page_table *table, uint64_t address, hpa_t to, uint64_t s
 uint64_t *paging_find(const struct page_table *table, uint64_t address, enum level *level);
 /* Returns no rights where nothing is mapped. */
 enum rights paging_translate(const struct page_table *table, uint64_t address, hpa_t *to);
-
-#endif

@@ -3,8 +3,7 @@
  * Address spaces: what a cell can reach. The caller holds the management lock, and calls
  * cell_flush_translations() after taking anything away.
  */
-#ifndef CORE_SPACE_H
-#define CORE_SPACE_H
+#pragma once
 
 #include "core/cell.h"
 
@@ -40,5 +39,3 @@ bool root_is_stand_in(hpa_t mapped_to);
  */
 bool root_open_sink(hpa_t address);
 void root_close_sink(hpa_t address);
-
-#endif

@@ -3,8 +3,7 @@
  * Interrupt remapping. A guest writes the message that it would write with no IOMMU; that becomes
  * an entry in the table, which is valid only while the CPU that it names is the guest's own.
  */
-#ifndef IOMMU_INTERRUPTS_H
-#define IOMMU_INTERRUPTS_H
+#pragma once
 
 #include "iommu/iommu.h"
 
@@ -24,5 +23,3 @@ void interrupts_recheck(uint32_t apic_id);
 /* Returns what the source must send instead. */
 struct message interrupts_route(struct interrupts *run, unsigned int index, struct message wanted);
 struct message interrupts_wanted(const struct interrupts *run, unsigned int index);
-
-#endif

@@ -3,8 +3,7 @@
  * The machine's IOMMUs, of either vendor, as one. Every source starts out as root's, so a device
  * that appears later needs nothing done. Each call has taken effect when it returns.
  */
-#ifndef IOMMU_IOMMU_H
-#define IOMMU_IOMMU_H
+#pragma once
 
 #include "core/machine.h"
 #include "core/paging.h"
@@ -124,5 +123,3 @@ static inline uint64_t iommu_frames_needed(const struct machine *found)
 	}
 	return found->iommu_count ? bytes / FRAME_SIZE : 0;
 }
-
-#endif

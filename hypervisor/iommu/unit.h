@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the two vendors' drivers share. */
-#ifndef IOMMU_UNIT_H
-#define IOMMU_UNIT_H
+#pragma once
 
 #include "core/arch.h"
 #include "core/cell.h"
@@ -41,5 +40,3 @@ enum fault {
 };
 
 void iommu_fault(const struct unit *unit, uint16_t requester, enum fault fault, uint64_t address);
-
-#endif

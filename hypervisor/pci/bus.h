@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* PCI as guests see it. A cell has a bus of its own; root has the real ones, and its writes exit.
  */
-#ifndef PCI_BUS_H
-#define PCI_BUS_H
+#pragma once
 
 #include "core/cell.h"
 
@@ -28,5 +27,3 @@ void root_bus_access(struct cell *cell, struct access *access);
 
 /* Whether a write of root's to a function's register would take something from a cell. */
 bool guard_forbids(uint32_t id, const struct access *write);
-
-#endif

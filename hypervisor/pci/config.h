@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Real configuration space (PCI Express Base Specification 5.0, chapter 7), through ECAM. */
-#ifndef PCI_CONFIG_H
-#define PCI_CONFIG_H
+#pragma once
 
 #include "core/machine.h"
 
@@ -93,5 +92,3 @@ uint64_t config_bar_size(uint32_t id, unsigned int reg, bool rom);
 /* Both, for `count` BARs; those that are no memory BAR, and the rest, are left empty. */
 void config_read_bars(uint32_t id, unsigned int first_reg, unsigned int count,
 		      struct range bars[CLOISTER_BARS]);
-
-#endif

@@ -3,8 +3,7 @@
  * PCI functions, and who owns each. A function with no record is root's; it gets one when it first
  * needs interrupts, enables VFs or leaves root. The caller holds the management lock.
  */
-#ifndef PCI_FUNCTION_H
-#define PCI_FUNCTION_H
+#pragma once
 
 #include "core/cell.h"
 #include "iommu/interrupts.h"
@@ -67,5 +66,3 @@ void function_apply_command(const struct function *function);
 /* A cell calls this one for itself, without the lock. */
 result_t function_set_window(struct cell *cell, uint64_t slot, gpa_t address, uint64_t size,
 			     uint64_t open);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* MSI and MSI-X (PCI Express Base 5.0, 7.7.1 and 7.7.2), mediated alike for root and for cells. */
-#ifndef PCI_MSI_H
-#define PCI_MSI_H
+#pragma once
 
 #include "pci/function.h"
 
@@ -24,5 +23,3 @@ void msix_access(struct function *function, struct access *access);
 /* Root reads the table directly; these make its writes exit, and stop that. */
 void msix_trap_root_table(struct function *function);
 void msix_release_root_table(struct function *function);
-
-#endif

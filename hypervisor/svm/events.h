@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the SVM back end delivers to a guest: exceptions, NMIs and single steps. */
-#ifndef SVM_EVENTS_H
-#define SVM_EVENTS_H
+#pragma once
 
 #include "svm/vmcb.h"
 
@@ -17,5 +16,3 @@ void svm_exit_iret(void);
 void svm_keep_interrupted_event(void);
 /* Last in each slow exit. */
 void svm_deliver_nmi(void);
-
-#endif

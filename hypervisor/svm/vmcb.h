@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The virtual machine control block (APM appendix B) and its exit codes (appendix C). */
-#ifndef SVM_VMCB_H
-#define SVM_VMCB_H
+#pragma once
 
 #include "x86/backend.h"
 
@@ -96,5 +95,3 @@ _Static_assert(offsetof(struct vmcb, g_pat) == 0x668, "APM table B-2");
 _Static_assert(sizeof(struct vmcb) == FRAME_SIZE, "APM appendix B");
 
 #define vmcb (*(struct vmcb *)this_cpu.arch.control)
-
-#endif

@@ -3,8 +3,7 @@
  * A machine for the hypervisor's core to run on, on the host: CPUs that answer at once, RAM that is
  * mapped at its physical address, a few PCI functions and one IOMMU.
  */
-#ifndef TESTS_FAKE_MACHINE_H
-#define TESTS_FAKE_MACHINE_H
+#pragma once
 
 #include "core/cpu.h"
 #include "core/manage.h"
@@ -69,5 +68,3 @@ bool fake_iommu_access(struct access *access);
 enum rights fake_dma(uint32_t id, uint64_t address, hpa_t *to);
 void fake_dma_fault(uint32_t id, uint64_t address);
 struct route fake_interrupt(uint32_t id, struct message message);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What every test on the host includes: cmocka, and random numbers that repeat from run to run. */
-#ifndef TESTS_SUPPORT_H
-#define TESTS_SUPPORT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,5 +16,3 @@ static inline uint64_t random_below(uint64_t limit)
 
 	return ((uint64_t)nrand48(seed) << 31 | nrand48(seed)) % limit;
 }
-
-#endif

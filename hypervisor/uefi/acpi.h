@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reads the firmware's ACPI tables. Nothing of this stays in memory once Linux runs. */
-#ifndef UEFI_ACPI_H
-#define UEFI_ACPI_H
+#pragma once
 
 #include "core/machine.h"
 
@@ -30,5 +29,3 @@ struct acpi_cursor acpi_find(const void *rsdp, const char *signature);
 
 /* Fills in all that ACPI knows. Returns a clause that says what is wrong, or NULL. */
 const char *acpi_survey(const void *rsdp, struct machine *found);
-
-#endif

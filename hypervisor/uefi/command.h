@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The line that names the next boot loader: its path, and then its options. */
-#ifndef UEFI_COMMAND_H
-#define UEFI_COMMAND_H
+#pragma once
 
 #include "core/base.h"
 
@@ -16,5 +15,3 @@ struct command {
  * or a # comment. Returns what is wrong with it, or NULL.
  */
 const char *command_parse(const void *text, size_t count, size_t width, struct command *command);
-
-#endif

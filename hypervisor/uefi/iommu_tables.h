@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Reads what the firmware says of the IOMMUs. The MADT and the MCFG have been read already. */
-#ifndef UEFI_IOMMU_TABLES_H
-#define UEFI_IOMMU_TABLES_H
+#pragma once
 
 #include "uefi/acpi.h"
 
@@ -34,5 +33,3 @@ static inline void set_ioapic_source(struct machine *found, uint8_t ioapic_id, u
 		if (found->ioapics[i].id == ioapic_id)
 			found->ioapics[i].source = source;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The parts of the UEFI program. A `const char *` result says what went wrong, or is NULL. */
-#ifndef UEFI_LOADER_H
-#define UEFI_LOADER_H
+#pragma once
 
 #include <efi.h>
 #include <efilib.h>
@@ -17,5 +16,3 @@ void launch_disarm(struct machine *found);
 
 /* Loads the next boot loader with its options. It prints what goes wrong. */
 EFI_STATUS chain_load(EFI_HANDLE self, EFI_HANDLE *next);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The local x2APIC (SDM 11.12), which guests use directly but for its ICR and its LVT. */
-#ifndef X86_APIC_H
-#define X86_APIC_H
+#pragma once
 
 #include "x86/backend.h"
 
@@ -72,5 +71,3 @@ static inline bool ipi_send_simple(uint32_t destination, uint32_t command)
 	wrmsr_halves(APIC_ICR, destination, command);
 	return true;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * Programmer's Manual, volume 2, and "SDM" is Intel's Software Developer's Manual, volume 3, in
  * the editions whose chapter 11 is on the APIC.
  */
-#ifndef X86_ASM_H
-#define X86_ASM_H
+#pragma once
 
 #include "core/base.h"
 
@@ -255,5 +254,3 @@ static inline void halt(void)
 {
 	__asm__ volatile("hlt");
 }
-
-#endif

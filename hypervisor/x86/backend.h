@@ -3,8 +3,7 @@
  * All that differs between AMD's and Intel's virtualisation. A back end runs the guest, and turns
  * each exit into a call of exit.h. Functions without a cell act on the calling CPU's guest.
  */
-#ifndef X86_BACKEND_H
-#define X86_BACKEND_H
+#pragma once
 
 #include "core/cpu.h"
 #include "x86/asm.h"
@@ -66,5 +65,3 @@ extern const struct backend svm_backend;
 extern struct cpu this_cpu;
 
 #define guest_regs (this_cpu.arch.regs)
-
-#endif

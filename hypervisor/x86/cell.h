@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The x86 part of struct cell: its permission maps and its two emulated devices. */
-#ifndef X86_CELL_H
-#define X86_CELL_H
+#pragma once
 
 #include "core/base.h"
 
@@ -29,5 +28,3 @@ struct arch_cell {
 	struct uart uart;
 	struct cell_ioapic ioapic;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The rates of the TSC and the APIC timer, and kvmclock, which tells them to a stock kernel. */
-#ifndef X86_CLOCK_H
-#define X86_CLOCK_H
+#pragma once
 
 #include "core/base.h"
 
@@ -15,5 +14,3 @@ void clock_calibrate(void);
 void clock_delay(uint64_t microseconds);
 /* Returns false for #GP. */
 bool kvmclock_write(uint32_t msr, uint64_t value);
-
-#endif

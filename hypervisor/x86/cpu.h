@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The x86 part of struct cpu. Only the CPU itself touches it. */
-#ifndef X86_CPU_H
-#define X86_CPU_H
+#pragma once
 
 #include "core/paging.h"
 #include "x86/layout.h"
@@ -41,5 +40,3 @@ _Static_assert(offsetof(struct arch_cpu, regs) == CPU_REGISTER(0), "layout.h");
 _Static_assert(offsetof(struct arch_cpu, control_address) == CPU_CONTROL_ADDRESS, "layout.h");
 _Static_assert(offsetof(struct arch_cpu, top_table) == CPU_TOP_TABLE, "layout.h");
 _Static_assert(offsetof(struct arch_cpu, nmi_count) == CPU_NMI_COUNT, "layout.h");
-
-#endif

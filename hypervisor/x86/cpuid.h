@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* CPUID as guests see it. */
-#ifndef X86_CPUID_H
-#define X86_CPUID_H
+#pragma once
 
 #include "x86/backend.h"
 
@@ -38,5 +37,3 @@ static inline uint32_t cpuid_emulate(uint32_t leaf, uint64_t cr4)
 	}
 	return cpuid_answer(answer);
 }
-
-#endif

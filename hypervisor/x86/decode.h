@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Decodes the plain moves with which drivers reach device registers, and nothing else. */
-#ifndef X86_DECODE_H
-#define X86_DECODE_H
+#pragma once
 
 #include "core/base.h"
 
@@ -19,5 +18,3 @@ struct move {
 
 /* `mode` is the code segment's width in bytes. The address is not decoded: the exit gives it. */
 bool decode_move(const uint8_t *bytes, size_t count, unsigned int mode, struct move *move);
-
-#endif

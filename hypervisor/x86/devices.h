@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The devices that the hypervisor emulates or mediates. Any CPU may call these. */
-#ifndef X86_DEVICES_H
-#define X86_DEVICES_H
+#pragma once
 
 #include "x86/exit.h"
 
@@ -20,5 +19,3 @@ bool root_ioapic_at(hpa_t address);
 void root_ioapic_access(struct cell *cell, struct access *access);
 
 void ports_trap_root_config(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What a back end calls on an exit, with the guest's registers in guest_regs. */
-#ifndef X86_EXIT_H
-#define X86_EXIT_H
+#pragma once
 
 #include "x86/backend.h"
 
@@ -37,5 +36,3 @@ void exit_nmi(void);
 
 /* The last step of any exit that is not a fast one. It returns when the guest is to run. */
 void cpu_serve_requests(void);
-
-#endif

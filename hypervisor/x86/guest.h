@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A guest CPU's state, in a form that belongs to no vendor. */
-#ifndef X86_GUEST_H
-#define X86_GUEST_H
+#pragma once
 
 #include "core/base.h"
 
@@ -31,5 +30,3 @@ static inline struct segment flat_segment(uint16_t selector, uint16_t attributes
 {
 	return (struct segment){ selector, attributes | SEGMENT_G, UINT32_MAX, 0 };
 }
-
-#endif

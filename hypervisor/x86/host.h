@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The hypervisor's own address space and descriptor tables. */
-#ifndef X86_HOST_H
-#define X86_HOST_H
+#pragma once
 
 #include "core/cpu.h"
 
@@ -17,5 +16,3 @@ struct cpu *host_make_cpu(struct frame_store *store, uint32_t apic_id);
 void traps_init(void);
 /* The second kind of table makes every interrupt do nothing, for draining the APIC. */
 void traps_load(bool ignore_interrupts);
-
-#endif

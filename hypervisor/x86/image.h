@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The resident image as the UEFI loader sees it: it starts with this header. */
-#ifndef X86_IMAGE_H
-#define X86_IMAGE_H
+#pragma once
 
 #include "core/machine.h"
 #include "core/paging.h"
@@ -35,5 +34,3 @@ static inline uint64_t memory_to_reserve(const struct machine *found, uint64_t i
 
 	return ROUND_UP(image_size + frames * FRAME_SIZE, PAGE_SIZE);
 }
-
-#endif

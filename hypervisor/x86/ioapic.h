@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The registers of an IO-APIC (Intel 82093AA), real or emulated. */
-#ifndef X86_IOAPIC_H
-#define X86_IOAPIC_H
+#pragma once
 
 #include "x86/apic.h"
 
@@ -43,5 +42,3 @@ static inline uint32_t route_half(uint64_t route, unsigned int index)
 {
 	return route >> (index % 2 ? 32 : 0);
 }
-
-#endif

@@ -4,8 +4,7 @@
  * top-level tables, so its stack and its struct cpu are at the same address as every other's, and
  * an exit needs no register to find them.
  */
-#ifndef X86_LAYOUT_H
-#define X86_LAYOUT_H
+#pragma once
 
 #define IMAGE_BASE    0xffffffff80000000
 #define LOCAL_BASE    0xffffffffc0000000
@@ -25,5 +24,3 @@
 #define CPU_CONTROL_ADDRESS 0x2080
 #define CPU_TOP_TABLE	    0x2088
 #define CPU_NMI_COUNT	    0x2090
-
-#endif

@@ -4,8 +4,7 @@
  * exit; the emulated UART appends to the same ring. A writer never waits: new text replaces the
  * oldest. The cell can scribble on all of it, so a reader trusts none of it.
  */
-#ifndef CLOISTER_CONSOLE_H
-#define CLOISTER_CONSOLE_H
+#pragma once
 
 #include <cloister/types.h>
 
@@ -28,5 +27,3 @@ static inline void cloister_console_put(struct cloister_console *console, char b
 	console->text[written % CLOISTER_CONSOLE_TEXT] = byte;
 	__atomic_store_n(&console->written, written + 1, __ATOMIC_RELEASE);
 }
-
-#endif

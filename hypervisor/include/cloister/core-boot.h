@@ -7,8 +7,7 @@
  * Every node has two slots. The kernel of its CPU lives in one, and the other, the spare, is
  * offered to root. A parked node is run by its host's kernel, and its own slots lie idle.
  */
-#ifndef CLOISTER_CORE_BOOT_H
-#define CLOISTER_CORE_BOOT_H
+#pragma once
 
 #include <cloister/platform.h>
 
@@ -152,5 +151,3 @@ struct cloister_mailbox {
 
 _Static_assert(sizeof(struct cloister_mailbox) <= CLOISTER_FRAME_SIZE, "one frame");
 _Static_assert(sizeof(struct cloister_kernel_header) == 96, "the linker script writes it");
-
-#endif

@@ -3,8 +3,7 @@
  * Checks a core kernel's image and prepares it for a slot. The command, the boot driver and the
  * conformance test all do that with these functions, so they agree on what a kernel is.
  */
-#ifndef CLOISTER_CORE_IMAGE_H
-#define CLOISTER_CORE_IMAGE_H
+#pragma once
 
 #include <cloister/core-boot.h>
 
@@ -134,5 +133,3 @@ static inline void cloister_kernel_prepare(void *contents, const void *image, ui
 		*page_table++ = (cloister_slot_address(slot) + offset) |
 				cloister_kernel_rights(header, offset);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What cloister.efi leaves in the firmware for Linux to find. */
-#ifndef CLOISTER_FIRMWARE_H
-#define CLOISTER_FIRMWARE_H
+#pragma once
 
 /*
  * A volatile UEFI variable, set when the machine was booted without the hypervisor. It holds the
@@ -16,5 +15,3 @@
 			0xb6, 0xd4, 0x5a, 0x28, 0xc3, 0xe1, 0xf9, 0x47 \
 		}                                                      \
 	}
-
-#endif

@@ -12,8 +12,7 @@
  * CPUs, pages and functions pass between root and cells by way of the pool, where nobody can use
  * them.
  */
-#ifndef CLOISTER_HYPERCALL_H
-#define CLOISTER_HYPERCALL_H
+#pragma once
 
 #include <cloister/types.h>
 
@@ -23,8 +22,9 @@
 #define CLOISTER_MAX_BATCH   64	      /* pages in one call */
 #define CLOISTER_MAX_COPY    0x10000  /* bytes in one call */
 #define CLOISTER_MAX_GRANT   0x200000 /* bytes in one grant */
-#define CLOISTER_MAX_GRANTS  64	      /* to one cell */
+#define CLOISTER_MAX_GRANTS  256      /* to one cell */
 #define CLOISTER_MAX_OFFERS  256      /* of one cell */
+#define CLOISTER_MAX_BELLS   4096
 
 enum cloister_call {
 	/* Any cell may make these. */
@@ -39,6 +39,11 @@ enum cloister_call {
 	 * added.
 	 */
 	CLOISTER_CALL_DMA_WINDOW,
+	/*
+	 * (bell) If the word of this bell of the caller's is armed, clears it and interrupts the
+	 * cell that listens. A bell with CLOISTER_BELL_USER can be rung from any privilege level.
+	 */
+	CLOISTER_CALL_RING,
 	/*
 	 * (cpu, eip, ebx) Starts a waiting CPU of the calling cell, which is not root, as at a
 	 * struct cloister_entry that has nothing else set. It does not wait for the CPU.
@@ -57,6 +62,9 @@ enum cloister_call {
 	CLOISTER_CALL_OFFER,
 	/* () Interrupts root, if it has sent CELL_SIGNAL since the cell's last answer. */
 	CLOISTER_CALL_ANSWER,
+	/* (pages) Lets root take the calling cell's memory down to that, until it next gets more.
+	 */
+	CLOISTER_CALL_RELEASE_MEMORY,
 
 	/* The rest are root's. */
 
@@ -96,9 +104,12 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_ADD_CPU,
 	/* (cell, cpu) Cell to pool, whatever it is doing. */
 	CLOISTER_CALL_CELL_REMOVE_CPU,
-	/* (cell, buffer of hpa_t, count) Pool to cell, at the end of the cell's memory. */
+	/*
+	 * (cell, buffer of hpa_t, count) Pool to cell, at the end of the cell's memory. They are
+	 * open to each of its functions for which it has made no DMA_WINDOW call.
+	 */
 	CLOISTER_CALL_CELL_ADD_MEMORY,
-	/* (cell, count) The last pages of a stopped cell's memory go to the pool, dirty. */
+	/* (cell, count) Its last pages go to the pool, dirty. It has stopped, or released them. */
 	CLOISTER_CALL_CELL_REMOVE_MEMORY,
 	/* (cell, buffer with a struct cloister_grant) Maps frames of root's into the cell. */
 	CLOISTER_CALL_CELL_GRANT,
@@ -134,6 +145,11 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_REMOVE_FUNCTION,
 	/* (cell, first, count) I/O ports of root's go to a stopped cell, until it is destroyed. */
 	CLOISTER_CALL_CELL_ADD_PORTS,
+	/*
+	 * (bell, ringer, listener, word) Joins two cells, either of which may be root, by a 32-bit
+	 * word in root's memory. A word of 0 ends the bell; a cell with bells cannot be destroyed.
+	 */
+	CLOISTER_CALL_SET_BELL,
 
 	/* These reach into a running cell, and are refused if it is sealed. */
 
@@ -176,6 +192,11 @@ enum cloister_error {
 
 /* Flags of a cell. */
 #define CLOISTER_CELL_SEALED 1 /* once it has started, root can neither read nor write it */
+
+/* Added to the address of a bell's word. */
+#define CLOISTER_BELL_USER 1
+/* In the word, with a pin of a cell's IO-APIC, or an APIC id for root's SET_NOTIFY vector. */
+#define CLOISTER_BELL_ARMED 0x80000000U
 
 /* Rights of a grant; reading is implied. */
 #define CLOISTER_GRANT_WRITE 1
@@ -302,5 +323,3 @@ static inline struct cloister_result cloister_hypercall(bool vmcall, uint64_t ca
 				 : "memory");
 	return result;
 }
-
-#endif

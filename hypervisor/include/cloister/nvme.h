@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The entries of NVMe queues, as the NVM Express Base Specification lays them out. */
-#ifndef CLOISTER_NVME_H
-#define CLOISTER_NVME_H
+#pragma once
 
 #include <cloister/types.h>
 
@@ -34,5 +33,3 @@ struct cloister_nvme_completion {
 
 _Static_assert(sizeof(struct cloister_nvme_command) == 64, "submission queue entry");
 _Static_assert(sizeof(struct cloister_nvme_completion) == 16, "completion queue entry");
-
-#endif

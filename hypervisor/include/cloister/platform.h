@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The machine that a cell sees: its address space, its few emulated devices and its CPUID leaves.
  */
-#ifndef CLOISTER_PLATFORM_H
-#define CLOISTER_PLATFORM_H
+#pragma once
 
 #include <cloister/types.h>
 
@@ -15,6 +14,7 @@
 #define CLOISTER_HIGH_HOLE_START 0xfd00000000ULL
 #define CLOISTER_HIGH_HOLE_END	 0x10000000000ULL
 
+#define CLOISTER_LINKS_START	 0xf0000000ULL /* up to the console: see link.h */
 #define CLOISTER_CONSOLE_ADDRESS 0xfe000000ULL /* struct cloister_console */
 #define CLOISTER_GRANTS_ADDRESS	 0xfe400000ULL /* up to the IO-APIC: grants for programs */
 #define CLOISTER_IOAPIC_ADDRESS	 0xfec00000ULL /* edge-triggered only */
@@ -27,7 +27,7 @@
  */
 #define CLOISTER_PCI_SLOTS	  32
 #define CLOISTER_PCI_WINDOW_START CLOISTER_LOW_HOLE_START
-#define CLOISTER_PCI_WINDOW_END	  CLOISTER_CONSOLE_ADDRESS
+#define CLOISTER_PCI_WINDOW_END	  CLOISTER_LINKS_START
 
 #define CLOISTER_UART_PORT 0x3f8 /* a 16550A */
 #define CLOISTER_UART_PIN  4
@@ -46,7 +46,7 @@
  */
 #define CLOISTER_CPUID_INFO 0x40000101
 
-#define CLOISTER_ABI 1
+#define CLOISTER_ABI 2
 
 /* The PVH module with this command line is the cell's config, as a flattened device tree. */
 #define CLOISTER_CONFIG_MODULE "cloister-config"
@@ -62,5 +62,3 @@ static inline gpa_t cloister_guest_address(uint64_t offset)
 		address += CLOISTER_HIGH_HOLE_END - CLOISTER_HIGH_HOLE_START;
 	return address;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * Before each start it creates I/O queues, in a window of its own frames that it grants to the cell
  * and the function. The cell also gets the doorbells, in the second frame of BAR 0, and MSI-X.
  */
-#ifndef CLOISTER_STORAGE_H
-#define CLOISTER_STORAGE_H
+#pragma once
 
 #include <cloister/platform.h>
 
@@ -53,5 +52,3 @@ struct cloister_storage {
 	uint32_t namespace_count;
 	struct cloister_storage_namespace namespaces[CLOISTER_STORAGE_NAMESPACES];
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The integer and address types of the ABI, for Linux modules and for everything else. */
-#ifndef CLOISTER_TYPES_H
-#define CLOISTER_TYPES_H
+#pragma once
 
 #ifdef __KERNEL__
 #include <linux/types.h>
@@ -12,5 +11,3 @@
 
 typedef uint64_t hpa_t; /* host-physical; root sees these as they are */
 typedef uint64_t gpa_t; /* guest-physical, in one cell */
-
-#endif
