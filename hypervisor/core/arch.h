@@ -37,6 +37,8 @@ result_t arch_cell_add_ports(struct cell *cell, uint64_t first, uint64_t count);
 void arch_cell_release(struct cell *cell);
 /* Returns how many of the bytes the cell's UART had room for. */
 size_t arch_cell_input(struct cell *cell, const uint8_t *bytes, size_t count);
+/* From any CPU: raises a pin of a cell's, or root's vector on the CPU with that APIC id. */
+void arch_cell_interrupt(struct cell *cell, uint32_t where);
 void arch_describe(struct cloister_machine_info *info);
 void arch_set_time(uint64_t nanoseconds);
 uint64_t arch_nanoseconds(void);

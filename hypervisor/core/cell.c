@@ -73,7 +73,8 @@ result_t cell_destroy(struct cell *cell)
 {
 	hpa_t pages[MAX_TABLE_PAGES];
 
-	if (cell->running || cell->cpu_count || cell->page_count || cell->function_count)
+	if (cell->running || cell->cpu_count || cell->page_count || cell->function_count ||
+	    cell->bell_count)
 		return REFUSE(CELL_STATE, cell->id);
 
 	grants_revoke_all(cell, 0);

@@ -23,6 +23,7 @@ struct cell {
 	uint32_t cpu_count;
 
 	uint64_t page_count;
+	uint64_t kept_pages;	/* that it has not released; its own CPUs may lower this */
 	uint64_t pages_to_wipe; /* the first so many may hold what it wrote when it last ran */
 	bool written;		/* by root, since the last wipe began */
 	struct page_table nested;
@@ -32,6 +33,7 @@ struct cell {
 
 	struct cloister_grant grants[CLOISTER_MAX_GRANTS]; /* free where the size is 0 */
 	hpa_t console;					   /* or 0 */
+	unsigned int bell_count;			   /* that it rings or hears */
 
 	uint64_t offers[CLOISTER_MAX_OFFERS]; /* its own CPUs change these two, without a lock */
 	bool may_answer;

@@ -90,6 +90,9 @@ static void cpu_disown(struct cell *owner, struct cpu *cpu)
 	cpu_await_parked(cpu);
 	/* Another of its CPUs may be half-way through an IPI to this one, or through the list. */
 	cpus_flush(owner);
+	/* So may a CPU that rings one of its bells. */
+	lock(&owner->arch.device_lock);
+	unlock(&owner->arch.device_lock);
 
 	for (unsigned int reason = 0; reason < CLOISTER_EXIT_COUNT; reason++)
 		owner->past_exits[reason] += EXCHANGE(cpu->exits[reason], 0);

@@ -116,6 +116,8 @@ result_t handover_serve(struct cpu *self, uint64_t call, const uint64_t *argumen
 		return set_recovery(self, arguments[0], arguments[1]);
 	case CLOISTER_CALL_OFFER:
 		return offer(self->cell, arguments[0], arguments[1], arguments[2]);
+	case CLOISTER_CALL_RELEASE_MEMORY:
+		return memory_release(self->cell, arguments[0]);
 	case CLOISTER_CALL_ANSWER:
 		return answer(self->cell);
 	default:

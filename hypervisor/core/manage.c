@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Unpacks root's hypercalls. What an argument points to is copied once, and then checked. */
 #include "core/arch.h"
+#include "core/bell.h"
 #include "core/cpu.h"
 #include "core/grant.h"
 #include "core/handover.h"
@@ -197,6 +198,9 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 		return function_donate(arguments[0]);
 	case CLOISTER_CALL_FUNCTION_RECLAIM:
 		return function_reclaim(arguments[0]);
+	case CLOISTER_CALL_SET_BELL:
+		return bell_set(arguments[0], cell_find(arguments[1]), cell_find(arguments[2]),
+				arguments[3]);
 	case CLOISTER_CALL_CELL_CREATE:
 		return cell_create(arguments[0], arguments[1]);
 	case CLOISTER_CALL_CELL_INFO:

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Root never maps a cell's memory. It copies through here, where that shows it no secret. */
 #include "core/arch.h"
+#include "core/cpu.h"
 #include "core/memory.h"
 #include "core/pages.h"
 #include "core/space.h"
+#include "pci/function.h"
 
 /* How much of `size` lies in the frame of `address`. */
 static uint64_t in_frame(uint64_t address, uint64_t size)
@@ -26,7 +28,7 @@ static hpa_t nth_page(const struct cell *cell, uint64_t index)
 
 bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
 {
-	struct range memory = { 0, cloister_guest_address(cell->page_count * PAGE_SIZE) };
+	struct range memory = { 0, cloister_guest_address(LOAD(cell->kept_pages) * PAGE_SIZE) };
 	struct range wanted = { address, address + size };
 
 	return range_holds(memory, address, size) &&
@@ -45,37 +47,55 @@ result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 {
 	result_t result = space_check_room(cell, count * PAGE_SIZE, LEVEL_PAGE);
 	bool may_write = cell_check_stopped(cell).error; /* afterwards, it may have stopped since */
+	uint64_t first = cell->page_count;
 
 	if (result.error)
 		return result;
-	if (cell->function_count) /* their tables are made from the memory as it is */
-		return REFUSE(CELL_STATE, cell->id);
+	if (cell->function_count && !functions_can_reach(first + count))
+		return REFUSE(LIMIT, first + count);
 	for (size_t i = 0; i < count; i++) {
-		gpa_t address = cloister_guest_address((cell->page_count + i) * PAGE_SIZE);
+		gpa_t address = cloister_guest_address((first + i) * PAGE_SIZE);
 
 		if (!space_is_free(cell, address, PAGE_SIZE))
 			return REFUSE(ADDRESS, address);
 	}
 	result = pages_give(&pool, cell, list, count);
-	if (!result.error && may_write)
+	if (result.error)
+		return result;
+	if (may_write)
 		cell->pages_to_wipe = cell->page_count;
-	return result;
+	functions_map_pages(cell, first, RIGHTS_DATA);
+	STORE(cell->kept_pages, cell->page_count);
+	return RESULT_OK;
+}
+
+result_t memory_release(struct cell *cell, uint64_t pages)
+{
+	uint64_t kept = LOAD(cell->kept_pages);
+
+	if (pages > kept || !__sync_bool_compare_and_swap(&cell->kept_pages, kept, pages))
+		return REFUSE(ARGUMENT, pages);
+	return RESULT_OK;
 }
 
 result_t memory_remove(struct cell *cell, uint64_t count)
 {
-	result_t result = cell_check_stopped(cell);
+	uint64_t left = cell->page_count - count;
 	hpa_t list[CLOISTER_MAX_BATCH];
 
-	if (result.error || cell->function_count)
-		return REFUSE(CELL_STATE, cell->id);
 	if (count > MIN(cell->page_count, CLOISTER_MAX_BATCH))
 		return REFUSE(ARGUMENT, count);
+	if (!cell_check_stopped(cell).error)
+		cell->kept_pages = left;
+	if (left < LOAD(cell->kept_pages))
+		return REFUSE(CELL_STATE, cell->id);
+
 	for (size_t i = 0; i < count; i++)
 		list[i] = nth_page(cell, cell->page_count - 1 - i);
-	result = pages_give(cell, &pool, list, count);
-	cell->pages_to_wipe = MIN(cell->pages_to_wipe, cell->page_count);
-	return result;
+	cpus_flush(cell); /* one of them may be opening a DMA window there */
+	functions_map_pages(cell, left, 0);
+	cell->pages_to_wipe = MIN(cell->pages_to_wipe, left);
+	return pages_give(cell, &pool, list, count);
 }
 
 result_t memory_wipe(struct cell *cell)
@@ -89,6 +109,7 @@ result_t memory_wipe(struct cell *cell)
 	if (cell->written)
 		cell->pages_to_wipe = cell->page_count;
 	cell->written = false;
+	cell->kept_pages = cell->page_count;
 	if (cell->pages_to_wipe)
 		page_zero(nth_page(cell, --cell->pages_to_wipe));
 	return RESULT(cell->pages_to_wipe);

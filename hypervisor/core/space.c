@@ -8,8 +8,9 @@ static uint64_t zeroes[LEVEL_PAGE + 1], sink[LEVEL_PAGE + 1];
 
 result_t space_check_room(const struct cell *cell, uint64_t size, enum level leaves)
 {
-	/* Twice, since the range may lie on both sides of a hole. */
-	if (frames_left(&cell->frames) < 2 * paging_frames_needed(size, leaves))
+	/* In each table, and twice, since the range may lie on both sides of a hole. */
+	if (frames_left(&cell->frames) <
+	    2 * paging_frames_needed(size, leaves) * (1 + cell->function_count))
 		return REFUSE(NO_TABLES, cell->id);
 	return RESULT_OK;
 }

@@ -25,6 +25,7 @@ struct function {
 	struct cloister_function placed;
 	uint32_t vendor_and_device;
 	uint16_t command;
+	bool has_windows; /* the cell chooses what it reaches */
 	uint8_t bar_flags[CLOISTER_BARS];
 	uint8_t bars_being_sized; /* a bit each */
 };
@@ -61,6 +62,10 @@ result_t function_donate(uint64_t id);
 result_t function_reclaim(uint64_t id);
 result_t function_add(struct cell *cell, const struct cloister_function *wanted);
 result_t function_remove(struct cell *cell, uint64_t slot);
+/* Whether DMA reaches the end of so many pages of a cell's. */
+bool functions_can_reach(uint64_t pages);
+/* Maps a cell's pages from `first` on for each of its functions, or with no rights unmaps them. */
+void functions_map_pages(struct cell *cell, uint64_t first, enum rights rights);
 void function_flush(const struct function *function);
 void function_apply_command(const struct function *function);
 /* A cell calls this one for itself, without the lock. */

@@ -241,10 +241,25 @@ static void map_bars(struct cell *cell, const struct function *function, bool ma
 	cell_flush_translations(&root_cell);
 }
 
-static void map_memory(struct cell *cell, unsigned int slot, enum rights rights)
+static void map_memory(struct cell *cell, unsigned int slot, uint64_t first, enum rights rights)
 {
-	for (uint64_t page = 0; page < cell->page_count; page++)
+	for (uint64_t page = first; page < cell->page_count; page++)
 		memory_map_dma(cell, slot, cloister_guest_address(page * PAGE_SIZE), rights);
+}
+
+bool functions_can_reach(uint64_t pages)
+{
+	return cloister_guest_address(pages * PAGE_SIZE) <= level_size(iommu_levels + 1);
+}
+
+void functions_map_pages(struct cell *cell, uint64_t first, enum rights rights)
+{
+	for (unsigned int slot = 0; slot < CLOISTER_PCI_SLOTS; slot++) {
+		if (!cell->functions[slot])
+			continue;
+		map_memory(cell, slot, first, cell->functions[slot]->has_windows ? 0 : rights);
+		function_flush(cell->functions[slot]);
+	}
 }
 
 static result_t check_add(struct cell *cell, struct function *function,
@@ -258,7 +273,7 @@ static result_t check_add(struct cell *cell, struct function *function,
 		return REFUSE(FUNCTION_HAS_VFS, wanted->id);
 	if (!wanted->slot || wanted->slot >= CLOISTER_PCI_SLOTS || cell->functions[wanted->slot])
 		return REFUSE(ARGUMENT, wanted->slot);
-	if (cloister_guest_address(cell->page_count * PAGE_SIZE) > level_size(iommu_levels + 1))
+	if (!functions_can_reach(cell->page_count))
 		return REFUSE(LIMIT, level_size(iommu_levels + 1));
 
 	/* None of this means anything while the function is in the pool. */
@@ -285,11 +300,12 @@ result_t function_add(struct cell *cell, const struct cloister_function *wanted)
 	map_bars(cell, function, true);
 	if (!cell->dma[slot].top)
 		paging_init(&cell->dma[slot], iommu->format, iommu_levels, &cell->frames);
-	map_memory(cell, slot, RIGHTS_DATA);
+	map_memory(cell, slot, 0, RIGHTS_DATA);
 	function_give(function, cell, &cell->dma[slot]);
 
 	function->command = COMMAND_MEMORY;
 	function->bars_being_sized = 0;
+	function->has_windows = false;
 	function_apply_command(function);
 	msix_set_control(function, 0);
 	cell->functions[slot] = function;
@@ -317,7 +333,7 @@ result_t function_remove(struct cell *cell, uint64_t slot)
 
 	function_give(function, &pool, NULL);
 	grants_revoke_all(cell, slot);
-	map_memory(cell, slot, 0);
+	map_memory(cell, slot, 0, 0);
 	map_bars(cell, function, false);
 	function->table = (struct range){ 0 };
 	cell->functions[slot] = NULL;
@@ -336,6 +352,7 @@ result_t function_set_window(struct cell *cell, uint64_t slot, gpa_t address, ui
 	if ((address | size) % PAGE_SIZE || !memory_holds(cell, address, size))
 		return REFUSE(ADDRESS, address);
 
+	cell->functions[slot]->has_windows = true;
 	for (gpa_t page = address; page < address + size; page += PAGE_SIZE)
 		memory_map_dma(cell, slot, page, open ? RIGHTS_DATA : 0);
 	function_flush(cell->functions[slot]);

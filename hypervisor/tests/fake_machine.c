@@ -74,6 +74,13 @@ void arch_cell_init(struct cell *cell)
 	paging_init(&cell->nested, &fake_format, LEVEL_TOP, &cell->frames);
 }
 
+struct fake_interrupts fake_interrupts;
+
+void arch_cell_interrupt(struct cell *cell, uint32_t where)
+{
+	fake_interrupts = (struct fake_interrupts){ fake_interrupts.count + 1, cell, where };
+}
+
 void cpu_kick(struct cpu *cpu)
 {
 	cpu->flush_wanted = false;

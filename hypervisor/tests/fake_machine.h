@@ -48,6 +48,13 @@ void fake_boot(int iommu_kind);
 
 extern const struct paging_format fake_format;
 
+/* How many bells have sounded, and the last of them. */
+extern struct fake_interrupts {
+	unsigned int count;
+	const struct cell *cell;
+	uint32_t where;
+} fake_interrupts;
+
 /* Copies an argument into root's memory. */
 hpa_t fake_buffer(const void *bytes, size_t size);
 /* Makes a cell out of the next pages and the next CPU that no earlier call has used. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cell's IO-APIC. Every pin acts as edge-triggered, so an EOI needs no exit. */
+#include "core/arch.h"
 #include "x86/devices.h"
 #include "x86/ioapic.h"
 
@@ -48,6 +49,20 @@ void cell_ioapic_pulse(struct cell *cell, unsigned int pin)
 {
 	uint64_t route = cell->arch.ioapic.routes[pin];
 
-	if (!(route & ROUTE_MASKED) && FIELD(route, ICR_DELIVERY) <= DELIVERY_LOWEST_PRIORITY)
+	/* A bad vector would be an error in the sender's APIC, which may be another cell's. */
+	if (!(route & ROUTE_MASKED) && FIELD(route, ICR_DELIVERY) <= DELIVERY_LOWEST_PRIORITY &&
+	    FIELD(route, ICR_VECTOR) >= FIRST_VECTOR)
 		ipi_send(cell, route_command(route));
+}
+
+void arch_cell_interrupt(struct cell *cell, uint32_t where)
+{
+	uint8_t vector = LOAD(root_notify_vector);
+
+	lock(&cell->arch.device_lock);
+	if (cell != &root_cell && where < CLOISTER_IOAPIC_PINS)
+		cell_ioapic_pulse(cell, where);
+	else if (cell == &root_cell && vector && cpu_owned_by(cell, where))
+		cpu_interrupt(where, vector);
+	unlock(&cell->arch.device_lock);
 }

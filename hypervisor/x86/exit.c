@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exits that are too small for a file of their own. */
+#include "core/bell.h"
 #include "core/handover.h"
 #include "core/manage.h"
 #include "pci/function.h"
@@ -58,11 +59,12 @@ void exit_hypercall(unsigned int length)
 	result_t result = REFUSE(NO_CALL, call);
 
 	count_exit(CLOISTER_EXIT_HYPERCALL);
-	if (backend->cpl()) {
+	if (call == CLOISTER_CALL_RING) {
+		result = bell_ring(this_cpu.cell, arguments[0], backend->cpl());
+	} else if (backend->cpl()) {
 		backend->raise_exception(EXCEPTION_UD);
 		return;
-	}
-	if (call == CLOISTER_CALL_NULL) {
+	} else if (call == CLOISTER_CALL_NULL) {
 		result = RESULT_OK;
 	} else if (call == CLOISTER_CALL_EXIT && !from_root) {
 		guest_stop(CLOISTER_STOP_EXIT, arguments[0]);

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Doorbells: the only way in which one cell can interrupt another. */
+#pragma once
+
+#include "core/cell.h"
+
+/* Under the management lock. */
+result_t bell_set(uint64_t number, struct cell *ringer, struct cell *listener, hpa_t word);
+/* For any CPU of the ringer's, without that lock. */
+result_t bell_ring(const struct cell *ringer, uint64_t number, bool from_user);
