@@ -75,6 +75,14 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_NVME, /* an errno: ENODEV if it is offline, ENXIO for other namespaces */
 
 	CLOISTER_REFUSAL_PORTS_BUSY = 0x280, /* the first port and, in the high half, the last */
+
+	/* About links. `detail` is the number of the claim, unless a comment says otherwise. */
+	CLOISTER_REFUSAL_NO_LINK = 0x600,
+	CLOISTER_REFUSAL_LINK_NAME_TAKEN,
+	CLOISTER_REFUSAL_PEER_NAME_TAKEN,
+	CLOISTER_REFUSAL_LINKS_FULL, /* the cell has no entry or no addresses left */
+	CLOISTER_REFUSAL_PEER_FULL,
+	CLOISTER_REFUSAL_NO_LINK_MEMORY,
 };
 
 struct cloister_request {
@@ -194,6 +202,7 @@ struct cloister_create_request {
 	struct cloister_array functions;    /* struct cloister_function_claim */
 	struct cloister_array ports;	    /* struct cloister_port_range */
 	struct cloister_window high_window; /* for BARs that do not fit below 4 GiB */
+	struct cloister_array links;	    /* struct cloister_link_claim, of <cloister/links.h> */
 };
 
 struct cloister_segment {

@@ -18,13 +18,17 @@
 
 #define CLOISTER_MESSAGE_SIZE 64
 #define CLOISTER_RING_BROKEN  (-1)
+#define CLOISTER_STREAM_ENDS  128 /* that may be unread; see <cloister/stream.h> */
 
 /* Each side writes its own. What changes often has a cache line to itself. */
 struct cloister_ring_side {
 	uint64_t session __attribute__((aligned(64)));
 	uint64_t data_waits, room_waits; /* how often it has asked to be woken for each */
 	uint64_t produced __attribute__((aligned(64)));
+	uint64_t ends_produced;
 	uint64_t consumed __attribute__((aligned(64)));
+	uint64_t ends_consumed;
+	uint64_t ends[CLOISTER_STREAM_ENDS] __attribute__((aligned(64)));
 };
 
 struct cloister_ring_way {
@@ -81,6 +85,8 @@ static inline void cloister_ring_open(struct cloister_ring *ring)
 	ring->out.limit = ring->size;
 	CLOISTER_RING_STORE(ring->own->produced, 0);
 	CLOISTER_RING_STORE(ring->own->consumed, 0);
+	CLOISTER_RING_STORE(ring->own->ends_produced, 0);
+	CLOISTER_RING_STORE(ring->own->ends_consumed, 0);
 	CLOISTER_RING_STORE(ring->own->session, ring->session);
 }
 
