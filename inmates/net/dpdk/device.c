@@ -181,20 +181,33 @@ uint64_t device_clock_us(void)
 	return (__uint128_t)(rte_rdtsc() - clock_start) * us_per_cycle >> CLOCK_SHIFT;
 }
 
-void device_sleep(int timeout_ms)
+bool device_arm(void)
 {
-	if (received_early)
-		return;
-	if (!has_doorbell) {
-		doorbell_wait(timeout_ms ? NAP_MS : 0);
-		return;
-	}
+	if (received_early || !has_doorbell)
+		return false;
 	doorbell_arm(port);
 	/* What came before the arming rings no bell. */
 	received_early = rte_eth_rx_burst(port, QUEUE, received, DEVICE_BATCH);
-	if (!received_early)
-		doorbell_wait(timeout_ms);
+	if (received_early)
+		device_disarm();
+	return !received_early;
+}
+
+void device_disarm(void)
+{
 	doorbell_disarm(port);
+}
+
+void device_sleep(int timeout_ms)
+{
+	struct epoll_event event;
+
+	if (device_arm()) {
+		epoll_wait(net_epoll, &event, 1, timeout_ms);
+		device_disarm();
+	} else if (!received_early) {
+		epoll_wait(net_epoll, &event, 1, timeout_ms ? NAP_MS : 0);
+	}
 }
 
 static __rte_noinline struct rte_mbuf *take_from_pool(void)

@@ -25,8 +25,6 @@
 #define IGBVF_REGISTERS_SIZE  0x2000
 #define IGBVF_QUEUE_VECTOR    1 /* 0 is the mailbox's */
 
-#define EVENT_BATCH 8
-
 static int doorbell;
 static bool is_interrupt; /* else it is a virtual device's own descriptor, and needs no care */
 static uint8_t *igbvf;
@@ -48,7 +46,7 @@ static uint8_t *map_igbvf(const char *address)
 
 bool doorbell_open(uint16_t port, const struct rte_eth_dev_info *info)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.ptr = &doorbell };
+	struct epoll_event event = { .events = EPOLLIN };
 
 	if (!strcmp(info->driver_name, "net_e1000_igb_vf")) {
 		igbvf = igbvf ?: map_igbvf(rte_dev_name(info->device));
@@ -86,21 +84,15 @@ void doorbell_arm(uint16_t port)
 	}
 }
 
-void doorbell_wait(int timeout_ms)
-{
-	struct epoll_event events[EVENT_BATCH];
-	int count = epoll_wait(net_epoll, events, EVENT_BATCH, timeout_ms);
-	eventfd_t rings;
-
-	for (int i = 0; i < count; i++)
-		if (events[i].data.ptr && is_interrupt)
-			eventfd_read(doorbell, &rings);
-}
-
 void doorbell_disarm(uint16_t port)
 {
+	eventfd_t rings;
+
+	if (!is_interrupt)
+		return;
+	eventfd_read(doorbell, &rings); /* DPDK has made it non-blocking */
 	if (igbvf)
 		rte_write32(1U << IGBVF_QUEUE_VECTOR, igbvf + IGBVF_EIMC);
-	else if (is_interrupt)
+	else
 		rte_eth_dev_rx_intr_disable(port, QUEUE);
 }

@@ -18,7 +18,6 @@ bool doorbell_open(uint16_t port, const struct rte_eth_dev_info *info);
 bool doorbell_was_wiped(void);
 void doorbell_close(void);
 void doorbell_arm(uint16_t port);
-void doorbell_wait(int timeout_ms);
 void doorbell_disarm(uint16_t port);
 
 #endif

@@ -51,6 +51,11 @@ int device_open(struct device *device);
 bool device_recover(void);
 void device_set_multicast(const uint8_t (*macs)[NET_MAC_SIZE], unsigned int count);
 uint64_t device_clock_us(void);
+/* Lets the doorbell ring. False, with nothing to undo, if frames wait or there is no doorbell. */
+bool device_arm(void);
+/* Drains and masks the doorbell. It never blocks. */
+void device_disarm(void);
+/* Waits on net_epoll, between those two. */
 void device_sleep(int timeout_ms);
 
 struct packet *device_allocate(void);
