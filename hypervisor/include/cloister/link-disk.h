@@ -4,7 +4,7 @@
  * from the start of the link. Offsets and sizes on the disk are bytes, in whole blocks.
  *
  * A flush makes durable all that was answered before it was sent. A server that restarts may carry
- * a request out twice and answer twice, so no tag is used again and a stale one is ignored.
+ * out again a request that it has not answered. One that it has answered it never touches again.
  */
 #pragma once
 

@@ -22,11 +22,13 @@
 
 /* Each side writes its own. What changes often has a cache line to itself. */
 struct cloister_ring_side {
-	uint64_t session __attribute__((aligned(64)));
-	uint64_t data_waits, room_waits; /* how often it has asked to be woken for each */
+	uint64_t session
+		__attribute__((aligned(64))); /* even; one less while the counts are reset */
+	uint64_t data_waits, room_waits;      /* how often it has asked to be woken for each */
 	uint64_t produced __attribute__((aligned(64)));
 	uint64_t ends_produced;
 	uint64_t consumed __attribute__((aligned(64)));
+	uint64_t answer_end, request_end; /* once `produced` is the one, `consumed` is the other */
 	uint64_t ends_consumed;
 	uint64_t ends[CLOISTER_STREAM_ENDS] __attribute__((aligned(64)));
 };
@@ -75,28 +77,33 @@ static inline void cloister_ring_attach(struct cloister_ring *ring, void *link, 
 /* Joins the session that the peer has begun, or begins one. Ring the peer's bell afterwards. */
 static inline void cloister_ring_open(struct cloister_ring *ring)
 {
-	uint64_t next = CLOISTER_RING_LOAD(ring->own->session) + 1;
-	uint64_t begun = CLOISTER_RING_LOAD(ring->peer->session);
+	uint64_t next = ((CLOISTER_RING_LOAD(ring->own->session) | 1) + 1) ?: 2;
+	uint64_t begun = (CLOISTER_RING_LOAD(ring->peer->session) + 1) & ~1ULL;
 
-	/* Session 0 is nobody's, so the peer takes no notice of the counts while they change. */
-	CLOISTER_RING_STORE(ring->own->session, 0);
-	ring->session = (int64_t)(begun - next) > 0 ? begun : next;
+	/* Session 0 is nobody's. An end that dies in here never comes back to its old session. */
+	ring->session = begun && (int64_t)(begun - next) > 0 ? begun : next;
+	CLOISTER_RING_STORE(ring->own->session, ring->session - 1);
 	ring->out.count = ring->in.count = ring->in.limit = 0;
 	ring->out.limit = ring->size;
 	CLOISTER_RING_STORE(ring->own->produced, 0);
 	CLOISTER_RING_STORE(ring->own->consumed, 0);
-	CLOISTER_RING_STORE(ring->own->ends_produced, 0);
-	CLOISTER_RING_STORE(ring->own->ends_consumed, 0);
+	CLOISTER_RING_STORE(ring->own->answer_end, 0);
 	CLOISTER_RING_STORE(ring->own->session, ring->session);
 }
 
-/* Goes on where this side's last user stopped, unseen by the peer. For a server that restarts. */
+/*
+ * Goes on where this side's last user stopped, unseen by the peer. For a server that restarts.
+ * Ring the peer's bell afterwards, since that user may have owed a ring.
+ */
 static inline void cloister_ring_resume(struct cloister_ring *ring)
 {
 	ring->session = CLOISTER_RING_LOAD(ring->own->session);
 	ring->out.count = ring->out.limit = CLOISTER_RING_LOAD(ring->own->produced);
+	if (ring->out.count && ring->out.count == CLOISTER_RING_LOAD(ring->own->answer_end))
+		CLOISTER_RING_STORE(ring->own->consumed,
+				    CLOISTER_RING_LOAD(ring->own->request_end));
 	ring->in.count = ring->in.limit = CLOISTER_RING_LOAD(ring->own->consumed);
-	if (!ring->session)
+	if (!ring->session || ring->session % 2)
 		cloister_ring_open(ring);
 }
 
@@ -113,9 +120,13 @@ static inline int64_t cloister_ring_look(struct cloister_ring *ring, struct cloi
 	uint64_t session = CLOISTER_RING_LOAD(ring->peer->session);
 	uint64_t limit = CLOISTER_RING_LOAD(*peers_count) + lead;
 
-	if (session && (int64_t)(session - ring->session) > 0)
+	/* A peer that has overwritten this end's session could never join it again. */
+	if (CLOISTER_RING_LOAD(ring->own->session) != ring->session)
 		return CLOISTER_RING_BROKEN;
-	if (session == ring->session && cloister_ring_is_joined(ring)) {
+	if (session != ring->session) {
+		if (session && (int64_t)(session - ring->session) > 0)
+			return CLOISTER_RING_BROKEN;
+	} else if (cloister_ring_is_joined(ring)) {
 		if (limit - way->count > ring->size)
 			return CLOISTER_RING_BROKEN;
 		way->limit = limit;
@@ -123,13 +134,15 @@ static inline int64_t cloister_ring_look(struct cloister_ring *ring, struct cloi
 	return (int64_t)(way->limit - way->count);
 }
 
-/* These two return how many bytes there are, and look at the peer only if short of `wanted`. */
+/* These two return how many bytes there are, and read the peer's count only if short of `wanted`.
+ */
 
 static inline int64_t cloister_ring_room(struct cloister_ring *ring, uint64_t wanted)
 {
 	uint64_t known = ring->out.limit - ring->out.count;
 
-	if (known >= wanted)
+	/* Or a whole ring's worth would go to a peer that has long since started again. */
+	if (known >= wanted && cloister_ring_is_joined(ring))
 		return (int64_t)known;
 	return cloister_ring_look(ring, &ring->out, &ring->peer->consumed, ring->size);
 }
@@ -353,4 +366,23 @@ static inline int64_t cloister_record_peek(struct cloister_ring *ring, const voi
 static inline bool cloister_record_finish(struct cloister_ring *ring, uint64_t size)
 {
 	return cloister_ring_consume(ring, cloister_record_extent(size));
+}
+
+/*
+ * Sends a record and finishes the one that it answers, in one step as cloister_ring_resume() sees
+ * it. A request that has been answered must not be carried out again: its buffer has other uses.
+ */
+static inline bool cloister_record_answer(struct cloister_ring *ring, uint64_t answer_size,
+					  uint64_t request_size)
+{
+	bool joined;
+
+	CLOISTER_RING_STORE(ring->own->request_end,
+			    ring->in.count + cloister_record_extent(request_size));
+	CLOISTER_RING_STORE(ring->own->answer_end,
+			    ring->out.count + cloister_record_extent(answer_size));
+	cloister_record_send(ring, answer_size);
+	joined = cloister_record_finish(ring, request_size);
+	CLOISTER_RING_STORE(ring->own->answer_end, 0);
+	return joined;
 }

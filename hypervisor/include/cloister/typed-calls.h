@@ -113,7 +113,7 @@ static inline int cloister_call_take(struct cloister_ring *ring, void *copy, uin
 		reply_size = sizeof(reply.name);                                                 \
 		break;
 
-/* A request leaves the ring after its reply is in, so a server that resumes loses none. */
+/* A request leaves the ring as its reply goes in, so a server that resumes answers each once. */
 #define CLOISTER_DECLARE_CALLS(p, LIST)                                                          \
 	LIST(CLOISTER_CALL_TYPES, p)                                                             \
 	LIST(CLOISTER_CALL_STUBS, p)                                                             \
@@ -163,7 +163,9 @@ static inline int cloister_call_take(struct cloister_ring *ring, void *copy, uin
 			break;                                                                   \
 		}                                                                                \
 		__builtin_memcpy(place, &reply, sizeof(reply.header) + reply_size);              \
-		cloister_record_send(ring, sizeof(reply.header) + reply_size);                   \
-		return cloister_record_finish(ring, (uint64_t)size) ? 1 : CLOISTER_RING_BROKEN;  \
+		if (!cloister_record_answer(ring, sizeof(reply.header) + reply_size,             \
+					    (uint64_t)size))                                     \
+			return CLOISTER_RING_BROKEN;                                             \
+		return 1;                                                                        \
 	}
 // NOLINTEND(bugprone-macro-parentheses)
