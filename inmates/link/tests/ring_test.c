@@ -352,8 +352,8 @@ TEST(an_end_that_dies_while_it_opens_leaves_its_session)
 	for (bool died = true; died; store++) {
 		uint8_t bytes[2] = { 0 };
 
-		restart(0);
 		restart(1);
+		restart(0);
 		assert_int_equal(cloister_ring_write(other, bytes, 1), 1);
 		assert_int_equal(cloister_ring_read(one, bytes, 1), 1);
 		died = dies_in(open_other, store);
