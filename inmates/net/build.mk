@@ -104,7 +104,7 @@ $(BUILD)/tests/net-stack: $(NET_TEST_OBJ)/stack_test.o $(NET_ON_WIRE)
 $(BUILD)/tests/net-open: $(NET_TEST_OBJ)/open_test.o $(NET_ON_WIRE)
 $(NET_UNIT_TESTS): $(NET_TEST_OBJ)/peers.o
 	$(call step,LD)
-	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka -lmd
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
 
 # $(call net_pkg_config,NAME,WHAT,LIBS)
 net_pkg_config = $(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@NAME@|$(1)|' \

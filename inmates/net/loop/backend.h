@@ -26,6 +26,17 @@
 /* Every doorbell is in this epoll set, with a null data.ptr. */
 extern int net_epoll;
 
+extern uint64_t net_round_us;
+extern struct net_timer *net_timers; /* the earliest first */
+
+static inline uint64_t net_timers_next_us(void)
+{
+	return net_timers ? net_timers->due_us : UINT64_MAX;
+}
+
+/* Those that are due in this round. */
+void net_timers_run(void);
+
 /* May lower @options->spin_us. */
 int net_backend_open(struct net_options *options);
 uint64_t net_backend_clock_us(void);

@@ -1,42 +1,20 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The event loop: rounds of packets, timers and pollers, and the decision when to sleep. */
-#define _GNU_SOURCE
 #include <limits.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "backend.h"
+#include "marks.h"
 
 #define RECEIVED (NET_WAITING << 1)
 
-/* No-ops by which ci/emulator/exit-meter.c tells what ran since the last one: "WORK" and "IDLE". */
-#define mark_work()	  __asm__ volatile("nopl 0x4b524f57(%rax)")
-#define mark_empty_poll() __asm__ volatile("nopl 0x454c4449(%rax)")
-
-int net_epoll = -1;
-
 static struct net_options settings;
 static struct net_poller *pollers;
-static struct net_timer *timers; /* the earliest first */
-static uint64_t now_us;
 static volatile sig_atomic_t stopping;
 static int stop_doorbell = -1;
-
-int net_complain(int error, const char *format, ...)
-{
-	va_list arguments;
-
-	fprintf(stderr, "%s: ", program_invocation_short_name);
-	va_start(arguments, format);
-	vfprintf(stderr, format, arguments);
-	va_end(arguments);
-	fputc('\n', stderr);
-	return -error;
-}
 
 static int watch_doorbell(int doorbell)
 {
@@ -63,13 +41,8 @@ int net_open(const struct net_options *options)
 
 	result = net_backend_open(&settings);
 	if (!result)
-		now_us = net_backend_clock_us();
+		net_round_us = net_backend_clock_us();
 	return result;
-}
-
-uint64_t net_now_us(void)
-{
-	return now_us;
 }
 
 int net_poller_add(struct net_poller *poller)
@@ -84,42 +57,6 @@ int net_poller_add(struct net_poller *poller)
 	poller->next = NULL;
 	*end = poller;
 	return 0;
-}
-
-void net_timer_stop(struct net_timer *timer)
-{
-	struct net_timer **place = &timers;
-
-	if (!timer->due_us)
-		return;
-	while (*place != timer)
-		place = &(*place)->next;
-	*place = timer->next;
-	timer->due_us = 0;
-}
-
-void net_timer_start(struct net_timer *timer, uint64_t delay_us)
-{
-	struct net_timer **place = &timers;
-
-	net_timer_stop(timer);
-	/* Never in this round, or a timer that starts itself would hold the loop. */
-	timer->due_us = now_us + (delay_us ?: 1);
-	while (*place && (*place)->due_us <= timer->due_us)
-		place = &(*place)->next;
-	timer->next = *place;
-	*place = timer;
-}
-
-static __attribute__((noinline)) void run_timers(void)
-{
-	while (timers && timers->due_us <= now_us) {
-		struct net_timer *timer = timers;
-
-		net_timer_stop(timer);
-		timer->expired(timer);
-	}
-	mark_work();
 }
 
 /* Returns the union of their activities. */
@@ -137,10 +74,12 @@ static inline unsigned int run_round(void)
 {
 	unsigned int found;
 
-	now_us = net_backend_clock_us();
+	net_round_us = net_backend_clock_us();
 	found = net_backend_receive() ? RECEIVED : 0;
-	if (timers && timers->due_us <= now_us)
-		run_timers();
+	if (net_timers_next_us() <= net_round_us) {
+		net_timers_run();
+		mark_work();
+	}
 	found |= run_pollers();
 	net_backend_flush();
 	if (found & (RECEIVED | NET_BUSY))
@@ -159,9 +98,9 @@ static int ms_to_next_timer(void)
 {
 	uint64_t ms;
 
-	if (!timers)
+	if (!net_timers)
 		return -1;
-	ms = (timers->due_us - now_us + US_PER_MS - 1) / US_PER_MS;
+	ms = (net_timers->due_us - net_round_us + US_PER_MS - 1) / US_PER_MS;
 	return ms < INT_MAX ? ms : INT_MAX;
 }
 
@@ -192,8 +131,8 @@ void net_run(void)
 		if (settings.never_sleep || found & ~RECEIVED || (found && settings.spin_us))
 			spin_until_us = 0;
 		else if (!spin_until_us && settings.spin_us)
-			spin_until_us = now_us + settings.spin_us;
-		else if (now_us >= spin_until_us && !stopping)
+			spin_until_us = net_round_us + settings.spin_us;
+		else if (net_round_us >= spin_until_us && !stopping)
 			sleep_until_work();
 	}
 	stopping = false;

@@ -18,6 +18,7 @@ struct net_listener {
 	struct tcp_pcb *pcb;
 	const struct net_tcp_handlers *handlers;
 	void *context;
+	net_gate *gate;
 	struct link link;
 };
 
@@ -64,6 +65,7 @@ struct connection {
 	uint32_t staged_at_ms;
 	uint8_t *backlog; /* what came while it was paused */
 	uint32_t backlog_length, backlog_size;
+	bool *ended; /* of one that has come from another instance */
 	int error;
 	uint8_t news, ending;
 	bool alive; /* lwIP has not freed the PCB */
@@ -93,6 +95,8 @@ void connection_watch_timers(struct connection *connection);
 
 /* tcp.c */
 struct net_listener *listener_of(const struct tcp_pcb *pcb);
+/* For the SYN that lwIP's lower layers are delivering. */
+enum admission listener_admits(uint16_t local_port, uint16_t remote_port);
 void connection_post(struct connection *connection, enum news news);
 /* Calls the handlers that are due. */
 void connection_tell(struct connection *connection);

@@ -103,6 +103,30 @@ struct tcp_pcb *connection_allocate(void)
 	return &connection->pcb;
 }
 
+static void add_to_table(struct connection *connection)
+{
+	const struct tcp_pcb *pcb = &connection->pcb;
+
+	connection->bucket = bucket_of(&pcb->remote_ip, pcb->remote_port, pcb->local_port);
+	connection->next_in_bucket = *connection->bucket;
+	*connection->bucket = connection;
+	registered++;
+	connection_watch_timers(connection);
+}
+
+static void remove_from_table(struct connection *connection)
+{
+	struct connection **place = connection->bucket;
+
+	if (!place)
+		return;
+	while (*place != connection)
+		place = &(*place)->next_in_bucket;
+	*place = connection->next_in_bucket;
+	registered--;
+	link_remove(&connection->timed);
+}
+
 void connection_register(struct connection *connection)
 {
 	struct tcp_pcb *pcb = &connection->pcb;
@@ -112,28 +136,72 @@ void connection_register(struct connection *connection)
 	pcb->rto = pcb->sv = INITIAL_RTO_MS / TCP_SLOW_INTERVAL;
 	tcp_nagle_disable(pcb);
 	ip_set_option(pcb, SOF_KEEPALIVE);
-	connection->bucket = bucket_of(&pcb->remote_ip, pcb->remote_port, pcb->local_port);
-	connection->next_in_bucket = *connection->bucket;
-	*connection->bucket = connection;
-	registered++;
-	connection_watch_timers(connection);
+	add_to_table(connection);
 }
 
 void connection_lost_pcb(struct tcp_pcb *pcb)
 {
 	struct connection *connection = container_of(pcb, struct connection, pcb);
-	struct connection **place = connection->bucket;
 
-	if (place) {
-		while (*place != connection)
-			place = &(*place)->next_in_bucket;
-		*place = connection->next_in_bucket;
-		registered--;
-	}
+	remove_from_table(connection);
 	connection->alive = false;
-	link_remove(&connection->timed);
+	if (connection->ended)
+		__atomic_store_n(connection->ended, true, __ATOMIC_RELEASE);
 	connection_enter_stage(connection, NULL);
 	connection_needs_flush(connection);
+}
+
+bool net_connection_exists(uint16_t port, const struct net_address *peer)
+{
+	ip_addr_t ip;
+
+	address_to_lwip(peer, &ip);
+	return connection_find(&ip, peer->port, port);
+}
+
+/* It holds no packet, and is on no list but those that are mended below. */
+bool net_can_leave(const struct net_connection *public_connection)
+{
+	const struct connection *connection = connection_of(public_connection);
+	const struct tcp_pcb *pcb = &connection->pcb;
+
+	return connection->alive && !connection->stage && !connection->ending &&
+	       !connection->news && link_alone(&connection->unflushed) &&
+	       link_alone(&connection->newsworthy) && !pcb->unacked && !pcb->unsent && !pcb->ooseq;
+}
+
+void net_leave(struct net_connection *connection, bool *ended)
+{
+	remove_from_table(connection_of(connection));
+	connection_of(connection)->ended = ended;
+	connections_left++;
+}
+
+void net_arrive(struct net_connection *connection)
+{
+	connections_read_clock();
+	connection_of(connection)->pcb.tmr = tcp_ticks; /* the other clock may be ahead */
+	add_to_table(connection_of(connection));
+	connections_left -= connections_left > 0;
+}
+
+void net_shutdown_all(void)
+{
+	for (unsigned int i = 0; registered && i < bucket_count; i++)
+		for (struct connection *connection = buckets[i]; connection;
+		     connection = connection->next_in_bucket)
+			net_shutdown(&connection->public);
+}
+
+bool net_all_delivered(void)
+{
+	for (struct link *link = timed.next; link != &timed; link = link->next) {
+		const struct tcp_pcb *pcb = &container_of(link, struct connection, timed)->pcb;
+
+		if (pcb->state > SYN_RCVD && (pcb->unacked || pcb->unsent))
+			return false;
+	}
+	return !connections_unflushed();
 }
 
 bool connection_give(struct connection *connection, const struct net_tcp_handlers *handlers,
@@ -291,10 +359,36 @@ void connections_housekeeping(void)
 		sweep_for_keepalive();
 }
 
+static bool opens(const struct tcp_hdr *header)
+{
+	return (TCPH_FLAGS(header) & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN;
+}
+
+static void turn_away(struct pbuf *segment, enum admission admission)
+{
+	struct tcp_pcb *listening = tcp_listen_pcbs.pcbs;
+
+	if (admission == ADMIT_LATER) {
+		pbuf_free(segment);
+		return;
+	}
+	tcp_listen_pcbs.pcbs = NULL; /* so lwIP resets it */
+	tcp_input(segment, &interface);
+	tcp_listen_pcbs.pcbs = listening;
+}
+
 static APART void input_for_listener(struct pbuf *segment)
 {
+	const struct tcp_hdr *header = segment->payload;
 	struct connection *connection;
+	enum admission admission =
+		opens(header) ? listener_admits(lwip_ntohs(header->dest), lwip_ntohs(header->src))
+			      : ADMIT;
 
+	if (admission != ADMIT) {
+		turn_away(segment, admission);
+		return;
+	}
 	tcp_input(segment, &interface);
 	if (!tcp_active_pcbs)
 		return;
@@ -310,8 +404,7 @@ static APART void input_in_time_wait(struct connection *connection, struct pbuf 
 	const struct tcp_hdr *header = segment->payload;
 
 	/* A new connection may follow at once if it starts further on: RFC 1122, 4.2.2.13. */
-	if ((TCPH_FLAGS(header) & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
-	    TCP_SEQ_GT(lwip_ntohl(header->seqno), connection->pcb.rcv_nxt)) {
+	if (opens(header) && TCP_SEQ_GT(lwip_ntohl(header->seqno), connection->pcb.rcv_nxt)) {
 		tcp_abort(&connection->pcb);
 		input_for_listener(segment);
 		return;
@@ -331,7 +424,11 @@ static void input_for(struct connection *connection, struct pbuf *segment)
 	tcp_active_pcbs = NULL;
 	if (unlikely(tcp_tw_pcbs)) {
 		tcp_tw_pcbs = NULL;
-		connection_enter_stage(connection, &time_wait);
+		/* The next SYN for these ports must go to the instance that listens. */
+		if (connection->ended)
+			tcp_abort(&connection->pcb);
+		else
+			connection_enter_stage(connection, &time_wait);
 	}
 	connection_tell(connection);
 }

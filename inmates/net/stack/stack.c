@@ -13,7 +13,6 @@
 
 #include "stack.h"
 
-#define DHCP_PATIENCE_S		  30
 #define IPV6_MULTICAST_MAC_PREFIX 0x33 /* twice, then the group's last 4 bytes: RFC 2464, 7 */
 
 struct netif interface;
@@ -94,45 +93,18 @@ static err_t describe_interface(struct netif *netif)
 	return ERR_OK;
 }
 
-static int await_lease(void)
-{
-	uint64_t deadline_us = device_clock_us() + DHCP_PATIENCE_S * US_PER_S;
-
-	for (net_step(); !dhcp_supplied_address(&interface); net_step()) {
-		if (net_now_us() > deadline_us)
-			return net_complain(
-				ETIMEDOUT,
-				"no DHCP server answered in %d seconds; give the nic an address",
-				DHCP_PATIENCE_S);
-		device_sleep(HOUSEKEEPING_MS);
-	}
-	net_complain(0, "DHCP gave the address %s", ip4addr_ntoa(netif_ip4_addr(&interface)));
-	return 0;
-}
-
-int net_backend_open(struct net_options *options)
+int stack_start(unsigned int max_connections)
 {
 	static struct net_timer housekeeping = { .expired = keep_house };
-	int result = addresses_parse() ?: random_init();
-	bool leasing;
+	int result = random_init() ?: connections_init(max_connections);
 
-	result = result ?: connections_init(options->max_connections);
-	result = result ?: device_open(&device);
 	if (result)
 		return result;
-
 	lwip_init();
 	netif_add_noaddr(&interface, NULL, describe_interface, ethernet_input);
 	netif_set_default(&interface);
-	leasing = addresses_apply();
-	update_multicast_filter();
 	net_timer_start(&housekeeping, 0);
-	return leasing ? await_lease() : 0;
-}
-
-uint64_t net_backend_clock_us(void)
-{
-	return device_clock_us();
+	return 0;
 }
 
 u32_t sys_now(void)
@@ -164,10 +136,4 @@ void net_backend_flush(void)
 	if (connections_unflushed())
 		connections_flush();
 	device_flush();
-}
-
-void net_backend_sleep(int timeout_ms)
-{
-	if (!connections_have_news() && !connections_unflushed())
-		device_sleep(timeout_ms);
 }

@@ -14,6 +14,7 @@
 #include <lwip/prot/udp.h>
 
 #include "device.h"
+#include "extras.h"
 #include "hooks.h"
 
 #define likely(condition)   __builtin_expect(!!(condition), 1)
@@ -42,10 +43,10 @@ static inline in_addr_t own_ipv4(void)
 	return netif_ip4_addr(&interface)->addr;
 }
 
+/* stack.c. Once `device` is filled in; the interface has no address yet. */
+int stack_start(unsigned int max_connections);
+
 /* addresses.c */
-int addresses_parse(void);
-/* Returns whether DHCP has been started. */
-bool addresses_apply(void);
 void address_to_lwip(const struct net_address *from, ip_addr_t *to);
 void address_from_lwip(const ip_addr_t *ip, uint16_t port, struct net_address *to);
 /* Gives 0, or EADDRNOTAVAIL. */
@@ -60,6 +61,7 @@ struct packet *packet_of(struct pbuf *pbuf);
 
 /* random.c */
 int random_init(void);
+uint64_t siphash_2_4(const uint64_t key[2], const uint64_t *words, size_t count);
 
 /* input.c */
 void input_frame(struct packet *packet);

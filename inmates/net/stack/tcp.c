@@ -4,7 +4,8 @@
 
 #include "connection.h"
 
-#define INITIAL_WINDOW_SEGMENTS 10   /* RFC 6928 */
+#define INITIAL_WINDOW_SEGMENTS 10 /* RFC 6928 */
+#define FIN_LENGTH		1
 #define FIRST_EPHEMERAL_PORT	1024 /* RFC 6056, 3.2 */
 #define EPHEMERAL_PORTS		(UINT16_MAX + 1 - FIRST_EPHEMERAL_PORT)
 
@@ -19,6 +20,27 @@ struct net_listener *listener_of(const struct tcp_pcb *pcb)
 	while (container_of(link, struct net_listener, link)->pcb != pcb)
 		link = link->next;
 	return container_of(link, struct net_listener, link);
+}
+
+void net_listener_guard(struct net_listener *listener, net_gate *gate)
+{
+	listener->gate = gate;
+}
+
+enum admission listener_admits(uint16_t local_port, uint16_t remote_port)
+{
+	struct net_address local, peer;
+
+	for (struct link *link = listeners.next; link != &listeners; link = link->next) {
+		const struct net_listener *listener = container_of(link, struct net_listener, link);
+
+		if (!listener->gate || listener->pcb->local_port != local_port)
+			continue;
+		address_from_lwip(ip_current_dest_addr(), local_port, &local);
+		address_from_lwip(ip_current_src_addr(), remote_port, &peer);
+		return listener->gate(&local, &peer, listener->context);
+	}
+	return ADMIT;
 }
 
 void connection_post(struct connection *connection, enum news news)
@@ -144,6 +166,16 @@ static void tell_backlog(struct connection *connection)
 	reopen_window(connection, length);
 }
 
+/* Nobody will read it, and the peer should learn that: RFC 1122, 4.2.2.13. */
+static APART void turn_away_if_done(struct connection *connection, size_t length)
+{
+	if (length && connection->pcb.flags & TF_FIN &&
+	    net_unacknowledged(&connection->public) <= FIN_LENGTH) {
+		connection->ending = ENDING_ABORT;
+		connection_needs_flush(connection);
+	}
+}
+
 static void tell_arrived(struct connection *connection)
 {
 	for (struct pbuf *data = connection->arrived, *next; data; data = next) {
@@ -159,6 +191,7 @@ static void tell_arrived(struct connection *connection)
 		} else if (connection->handlers && data->len) {
 			add_to_backlog(connection, data);
 		} else {
+			turn_away_if_done(connection, data->len);
 			reopen_window(connection, data->len);
 		}
 		pbuf_free(data);
@@ -292,7 +325,9 @@ struct net_listener *net_listen(const struct net_address *local,
 	}
 	address_to_lwip(local, &ip);
 	error = address_check_local(&ip) ?: errno_from_lwip(tcp_bind(pcb, &ip, local->port));
-	*listener = (struct net_listener){ error ? NULL : tcp_listen(pcb), handlers, context, {} };
+	*listener = (struct net_listener){
+		error ? NULL : tcp_listen(pcb), handlers, context, NULL, {}
+	};
 	if (!listener->pcb) {
 		tcp_close(pcb);
 		free(listener);
@@ -333,7 +368,7 @@ static uint16_t free_port_towards(const ip_addr_t *ip, uint16_t port)
 	return 0;
 }
 
-static int start_connecting(struct tcp_pcb *pcb, const struct net_address *peer)
+static int start_connecting(struct tcp_pcb *pcb, uint16_t port, const struct net_address *peer)
 {
 	ip_addr_t ip;
 
@@ -348,14 +383,14 @@ static int start_connecting(struct tcp_pcb *pcb, const struct net_address *peer)
 	connections_read_clock();
 	pcb->tmr = tcp_ticks;
 	pcb->local_ip.type = ip.type;
-	pcb->local_port = free_port_towards(&ip, peer->port);
-	if (!pcb->local_port)
+	pcb->local_port = port ?: free_port_towards(&ip, peer->port);
+	if (!pcb->local_port || connection_find(&ip, peer->port, pcb->local_port))
 		return EADDRNOTAVAIL;
 	return errno_from_lwip(tcp_connect(pcb, &ip, peer->port, NULL));
 }
 
-struct net_connection *net_connect(const struct net_address *peer,
-				   const struct net_tcp_handlers *handlers, void *context)
+struct net_connection *net_connect_from(uint16_t port, const struct net_address *peer,
+					const struct net_tcp_handlers *handlers, void *context)
 {
 	struct tcp_pcb *pcb = tcp_new();
 	struct connection *connection;
@@ -364,7 +399,7 @@ struct net_connection *net_connect(const struct net_address *peer,
 	if (!pcb)
 		return null_with_errno(ENOMEM);
 	connection = container_of(pcb, struct connection, pcb);
-	error = connection_give(connection, handlers, context) ? start_connecting(pcb, peer)
+	error = connection_give(connection, handlers, context) ? start_connecting(pcb, port, peer)
 							       : EMFILE;
 	if (error) {
 		connection_take_back(connection);
@@ -373,6 +408,19 @@ struct net_connection *net_connect(const struct net_address *peer,
 	}
 	connection_register(connection);
 	return &connection->public;
+}
+
+struct net_connection *net_connect(const struct net_address *peer,
+				   const struct net_tcp_handlers *handlers, void *context)
+{
+	return net_connect_from(0, peer, handlers, context);
+}
+
+void net_local(const struct net_connection *connection, struct net_address *local)
+{
+	const struct tcp_pcb *pcb = &connection_of(connection)->pcb;
+
+	address_from_lwip(&pcb->local_ip, pcb->local_port, local);
 }
 
 void net_peer(const struct net_connection *connection, struct net_address *peer)

@@ -75,6 +75,7 @@ bool predict_input(struct connection *connection, struct packet *packet, struct 
 	pcb->tmr = tcp_ticks;
 	pcb->keep_cnt_sent = 0;
 	pcb->snd_wnd = SND_WND_SCALE(pcb, lwip_ntohs(header->wnd));
+	pcb->snd_wnd_max = LWIP_MAX(pcb->snd_wnd_max, pcb->snd_wnd);
 	pcb->snd_wl1 = pcb->rcv_nxt;
 	pcb->snd_wl2 = pcb->snd_nxt;
 	if (pcb->unacked)

@@ -72,15 +72,33 @@ static bool append_segment(struct connection *connection)
 	return true;
 }
 
-static HOT APART bool start_segment(struct connection *connection)
+static APART void await_room(struct connection *connection)
 {
-	if (likely(outgoing_has_room(connection) && append_segment(connection)))
-		return true;
 	if (connection->open && connection->alive && !connection->ending) {
 		connection->news |= NEWS_ROOM;
 		connection_watch_timers(connection);
 	}
+}
+
+static HOT APART bool start_segment(struct connection *connection)
+{
+	if (likely(outgoing_has_room(connection) && append_segment(connection)))
+		return true;
+	await_room(connection);
 	return false;
+}
+
+bool net_has_room(struct net_connection *connection)
+{
+	if (likely(outgoing_has_room(connection_of(connection))))
+		return true;
+	await_room(connection_of(connection));
+	return false;
+}
+
+size_t net_unacknowledged(const struct net_connection *connection)
+{
+	return bytes_queued(connection_of(connection));
 }
 
 void *net_reserve(struct net_connection *public_connection, size_t length)

@@ -21,7 +21,7 @@ static struct net_udp *endpoints;
 
 /* The datagram that is being handled. */
 static struct {
-	struct net_address sender;
+	struct net_address sender, destination;
 	struct packet *reusable; /* our reference, if a reply can take it the short way */
 } current;
 
@@ -39,6 +39,7 @@ bool udp_deliver(struct packet *packet, struct ipv4_frame *frame, size_t length)
 
 	current.sender.ip = net_ipv4_mapped(frame->ip.src.addr);
 	current.sender.port = lwip_ntohs(header->src);
+	current.destination.ip = net_ipv4_mapped(frame->ip.dest.addr);
 	current.reusable = packet;
 	packet->buffer.public = (struct net_buffer){ (uint8_t *)(header + 1), length - UDP_HLEN };
 	udp->received(udp, &packet->buffer.public, &current.sender, udp->context);
@@ -60,9 +61,15 @@ static void receive_from_lwip(void *argument, UNUSED struct udp_pcb *pcb, struct
 		buffer = &packet_of(pbuf)->buffer;
 	buffer->public = (struct net_buffer){ pbuf->payload, pbuf->len };
 	address_from_lwip(ip, port, &current.sender);
+	address_from_lwip(ip_current_dest_addr(), 0, &current.destination);
 	if (!pbuf->next)
 		udp->received(udp, &buffer->public, &current.sender, udp->context);
 	pbuf_free(pbuf);
+}
+
+const struct in6_addr *net_udp_destination(void)
+{
+	return &current.destination.ip;
 }
 
 struct net_udp *net_udp_open(const struct net_address *local, net_udp_handler *received,
