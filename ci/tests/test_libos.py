@@ -61,7 +61,7 @@ def test_calls_do_what_they_do_on_linux(machine):
     ("libos-probe", "crash 0x18", 139, [r"signal 11 \(SIGSEGV\) at 0x4\w+, address 0x18$"]),
     ("libos-probe", "overcommit", 137, ["used up the cell's memory"]),
     ("libos-probe", "it's", 126, ["arguments: a quote is not closed"]),
-    ("/usr/bin/jq", "", 126, ["jq is dynamically linked"]),
+    ("/usr/bin/jq", "-n 6*7", 0, ["42"]),
 ])
 def test_how_a_program_ends(machine, image, arguments, status, said):
     cell = run_program(machine, image, arguments, memory="32M")

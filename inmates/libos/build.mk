@@ -69,7 +69,14 @@ $(LIBOS_TEST_IMAGES):
 	$(call step,LD)
 	$(Q)$(CC) -static -s -o $@ $^ $(LIBOS_TEST_LIBS)
 
-TEST_IMAGES += $(LIBOS_TEST_IMAGES)
+$(BUILD)/test-images/libos-conformance-dynamic: \
+		$(call libos_test_objects,$(wildcard $(LIBOS)/tests/conformance/*.c))
+	$(call step,LD)
+	$(Q)$(CC) -s -o $@ $^
+
+TEST_IMAGES += $(LIBOS_TEST_IMAGES) $(BUILD)/test-images/libos-conformance-dynamic
+# The C library opens this itself, so nothing shows that a program needs it.
+ROOT_FILES += $(foreach path,/usr/lib/x86_64-linux-gnu/libgcc_s.so.1,$(path):$(path))
 
 # Two use DPDK. One is its own example, as it is in Debian's source package.
 

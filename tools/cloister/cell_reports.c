@@ -39,6 +39,10 @@ static void report_settings(struct report *report, const struct config *config)
 	report_texts(report, "environment",
 		     &(struct buffer){ .data = (void *)config->environment,
 				       .size = config->environment_size });
+	report_texts(report, "files",
+		     &(struct buffer){ .data = (void *)config->files, .size = config->files_size });
+	if (config->all_cpus)
+		report_flag(report, "all_cpus", true);
 	report_text(report, "kernel", config->kernel);
 	report_nodes(report, config);
 	report_flag(report, "share_cores", config->share_cores);

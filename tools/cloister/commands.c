@@ -58,8 +58,8 @@ const struct command commands[] = {
 			"  };\n\n"
 			"A core cell also takes kernel = \"core-kernel-rt\"; and, for a node that differs,\n"
 			"node1 { kernel = ...; image = ...; arguments = ...; };\n"
-			"A dataplane cell is a core cell that runs a static Linux program, and also takes\n"
-			"environment = \"NAME=VALUE\", ...;\n",
+			"A dataplane cell is a core cell that runs a Linux program, and also takes\n"
+			"environment = \"NAME=VALUE\", ...;  files = \"PATH\", \"PATH:/IN/CELL\", ...;  all-cpus;\n",
 	},
 	{
 		.group = "cell",

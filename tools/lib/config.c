@@ -202,6 +202,11 @@ static bool read_environment(struct config *config, struct value value, struct e
 	return true;
 }
 
+static bool read_all_cpus(struct config *config, struct value value, struct error *error)
+{
+	return value_to_flag(value, &config->all_cpus, error);
+}
+
 static bool read_sealed(struct config *config, struct value value, struct error *error)
 {
 	return value_to_flag(value, &config->sealed, error);
@@ -286,6 +291,11 @@ static void write_environment(const struct config *config, struct buffer *value)
 		buffer_append(value, config->environment, config->environment_size);
 }
 
+static void write_all_cpus(const struct config *config, struct buffer *value)
+{
+	put_flag(value, config->all_cpus);
+}
+
 static void write_sealed(const struct config *config, struct buffer *value)
 {
 	put_flag(value, config->sealed);
@@ -308,6 +318,8 @@ static const struct property {
 	{ "initrd", read_initrd, write_initrd },
 	{ "arguments", read_arguments, write_arguments },
 	{ "environment", read_environment, write_environment },
+	{ "files", read_files, write_files },
+	{ "all-cpus", read_all_cpus, write_all_cpus },
 	{ "sealed", read_sealed, write_sealed },
 	{ "kernel", read_kernel, write_kernel },
 	{ "devices", read_devices, write_devices },
@@ -398,6 +410,9 @@ static bool check_whole(struct config *config, struct error *error)
 			config->devices.storages[0].name);
 	if (config->environment_size && config->kind != KIND_DATAPLANE)
 		return fail(error, "environment: only a dataplane cell's program has one");
+	if ((config->files_size || config->all_cpus) && config->kind != KIND_DATAPLANE)
+		return fail(error, "%s: this is only for a dataplane cell's program",
+			    config->all_cpus ? "all-cpus" : "files");
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
 	return node_config_check(config, error);
@@ -490,6 +505,8 @@ static bool resolve(struct config *config, const char *path, struct error *error
 	path_folder(path, folder);
 	if (!image_resolve(config->initrd, folder, error))
 		return fail_in(error, "initrd");
+	if (!files_resolve(config, folder, error))
+		return fail_in(error, "files");
 	if (!program_resolve(config, folder, error))
 		return fail_in(error, "image");
 	if (!node_config_resolve(config, folder, error))

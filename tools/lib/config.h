@@ -39,6 +39,9 @@ struct config {
 	char arguments[ARGUMENTS_SIZE];
 	char environment[ARGUMENTS_SIZE]; /* strings, one after the other */
 	size_t environment_size;
+	char files[ARGUMENTS_SIZE]; /* likewise, each SOURCE or SOURCE:DESTINATION */
+	size_t files_size;
+	bool all_cpus;
 	char kernel[PATH_MAX];
 	struct node_config nodes;
 	struct device_config devices;
@@ -52,6 +55,16 @@ void config_to_tree(const struct config *config, struct buffer *tree);
 const char *kind_name(enum cell_kind kind);
 /* Copies a text into one of the config's, unless it is too long. */
 bool config_set_text(char *field, size_t size, const char *text, struct error *error);
+
+struct file_entry {
+	char source[PATH_MAX], destination[PATH_MAX]; /* the second is empty for the same path */
+};
+
+struct file_entry file_entry_parse(const char *text);
+bool read_files(struct config *config, struct value value, struct error *error);
+void write_files(const struct config *config, struct buffer *value);
+/* Makes the sources absolute. */
+bool files_resolve(struct config *config, const char *folder, struct error *error);
 
 static inline bool kind_has_nodes(enum cell_kind kind)
 {

@@ -8,6 +8,7 @@
 
 #include "boot.h"
 #include "cpio.h"
+#include "gather.h"
 #include "units.h"
 
 #define LIBOS_IMAGE	"libos"
@@ -112,7 +113,24 @@ static bool add_program_file(struct boot *boot, const char *name, struct error *
 	return add_program(boot, name, ".", command_line, error);
 }
 
-static bool load_program(struct boot *boot, uint32_t node, struct error *error)
+/* A program that cannot be read is reported when it is added as a file. */
+static bool has_needs(const struct boot *boot, const char *name)
+{
+	struct image file = cpio_find(&boot->initrd, name);
+	struct error ignored;
+	bool needs;
+
+	if (boot->config->kind != KIND_DATAPLANE)
+		return false;
+	if (file.bytes)
+		return program_has_needs(&file);
+	needs = image_open(name, &file, &ignored) && program_has_needs(&file);
+	image_close(&file);
+	return needs;
+}
+
+static bool load_program(struct boot *boot, struct gathering *gathering, uint32_t node,
+			 struct error *error)
 {
 	const char *name = node_setting(boot->config, node, NODE_IMAGE);
 
@@ -121,8 +139,47 @@ static bool load_program(struct boot *boot, uint32_t node, struct error *error)
 			error,
 			"node %u has no program; set this property, or name one to \"cloister cell load\"",
 			node);
-	return first_with(boot->config, node, NODE_IMAGE) < node ||
-	       cpio_holds(&boot->initrd, name) || add_program_file(boot, name, error);
+	if (first_with(boot->config, node, NODE_IMAGE) < node)
+		return true;
+	if (has_needs(boot, name))
+		return gather_program(gathering, name, error);
+	return cpio_holds(&boot->initrd, name) || add_program_file(boot, name, error);
+}
+
+static bool load_nodes(struct boot *boot, struct gathering *gathering, struct error *error)
+{
+	for (uint32_t node = 0; node < boot->core.node_count; node++) {
+		if (!load_kernel(boot, node, error))
+			return fail_in(error, "kernel");
+		if (!load_program(boot, gathering, node, error))
+			return fail_in(error, "image");
+		add_node_module(boot, node);
+	}
+	return true;
+}
+
+/* A static program stays on its node unless it asks, since DPDK's would poll on every CPU. */
+static bool spans_nodes(const struct config *config, bool is_static)
+{
+	for (uint32_t node = 1; node < config->cpu_count; node++)
+		if (config->nodes.listed[node])
+			return false;
+	return config->cpu_count > 1 && (config->all_cpus || !is_static);
+}
+
+static bool load_contents(struct boot *boot, struct gathering *gathering, struct error *error)
+{
+	if (!load_nodes(boot, gathering, error))
+		return false;
+	if (spans_nodes(boot->config, !gathering->examined))
+		add_module(boot, "", 1, CLOISTER_POOL_MODULE);
+	if (!gathering->examined && !boot->config->files_size)
+		return true;
+	if (!gather_files(gathering, error))
+		return fail_in(error, "files");
+	add_module(boot, gathering->archive.data, gathering->archive.size,
+		   CLOISTER_GATHERED_MODULE);
+	return true;
 }
 
 static bool load_initrd(struct boot *boot, struct error *error)
@@ -165,7 +222,9 @@ static bool claim_memory(struct boot *boot, struct error *error)
 
 bool core_boot_load(struct boot *boot, struct error *error)
 {
+	struct gathering gathering = { .config = boot->config, .initrd = &boot->initrd };
 	struct core_boot *core = &boot->core;
+	bool done;
 
 	core->node_count = boot->config->cpu_count;
 	core->start = cloister_slots_end(core->node_count);
@@ -175,14 +234,9 @@ bool core_boot_load(struct boot *boot, struct error *error)
 	if (boot->config->kind == KIND_DATAPLANE &&
 	    !add_program(boot, LIBOS_IMAGE, IMAGE_FOLDER, CLOISTER_LIBOS_MODULE, error))
 		return false;
-	for (uint32_t node = 0; node < core->node_count; node++) {
-		if (!load_kernel(boot, node, error))
-			return fail_in(error, "kernel");
-		if (!load_program(boot, node, error))
-			return fail_in(error, "image");
-		add_node_module(boot, node);
-	}
-	return claim_memory(boot, error);
+	done = load_contents(boot, &gathering, error);
+	gathering_free(&gathering);
+	return done && claim_memory(boot, error);
 }
 
 void core_boot_free(struct core_boot *core)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The format is in Linux's Documentation/driver-api/early-userspace/buffer-format.rst. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cpio.h"
 
@@ -25,6 +25,7 @@ _Static_assert(sizeof(struct header) == 110, "newc");
 struct member {
 	const char *name;
 	uint64_t mode;
+	struct image file;
 	uint64_t next; /* the offset of the one after it */
 };
 
@@ -62,6 +63,7 @@ static bool advance(const struct image *archive, struct member *member)
 		return false;
 	name_end = member->next + sizeof(*header) + name_size;
 	member->name = (const char *)(header + 1);
+	member->file = (struct image){ archive->bytes + roundup(name_end, ALIGNMENT), file_size };
 	member->next = roundup(roundup(name_end, ALIGNMENT) + file_size, ALIGNMENT);
 	return name_size && member->next <= archive->size && !member->name[name_size - 1];
 }
@@ -87,12 +89,38 @@ static const char *without_root(const char *name)
 	return name;
 }
 
-bool cpio_holds(const struct image *archive, const char *name)
+struct image cpio_find(const struct image *archive, const char *name)
 {
 	struct member member = { 0 };
 
 	while (advance(archive, &member) && strcmp(member.name, TRAILER) != 0)
 		if (S_ISREG(member.mode) && !strcmp(without_root(member.name), without_root(name)))
-			return true;
-	return false;
+			return member.file;
+	return (struct image){ 0 };
+}
+
+bool cpio_holds(const struct image *archive, const char *name)
+{
+	return cpio_find(archive, name).bytes;
+}
+
+static void append_padded(struct buffer *archive, const void *bytes, size_t size)
+{
+	static const char padding[ALIGNMENT];
+
+	buffer_append(archive, bytes, size);
+	buffer_append(archive, padding, -archive->size % ALIGNMENT);
+}
+
+void cpio_append(struct buffer *archive, const char *name, const struct stat *status,
+		 const void *bytes, size_t size)
+{
+	char header[sizeof(struct header) + 1];
+
+	snprintf(header, sizeof(header), MAGIC "%08x%08x%016x%08x%08x%08x%032x%08x%08x", 0,
+		 status->st_mode, 0, 1, (uint32_t)status->st_mtime, (uint32_t)size, 0,
+		 (uint32_t)strlen(name) + 1, 0);
+	buffer_append_string(archive, header);
+	append_padded(archive, name, strlen(name) + 1);
+	append_padded(archive, bytes, size);
 }

@@ -173,6 +173,11 @@ bool node_config_check(const struct config *config, struct error *error)
 		if (config->nodes.listed[node] && !has_nodes)
 			return fail(error, "%s: only a core cell has nodes; set kind = \"core\"",
 				    node_name(node).text);
+		if (config->nodes.listed[node] && node && config->all_cpus)
+			return fail(
+				error,
+				"all-cpus: one program cannot have every CPU while %s runs its own; keep one of them",
+				node_name(node).text);
 		if (config->nodes.listed[node] && node >= config->cpu_count)
 			return fail(
 				error,

@@ -78,7 +78,8 @@ static const struct newc_header *read_entry(struct file archive, uint64_t *posit
 
 	*entry = (struct archive_entry){ without_root(&bytes[name]),
 					 field(header->mode),
-					 { &bytes[data], field(header->size) } };
+					 { &bytes[data], field(header->size) },
+					 field(header->time) };
 	*position = padded(data + entry->file.size);
 	return header;
 }

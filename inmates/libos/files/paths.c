@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The calls that take a path. The program is root, so no permission stands in its way. */
+/* The calls that take a path. Whoever the program has become, no permission stands in its way. */
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
@@ -349,23 +349,11 @@ long sys_fchdir(int descriptor)
 
 long sys_getcwd(char *buffer, size_t size)
 {
-	char path[PATH_MAX], *const end = path + sizeof(path), *start = end - 1;
+	char room[PATH_MAX];
+	long length = inode_path(working_folder, room);
 
-	*start = 0;
-	for (const struct inode *at = working_folder; at != at->parent; at = at->parent) {
-		size_t length = strlen(at->name);
-
-		if (!at->parent)
-			return -ENOENT;
-		if (length >= (size_t)(start - path))
-			return -ENAMETOOLONG;
-		start = memcpy(start - length, at->name, length);
-		*--start = '/';
-	}
-	if (!*start)
-		*--start = '/';
-	if ((size_t)(end - start) > size)
-		return -ERANGE;
-	memcpy(buffer, start, end - start);
-	return end - start;
+	if (length < 0 || (size_t)length > size)
+		return length < 0 ? length : -ERANGE;
+	memcpy(buffer, room + PATH_MAX - length, length);
+	return length;
 }

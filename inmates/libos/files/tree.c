@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Inodes, their names, and the walk along a path. */
 #include "files/tree.h"
+#include "time/clocks.h"
 
 #define MAX_LINKS   16 /* followed in one path */
 #define FOLDER_MODE (S_IFDIR | 0755)
@@ -183,6 +184,26 @@ long tree_find(int base, const char *path, bool follow, struct place *place)
 	return start ? walk(start, path, follow, place, &(struct walk){ 0 }) : -ENOTDIR;
 }
 
+long inode_path(const struct inode *inode, char room[PATH_MAX])
+{
+	char *start = room + PATH_MAX - 1;
+
+	*start = 0;
+	for (const struct inode *at = inode; at != at->parent; at = at->parent) {
+		size_t length = at->parent ? strlen(at->name) : 0;
+
+		if (!at->parent)
+			return -ENOENT;
+		if (length >= (size_t)(start - room))
+			return -ENAMETOOLONG;
+		start = memcpy(start - length, at->name, length);
+		*--start = '/';
+	}
+	if (!*start)
+		*--start = '/';
+	return room + PATH_MAX - start;
+}
+
 /* Returns what is there if that is a folder, which is never replaced. */
 static struct inode *make_way(const char *path, struct place *place)
 {
@@ -210,26 +231,28 @@ struct inode *tree_add(mode_t mode, const char *pattern, ...)
 	return place.inode;
 }
 
-void tree_add_original(const char *path, uint32_t mode, struct bytes data)
+void tree_add_original(const char *path, uint32_t mode, struct bytes data, uint32_t modified)
 {
 	struct place place;
 
 	if (S_ISLNK(mode) && !make_way(path, &place)) {
 		needed(tree_create_link(&place, (const char *)data.start, data.size));
-	} else if (S_ISDIR(mode)) {
-		tree_add(mode, "%s", path);
+	} else if (S_ISDIR(mode)) { /* a link to a folder will do, as /lib often is */
+		if (tree_find(AT_FDCWD, path, true, &place) || !S_ISDIR(place.inode->mode))
+			tree_add(mode, "%s", path);
 	} else if (S_ISREG(mode)) {
-		struct contents *contents = tree_add(mode, "%s", path)->contents;
+		struct inode *inode = tree_add(mode, "%s", path);
 
-		contents->original = data.start;
-		contents->size = contents->original_size = data.size;
+		inode->contents->original = data.start;
+		inode->contents->size = inode->contents->original_size = data.size;
+		inode->modified = modified * NANOSECONDS ?: inode->modified;
 	}
 }
 
 void tree_add_link(const char *path, const char *target)
 {
 	tree_add_original(path, LINK_MODE,
-			  (struct bytes){ (const uint8_t *)target, strlen(target) });
+			  (struct bytes){ (const uint8_t *)target, strlen(target) }, 0);
 }
 
 struct contents *tree_add_text(const char *folder, const char *name)
@@ -260,6 +283,8 @@ void tree_init(void)
 	root->references++;
 	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/tmp");
 	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/dev/shm");
+	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/var/tmp");
+	tree_add(FOLDER_MODE, "/var/log");
 	tree_add(FOLDER_MODE, "/run");
 	tree_add_link("/var/run", "/run");
 	tree_add(FOLDER_MODE, HUGE_PAGE_FOLDER)->large = true;

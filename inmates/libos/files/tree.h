@@ -13,6 +13,8 @@
 struct inode {
 	unsigned int references; /* its name is one */
 	mode_t mode;
+	uid_t user;
+	gid_t group;
 	uint64_t number;
 	uint64_t modified;
 	char *name;
@@ -54,6 +56,8 @@ struct inode *tree_create_link(const struct place *place, const char *target, si
 /* Moves it there, in place of what was there. */
 bool tree_rename(struct inode *inode, const struct place *place);
 void tree_remove(struct inode *inode);
+/* Writes the path into the end of `room`, and returns its length with the terminator. */
+long inode_path(const struct inode *inode, char room[PATH_MAX]);
 /* Returns a descriptor. */
 long inode_open(struct inode *inode, int flags);
 long inode_resize(struct inode *inode, uint64_t size);
@@ -61,7 +65,8 @@ void inode_unlock(struct file *file);
 
 /* For the start. These make the folders on the way, replace what is there, and cannot fail. */
 struct inode *tree_add(mode_t mode, const char *pattern, ...) PRINTF_LIKE(2, 3);
-void tree_add_original(const char *path, uint32_t mode, struct bytes data);
+/* `modified` is in seconds since 1970, or 0 for now. */
+void tree_add_original(const char *path, uint32_t mode, struct bytes data, uint32_t modified);
 void tree_add_link(const char *path, const char *target);
 /* Returns the contents of a new read-only file. */
 struct contents *tree_add_text(const char *folder, const char *name);

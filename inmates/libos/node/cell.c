@@ -35,13 +35,18 @@ const void *node_config(void)
 	return module_find(CLOISTER_CONFIG_MODULE, 0).bytes;
 }
 
-void node_for_each_initrd_entry(void (*visit)(const char *name, uint32_t mode, struct bytes data))
+void node_for_each_file(void (*visit)(const char *name, uint32_t mode, struct bytes data,
+				      uint32_t modified))
 {
-	struct file archive = module_find(CLOISTER_INITRD_MODULE, 0);
+	static const char *const modules[] = { CLOISTER_GATHERED_MODULE, CLOISTER_INITRD_MODULE };
 	struct archive_entry entry;
 
-	for (uint64_t position = 0; archive.bytes && archive_next(archive, &position, &entry);)
-		visit(entry.name, entry.mode, bytes_of(entry.file));
+	for (size_t index = 0; index < COUNT_OF(modules); index++) {
+		struct file archive = module_find(modules[index], 0);
+
+		for (uint64_t at = 0; archive.bytes && archive_next(archive, &at, &entry);)
+			visit(entry.name, entry.mode, bytes_of(entry.file), entry.modified);
+	}
 }
 
 void node_print(const char *text, size_t size)

@@ -29,7 +29,9 @@ const char *node_arguments(void);
 /* The file that `image` names, unless it is in the initrd. */
 struct bytes node_image(void);
 const void *node_config(void);
-void node_for_each_initrd_entry(void (*visit)(const char *name, uint32_t mode, struct bytes data));
+/* What root has gathered, and then the initrd. The time is in seconds since 1970. */
+void node_for_each_file(void (*visit)(const char *name, uint32_t mode, struct bytes data,
+				      uint32_t modified));
 
 void node_print(const char *text, size_t size);
 _Noreturn void node_exit(int status);

@@ -1,38 +1,38 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Checks and maps an ELF executable. */
-#include <elf.h>
-
 #include "memory/space.h"
 #include "program/program.h"
-
-static const Elf64_Phdr *segments_of(const Elf64_Ehdr *header)
-{
-	return (const void *)((const char *)header + header->e_phoff);
-}
 
 static bool lies_within(uint64_t start, uint64_t size, uint64_t limit)
 {
 	return start <= limit && size <= limit - start;
 }
 
-static uintptr_t base_of(const Elf64_Ehdr *header)
+static Elf64_Phdr segment_of(const struct executable *executable, unsigned int index)
 {
-	return header->e_type == ET_DYN ? MOVABLE_IMAGE : 0;
+	Elf64_Phdr segment;
+
+	contents_read(executable->contents, executable->header.e_phoff + index * sizeof(segment),
+		      &segment, sizeof(segment));
+	return segment;
 }
 
-static const char *segment_flaw(const Elf64_Phdr *segment, uintptr_t base, uint64_t file_size)
+static const char *segment_flaw(const struct executable *executable, const Elf64_Phdr *segment)
 {
-	if (segment->p_type == PT_INTERP)
-		return "is dynamically linked; link it with -static";
-	if (segment->p_type != PT_LOAD)
+	bool movable = executable->header.e_type == ET_DYN;
+
+	if (segment->p_type != PT_LOAD && segment->p_type != PT_INTERP)
 		return NULL;
-	if (!lies_within(segment->p_offset, segment->p_filesz, file_size))
+	if (!lies_within(segment->p_offset, segment->p_filesz, executable->contents->size))
 		return "is truncated";
+	if (segment->p_type == PT_INTERP)
+		return segment->p_filesz > PATH_MAX ? "has a damaged program header" : NULL;
 	if (segment->p_filesz > segment->p_memsz ||
 	    (segment->p_vaddr - segment->p_offset) % FRAME_SIZE)
 		return "has a damaged program header";
-	if (!lies_within(segment->p_vaddr, segment->p_memsz, BREAK_START - base) ||
-	    base + segment->p_vaddr < SPACE_START)
+	if (!lies_within(segment->p_vaddr, segment->p_memsz,
+			 movable ? BREAK_START - MOVABLE_IMAGE : BREAK_START) ||
+	    (!movable && segment->p_vaddr < SPACE_START))
 		return "is not a Linux program: it is linked at addresses that those do not use";
 	if (segment->p_flags & PF_W && segment->p_flags & PF_X)
 		return "has a segment that is both writable and executable";
@@ -41,38 +41,41 @@ static const char *segment_flaw(const Elf64_Phdr *segment, uintptr_t base, uint6
 	return NULL;
 }
 
-const char *executable_flaw(struct bytes file)
+const char *executable_read(struct contents *contents, struct executable *executable)
 {
-	Elf64_Ehdr header;
-	const char *flaw = NULL;
+	const Elf64_Ehdr *header = &executable->header;
 
-	if (file.size < sizeof(header) || memcmp(file.start, ELFMAG, SELFMAG) != 0)
+	*executable = (struct executable){ .contents = contents };
+	contents_read(contents, 0, &executable->header, sizeof(*header));
+	if (contents->size < sizeof(*header) || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
 		return "is not an ELF executable";
-	memcpy(&header, file.start, sizeof(header));
-	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
 		return "is not built for x86-64";
-	if ((header.e_type != ET_EXEC && header.e_type != ET_DYN) || !header.e_entry ||
-	    header.e_phentsize != sizeof(Elf64_Phdr))
+	if ((header->e_type != ET_EXEC && header->e_type != ET_DYN) || !header->e_entry ||
+	    header->e_phentsize != sizeof(Elf64_Phdr))
 		return "is not an executable";
-	if (!lies_within(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr), file.size))
+	if (!lies_within(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr), contents->size))
 		return "is truncated";
-	for (unsigned int index = 0; !flaw && index < header.e_phnum; index++) {
-		Elf64_Phdr segment; /* an archive aligns its files to four bytes only */
+	for (unsigned int index = 0; index < header->e_phnum; index++) {
+		Elf64_Phdr segment = segment_of(executable, index);
+		const char *flaw = segment_flaw(executable, &segment);
 
-		memcpy(&segment, file.start + header.e_phoff + index * sizeof(segment),
-		       sizeof(segment));
-		flaw = segment_flaw(&segment, base_of(&header), file.size);
+		if (flaw)
+			return flaw;
+		if (segment.p_type == PT_INTERP)
+			executable->interpreter = segment;
+		if (segment.p_type == PT_LOAD)
+			executable->size = MAX(executable->size, segment.p_vaddr + segment.p_memsz);
 	}
-	return flaw;
+	return NULL;
 }
 
-static void add_region(struct region region)
+static long add_region(struct region region)
 {
-	if (region.start < region.end && space_add(&region))
-		needed(NULL);
+	return region.start < region.end ? space_add(&region) : 0;
 }
 
-static void map_segment(struct contents *contents, const Elf64_Phdr *segment, uintptr_t base)
+static long map_segment(struct contents *contents, const Elf64_Phdr *segment, uintptr_t base)
 {
 	uintptr_t start = base + segment->p_vaddr, file_end = start + segment->p_filesz;
 	struct region region = {
@@ -83,33 +86,33 @@ static void map_segment(struct contents *contents, const Elf64_Phdr *segment, ui
 		.contents = contents,
 		.offset = align_down(segment->p_offset, FRAME_SIZE),
 	};
+	long result = add_region(region) ?: space_populate(region.start, region.end);
 
-	add_region(region);
-	if (space_populate(region.start, region.end))
-		needed(NULL);
-	if (segment->p_filesz == segment->p_memsz)
-		return;
+	if (result || segment->p_filesz == segment->p_memsz)
+		return result;
 	memset((void *)file_end, 0, region.end - file_end);
-	add_region((struct region){ .start = region.end,
-				    .end = align_up(start + segment->p_memsz, FRAME_SIZE),
-				    .protection = region.protection });
+	return add_region((struct region){ .start = region.end,
+					   .end = align_up(start + segment->p_memsz, FRAME_SIZE),
+					   .protection = region.protection });
 }
 
-struct executable executable_map(struct contents *contents)
+long executable_map(struct executable *executable, uintptr_t from)
 {
-	const Elf64_Ehdr *header = (const void *)contents->original;
-	const Elf64_Phdr *segments = segments_of(header);
-	uintptr_t base = base_of(header);
-	struct executable executable = { base + header->e_entry, 0, header->e_phnum };
+	const Elf64_Ehdr *header = &executable->header;
+	long result = 0;
 
-	for (const Elf64_Phdr *segment = segments; segment < segments + header->e_phnum;
-	     segment++) {
-		if (segment->p_type != PT_LOAD)
+	if (header->e_type == ET_DYN)
+		executable->base = regions_find_gap(from, executable->size, LARGE_SIZE);
+	executable->entry = executable->base + header->e_entry;
+	for (unsigned int index = 0; !result && index < header->e_phnum; index++) {
+		Elf64_Phdr segment = segment_of(executable, index);
+
+		if (segment.p_type != PT_LOAD)
 			continue;
-		map_segment(contents, segment, base);
-		if (header->e_phoff - segment->p_offset < segment->p_filesz)
-			executable.headers =
-				base + segment->p_vaddr + (header->e_phoff - segment->p_offset);
+		result = map_segment(executable->contents, &segment, executable->base);
+		if (header->e_phoff - segment.p_offset < segment.p_filesz)
+			executable->headers = executable->base + segment.p_vaddr +
+					      (header->e_phoff - segment.p_offset);
 	}
-	return executable;
+	return result;
 }

@@ -37,34 +37,22 @@ static void split_arguments(const char *name, const char *arguments)
 		program_words.size += strlen(text + program_words.size) + 1;
 }
 
-static struct contents *find_image(const char *name)
-{
-	struct place place;
-	const char *flaw;
-
-	if (node_image().start)
-		tree_add_original(name, PROGRAM_MODE, node_image());
-	if (tree_find(AT_FDCWD, name, true, &place) || !S_ISREG(place.inode->mode) ||
-	    !place.inode->contents)
-		give_up("%s is no file of the initrd", name);
-	flaw = executable_flaw((struct bytes){ place.inode->contents->original,
-					       place.inode->contents->original_size });
-	if (flaw)
-		give_up("%s %s", name, flaw);
-	return place.inode->contents;
-}
-
 static _Noreturn void start_program(const char *name, const void *config)
 {
-	struct executable executable = executable_map(find_image(name));
-	struct strings environment = environment_build(config);
+	struct launch launch = { program_words, environment_build(config) };
 	struct thread *thread = needed(thread_create());
 	const char *slash = strrchr(name, '/');
 
+	if (node_image().start)
+		tree_add_original(name, PROGRAM_MODE, node_image(), 0);
+	if (launch_prepare(&launch, name))
+		give_up("%s", launch.flaw);
+	if (launch_map(&launch, &thread->registers))
+		needed(NULL);
+	program_words = launch.words;
+	procfs_init(launch.file);
 	format_string(thread->name, sizeof(thread->name), "%s", slash ? slash + 1 : name);
-	thread->registers.rip = executable.entry;
-	thread->registers.rsp = stack_build(&executable, &environment);
-	heap_give(environment.text);
+	heap_give(launch.environment.text);
 	thread_run_first(thread);
 }
 
@@ -83,8 +71,7 @@ int main(void)
 	split_arguments(name, node_arguments());
 
 	tree_init();
-	node_for_each_initrd_entry(tree_add_original);
-	procfs_init(name);
+	node_for_each_file(tree_add_original);
 	devices_init();
 	start_program(name, config);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The calls that ask about the process and the machine. The program is root, and alone. */
+/* The calls that ask about the process and the machine. */
 #include <linux/mempolicy.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -25,22 +25,18 @@ long sys_getppid(void)
 	return PARENT_ID;
 }
 
-long sys_getuid(void)
-{
-	return 0;
-}
-
 long sys_getpgrp(void) __attribute__((alias("sys_getpid")));
 long sys_getpgid(void) __attribute__((alias("sys_getpid")));
 long sys_getsid(void) __attribute__((alias("sys_getpid")));
-long sys_geteuid(void) __attribute__((alias("sys_getuid")));
-long sys_getgid(void) __attribute__((alias("sys_getuid")));
-long sys_getegid(void) __attribute__((alias("sys_getuid")));
-long sys_getgroups(void) __attribute__((alias("sys_getuid")));
 
 long sys_getpriority(void)
 {
 	return NICE_ZERO;
+}
+
+long sys_setpriority(void)
+{
+	return 0;
 }
 
 long sys_wait4(void)

@@ -13,6 +13,21 @@
 /* So that a program which takes every huge page can still have a heap. */
 #define SPARE_PAGES 2
 
+/* What servers look at before they start. */
+static const struct {
+	const char *path, *text;
+} settings[] = {
+	{ "proc/sys/fs/file-max", "1048576" },
+	{ "proc/sys/fs/nr_open", "1048576" },
+	{ "proc/sys/kernel/ngroups_max", "65536" },
+	{ "proc/sys/kernel/randomize_va_space", "0" },
+	{ "proc/sys/net/core/somaxconn", "4096" },
+	{ "proc/sys/vm/overcommit_memory", "1" },
+	{ "proc/loadavg", "0.00 0.00 0.00 1/1 2" },
+	{ "sys/kernel/mm/transparent_hugepage/enabled", "always madvise [never]" },
+	{ "sys/devices/system/clocksource/clocksource0/current_clocksource", "tsc" },
+};
+
 static uint64_t huge_pages(void)
 {
 	uint64_t free = frames_free_large_pages();
@@ -114,12 +129,11 @@ static void add_topology(void)
 		    node_tsc_khz() / 1000, node_tsc_khz() % 1000);
 }
 
-static void add_self(const char *image_path)
+static void add_self(const struct inode *program)
 {
 	char path[PATH_MAX];
 
-	format_string(path, sizeof(path), "%s%s", *image_path == '/' ? "" : "/", image_path);
-	tree_add_link("/proc/self/exe", path);
+	tree_add_link("/proc/self/exe", path + PATH_MAX - inode_path(program, path));
 	contents_write(tree_add_text("/proc/self", "cmdline"), 0, program_words.text,
 		       program_words.size);
 	tree_add(GENERATED_MODE, "/proc/self/status")->show = show_status;
@@ -129,9 +143,9 @@ static void add_self(const char *image_path)
 	tree_add_link(path, "self");
 }
 
-void procfs_init(const char *image_path)
+void procfs_init(const struct inode *program)
 {
-	add_self(image_path);
+	add_self(program);
 	add_topology();
 	add_huge_pages("/sys/kernel/mm" HUGE_PAGES);
 	add_huge_pages(NODES "/node0" HUGE_PAGES);
@@ -139,5 +153,6 @@ void procfs_init(const char *image_path)
 	text_append(tree_add_text("/proc", "mounts"),
 		    "rootfs / tmpfs rw 0 0\nhugetlbfs %s hugetlbfs rw,pagesize=2M 0 0\n",
 		    HUGE_PAGE_FOLDER);
-	text_append(tree_add_text("/proc/sys/kernel", "randomize_va_space"), "0\n");
+	for (size_t index = 0; index < COUNT_OF(settings); index++)
+		text_append(tree_add_text("", settings[index].path), "%s\n", settings[index].text);
 }

@@ -3,6 +3,8 @@
 #ifndef LIBOS_PROGRAM_H
 #define LIBOS_PROGRAM_H
 
+#include <elf.h>
+
 #include "node/node.h"
 
 /* Strings, each with its terminator, one after the other. */
@@ -12,26 +14,42 @@ struct strings {
 	size_t count;
 };
 
+struct contents;
+struct inode;
+
 struct executable {
-	uintptr_t entry;
-	uintptr_t headers; /* where its program headers are mapped */
-	unsigned int header_count;
+	struct contents *contents;
+	Elf64_Ehdr header;
+	Elf64_Phdr interpreter; /* all zeroes if it has none */
+	uint64_t size;		/* of the addresses that it takes, if it is movable */
+	uintptr_t base, entry;	/* once it is mapped, */
+	uintptr_t headers;	/* with its program headers */
 };
 
-struct contents;
+/* A program that is about to start. The caller fills in the first two, from the heap. */
+struct launch {
+	struct strings words, environment;
+	struct inode *file; /* of the program, which for a script is its interpreter */
+	struct executable program, loader;
+	char flaw[NAME_MAX]; /* why it cannot, as a sentence */
+};
 
 extern struct strings program_words;
 /* The cell's, which is also the host name. */
 extern const char *cell_name;
 
 /* Returns what is wrong with an ELF file, as the end of a sentence, or NULL. */
-const char *executable_flaw(struct bytes file);
-/* Maps a sound one, whose `original` it is. */
-struct executable executable_map(struct contents *contents);
+const char *executable_read(struct contents *contents, struct executable *executable);
+/* A movable one goes to the first gap from `from` on. */
+long executable_map(struct executable *executable, uintptr_t from);
+/* Finds and checks its files, and changes nothing but `launch`. */
+long launch_prepare(struct launch *launch, const char *name);
+/* Maps it into the current address space, and sets RIP and RSP. */
+long launch_map(struct launch *launch, struct core_registers *registers);
 /* Returns the stack pointer with which it starts. */
-uintptr_t stack_build(const struct executable *executable, const struct strings *environment);
+long stack_build(const struct launch *launch);
 struct strings environment_build(const void *config);
-void procfs_init(const char *image_path);
+void procfs_init(const struct inode *program);
 
 void call_serve(struct core_registers *registers);
 /* Reports a call the first time, and returns -ENOSYS. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The first thread's stack, as the System V ABI lays it out, and the vDSO that it points to. */
-#include <elf.h>
-
 #include "memory/space.h"
 #include "program/program.h"
 
@@ -13,20 +11,23 @@
 
 extern const uint8_t vdso_start[], vdso_end[];
 
-static uintptr_t map_vdso(void)
+static long map_vdso(void)
 {
-	struct contents *contents = needed(contents_create(false));
+	struct contents *contents = contents_create(false);
 	struct region region = { .start = VDSO_ADDRESS,
 				 .end = align_up(VDSO_ADDRESS + (vdso_end - vdso_start),
 						 FRAME_SIZE),
 				 .protection = PROT_READ | PROT_EXEC,
 				 .contents = contents };
+	long result;
 
+	if (!contents)
+		return -ENOMEM;
 	contents->original = vdso_start;
 	contents->size = contents->original_size = vdso_end - vdso_start;
-	if (space_add(&region) || space_populate(region.start, region.end))
-		needed(NULL);
-	return region.start;
+	result = space_add(&region) ?: space_populate(region.start, region.end);
+	contents_release(contents);
+	return result;
 }
 
 static char *push(char **top, const void *bytes, size_t size)
@@ -43,19 +44,21 @@ static uintptr_t *list_strings(uintptr_t *to, const char *text, size_t count)
 	return to;
 }
 
-static uintptr_t push_vectors(char *top, const struct executable *executable,
-			      const struct strings *environment)
+static uintptr_t push_vectors(char *top, const struct launch *launch)
 {
+	const struct strings *environment = &launch->environment;
+	const struct executable *executable = &launch->program;
 	const char *random = top;
 	const char *platform = push(&top, "x86_64", sizeof("x86_64"));
 	const char *variables = push(&top, environment->text, environment->size);
-	const char *words = push(&top, program_words.text, program_words.size);
+	const char *words = push(&top, launch->words.text, launch->words.size);
 	const uintptr_t auxiliary[][2] = {
-		{ AT_SYSINFO_EHDR, map_vdso() },
+		{ AT_SYSINFO_EHDR, VDSO_ADDRESS },
 		{ AT_PHDR, executable->headers },
 		{ AT_PHENT, sizeof(Elf64_Phdr) },
-		{ AT_PHNUM, executable->header_count },
+		{ AT_PHNUM, executable->header.e_phnum },
 		{ AT_ENTRY, executable->entry },
+		{ AT_BASE, launch->loader.base },
 		{ AT_PAGESZ, FRAME_SIZE },
 		{ AT_CLKTCK, HZ },
 		{ AT_HWCAP2, HWCAP2_FSGSBASE },
@@ -70,26 +73,32 @@ static uintptr_t push_vectors(char *top, const struct executable *executable,
 		{ AT_SECURE, 0 },
 		{ AT_NULL, 0 },
 	};
-	size_t pointers = 1 + (program_words.count + 1) + (environment->count + 1);
+	size_t pointers = 1 + (launch->words.count + 1) + (environment->count + 1);
 	uintptr_t *start = (uintptr_t *)align_down(
 		(uintptr_t)top - sizeof(auxiliary) - pointers * sizeof(*start), STACK_ALIGNMENT);
 	uintptr_t *next = start;
 
-	*next++ = program_words.count;
-	next = list_strings(next, words, program_words.count);
+	*next++ = launch->words.count;
+	next = list_strings(next, words, launch->words.count);
 	next = list_strings(next, variables, environment->count);
 	memcpy(next, auxiliary, sizeof(auxiliary));
 	return (uintptr_t)start;
 }
 
-uintptr_t stack_build(const struct executable *executable, const struct strings *environment)
+/* A second program in one address space gets the next stack down, and the first one's vDSO. */
+long stack_build(const struct launch *launch)
 {
 	struct region stack = { STACK_END - STACK_SIZE, STACK_END,
 				.protection = PROT_READ | PROT_WRITE };
-	char *random = (char *)STACK_END - RANDOM_BYTES;
+	char *random;
 
-	if (space_add(&stack))
-		needed(NULL);
+	while (regions_overlap(stack.start, stack.end)) {
+		stack.end = stack.start - LARGE_SIZE;
+		stack.start = stack.end - STACK_SIZE;
+	}
+	if (space_add(&stack) || (!region_at(VDSO_ADDRESS) && map_vdso()))
+		return -ENOMEM;
+	random = (char *)stack.end - RANDOM_BYTES;
 	random_fill(random, RANDOM_BYTES);
-	return push_vectors(random, executable, environment);
+	return push_vectors(random, launch);
 }

@@ -294,30 +294,35 @@ static const struct small_executable sound = {
 	{ PT_LOAD, PF_R | PF_X, 0, 4 * MIB, .p_filesz = sizeof(sound), .p_memsz = sizeof(sound) },
 };
 
-#define ASSERT_FLAW(field, value, words)                                                      \
-	do {                                                                                  \
-		struct small_executable file = sound;                                         \
-		file.field = value;                                                           \
-		assert_non_null(strstr(                                                       \
-			executable_flaw((struct bytes){ (void *)&file, sizeof(file) }) ?: "", \
-			words));                                                              \
+static const char *flaw_of(const void *bytes, size_t size)
+{
+	struct contents contents = { .size = size, .original = bytes, .original_size = size };
+	struct executable executable;
+
+	return executable_read(&contents, &executable);
+}
+
+#define ASSERT_FLAW(field, value, words)                                            \
+	do {                                                                        \
+		struct small_executable file = sound;                               \
+		file.field = value;                                                 \
+		assert_non_null(strstr(flaw_of(&file, sizeof(file)) ?: "", words)); \
 	} while (0)
 
 static void flawed_executables_are_named(void **state)
 {
 	(void)state;
-	assert_null(executable_flaw((struct bytes){ (void *)&sound, sizeof(sound) }));
+	assert_null(flaw_of(&sound, sizeof(sound)));
 	for (size_t size = 0; size < sizeof(sound); size++) {
 		uint8_t *start = memcpy(malloc(size ?: 1), &sound, size);
 
-		assert_non_null(executable_flaw((struct bytes){ start, size }));
+		assert_non_null(flaw_of(start, size));
 		free(start);
 	}
 	ASSERT_FLAW(header.e_machine, EM_AARCH64, "x86-64");
 	ASSERT_FLAW(header.e_type, ET_REL, "not an executable");
 	ASSERT_FLAW(header.e_phoff, UINT64_MAX, "truncated");
 	ASSERT_FLAW(segment.p_offset, -FRAME_SIZE, "truncated");
-	ASSERT_FLAW(segment.p_type, PT_INTERP, "-static");
 	ASSERT_FLAW(segment.p_vaddr, CORE_IMAGE_ADDRESS, "not a Linux program");
 	ASSERT_FLAW(segment.p_memsz, UINT64_MAX, "not a Linux program");
 	ASSERT_FLAW(segment.p_flags, PF_W | PF_X, "writable and executable");

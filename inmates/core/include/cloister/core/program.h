@@ -99,6 +99,7 @@ struct archive_entry {
 	const char *name; /* without a leading "./" or "/" */
 	uint32_t mode;
 	struct file file;
+	uint32_t modified; /* in seconds since 1970 */
 };
 
 /* Reads the entry of a newc cpio archive at `*position`, which starts at 0, and moves on. */
