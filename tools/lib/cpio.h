@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Reads and writes the archives of a core cell, which are uncompressed cpio of the "newc" format. */
+/* Reads and writes the archives of a core cell, which are uncompressed cpio of the "newc" format.
+ */
 #ifndef TOOLS_CPIO_H
 #define TOOLS_CPIO_H
 

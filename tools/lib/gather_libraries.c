@@ -131,9 +131,9 @@ static bool object_open(const struct gathering *gathering, const struct object *
 				   .in_initrd = member.bytes };
 	snprintf(object->path, sizeof(object->path), "%s%s", *path == '/' ? "" : "/", path);
 	if (member.bytes) /* libelf wants it aligned */
-		object->file = (struct image){
-			memcpy(allocate(member.size), member.bytes, member.size), member.size
-		};
+		object->file =
+			(struct image){ memcpy(allocate(member.size), member.bytes, member.size),
+					member.size };
 	else if (!image_open(object->path, &object->file, error))
 		return false;
 	read_elf(object);

@@ -200,6 +200,7 @@ static long wait_until(int descriptor, struct epoll_event *events, int most, uin
 
 	if (!epoll || most <= 0)
 		return file_of(descriptor) ? -EINVAL : -EBADF;
+	services_poll(false);
 	while (!(count = collect(epoll, events, most)) && !slept) {
 		struct sleeper sleeper;
 

@@ -25,7 +25,10 @@ void *file_create(const struct file_type *type, size_t size, int flags)
 	struct file *file = heap_take(size);
 
 	if (file) {
-		*file = (struct file){ .type = type, .references = 1, .flags = flags & KEPT_FLAGS };
+		*file = (struct file){ .type = type,
+				       .core = this_core,
+				       .references = 1,
+				       .flags = flags & KEPT_FLAGS };
 		list_init(&file->watchers);
 	}
 	return file;
@@ -82,15 +85,19 @@ bool sleeper_detach(struct sleeper *sleeper)
 long file_wait(struct file *file, unsigned int events)
 {
 	struct sleeper sleeper;
+	uint64_t patience;
 	long result;
 
 	if (file->flags & O_NONBLOCK)
 		return -EAGAIN;
+	patience = file->type->patience ? file->type->patience(file, events) : 0;
 	sleeper_attach(&sleeper, file, events);
-	result = thread_sleep(NEVER);
+	result = thread_sleep(patience ? deadline_after(patience) : NEVER);
 	if (!sleeper_detach(&sleeper))
 		return -EBADF;
-	return result ? -ERESTARTABLE : 0;
+	if (result == -EINTR && !patience)
+		return -ERESTARTABLE;
+	return result == -ETIMEDOUT ? -EAGAIN : result;
 }
 
 struct file *file_of(int descriptor)

@@ -18,6 +18,7 @@
 #define WRITABLE	(POLLOUT | POLLWRNORM)
 #define ALWAYS_REPORTED (POLLERR | POLLHUP)
 
+struct core;
 struct file;
 struct inode;
 struct region;
@@ -34,11 +35,18 @@ struct file_type {
 	/* Sets what backs the region, with a reference to its contents. */
 	long (*map)(struct file *file, struct region *region, uint64_t size);
 	void (*close)(struct file *file);
+	/* How many nanoseconds a call waits for these events before it fails; 0 is for ever. */
+	uint64_t (*patience)(struct file *file, unsigned int events);
+	/* If the first agrees, on the owner, the file moves to a core that uses it and arrives
+	 * there. */
+	bool (*leave)(struct file *file, struct core *to);
+	void (*arrive)(struct file *file);
 };
 
 /* A type's own structure starts with this. */
 struct file {
 	const struct file_type *type;
+	struct core *core; /* its owner; with none it guards itself */
 	unsigned int references;
 	int flags; /* O_* */
 	int lock;  /* LOCK_SH, LOCK_EX or 0 */

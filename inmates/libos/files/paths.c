@@ -64,6 +64,8 @@ static struct stat status_of(const struct inode *inode)
 			       .st_ino = inode->number,
 			       .st_nlink = inode->parent != NULL,
 			       .st_mode = inode->mode,
+			       .st_uid = inode->user,
+			       .st_gid = inode->group,
 			       .st_blksize = inode->large ? LARGE_SIZE : FRAME_SIZE };
 
 	if (inode->contents)

@@ -53,6 +53,7 @@ static long poll_until(struct pollfd *entries, size_t count, uint64_t deadline)
 
 	if (count > descriptor_limit.rlim_cur)
 		return -EINVAL;
+	services_poll(false);
 	while (!(ready = scan(entries, count)) && !slept)
 		slept = sleep_on(entries, count, deadline);
 	return ready || slept == -ETIMEDOUT ? ready : slept;

@@ -60,34 +60,34 @@ static long get_all(const struct ids *ids, uint32_t *real, uint32_t *effective, 
 }
 
 /* The calls for users and those for groups are alike. */
-#define ID_CALLS(id, ids)                                                              \
-	long sys_get##id(void)                                                         \
-	{                                                                              \
-		return own_identity()->ids.real;                                       \
-	}                                                                              \
-	long sys_gete##id(void)                                                        \
-	{                                                                              \
-		return own_identity()->ids.effective;                                  \
-	}                                                                              \
-	long sys_setfs##id(void)                                                       \
-	{                                                                              \
-		return sys_gete##id();                                                 \
-	}                                                                              \
-	long sys_getres##id(uint32_t *real, uint32_t *effective, uint32_t *saved)      \
-	{                                                                              \
-		return get_all(&own_identity()->ids, real, effective, saved);          \
-	}                                                                              \
-	long sys_set##id(uint32_t wanted)                                              \
-	{                                                                              \
-		return set_one(&own_identity()->ids, wanted);                          \
-	}                                                                              \
-	long sys_setre##id(uint32_t real, uint32_t effective)                          \
-	{                                                                              \
-		return set_two(&own_identity()->ids, real, effective);                 \
-	}                                                                              \
-	long sys_setres##id(uint32_t real, uint32_t effective, uint32_t saved)         \
-	{                                                                              \
-		return set_all(&own_identity()->ids, real, effective, saved);          \
+#define ID_CALLS(id, ids)                                                         \
+	long sys_get##id(void)                                                    \
+	{                                                                         \
+		return own_identity()->ids.real;                                  \
+	}                                                                         \
+	long sys_gete##id(void)                                                   \
+	{                                                                         \
+		return own_identity()->ids.effective;                             \
+	}                                                                         \
+	long sys_setfs##id(void)                                                  \
+	{                                                                         \
+		return sys_gete##id();                                            \
+	}                                                                         \
+	long sys_getres##id(uint32_t *real, uint32_t *effective, uint32_t *saved) \
+	{                                                                         \
+		return get_all(&own_identity()->ids, real, effective, saved);     \
+	}                                                                         \
+	long sys_set##id(uint32_t wanted)                                         \
+	{                                                                         \
+		return set_one(&own_identity()->ids, wanted);                     \
+	}                                                                         \
+	long sys_setre##id(uint32_t real, uint32_t effective)                     \
+	{                                                                         \
+		return set_two(&own_identity()->ids, real, effective);            \
+	}                                                                         \
+	long sys_setres##id(uint32_t real, uint32_t effective, uint32_t saved)    \
+	{                                                                         \
+		return set_all(&own_identity()->ids, real, effective, saved);     \
 	}
 
 ID_CALLS(uid, user)

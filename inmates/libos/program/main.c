@@ -39,7 +39,7 @@ static void split_arguments(const char *name, const char *arguments)
 
 static _Noreturn void start_program(const char *name, const void *config)
 {
-	struct launch launch = { program_words, environment_build(config) };
+	struct launch launch = { .words = program_words, .environment = environment_build(config) };
 	struct thread *thread = needed(thread_create());
 	const char *slash = strrchr(name, '/');
 

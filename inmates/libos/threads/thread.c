@@ -98,6 +98,7 @@ static bool serve_events(void)
 	bool any = node_serve_events();
 
 	timers_expire();
+	services_poll(false);
 	return any;
 }
 
@@ -110,7 +111,8 @@ static void schedule(void)
 	previous->busy_time += now - turn_start;
 	total_busy_time += now - turn_start;
 	while (list_is_empty(&ready)) {
-		node_idle(timers_next_deadline());
+		if (!services_poll(true) && list_is_empty(&ready))
+			node_idle(timers_next_deadline());
 		serve_events();
 		now = node_time();
 	}

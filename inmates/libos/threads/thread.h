@@ -6,6 +6,7 @@
 #ifndef LIBOS_THREAD_H
 #define LIBOS_THREAD_H
 
+#include "threads/cores.h"
 #include "threads/signals.h"
 #include "time/timer.h"
 
