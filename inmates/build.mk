@@ -10,7 +10,8 @@ INMATE_LIBS := -nostdlib -static -no-pie -Wl,-T,inmate.ld,--gc-sections,--build-
 INMATE_CFLAGS := $(COMMON_CFLAGS) $(INMATE_ABI_CFLAGS) -Iinmates/lib/include -ffunction-sections
 INMATE_OBJ := $(BUILD)/obj/inmates
 INMATE_LIBRARY := $(BUILD)/lib/libinmate.a
-INMATE_SOURCES := $(filter-out inmates/lib/tests/%,$(wildcard inmates/lib/*/*.[cS]))
+INMATE_SOURCES := $(filter-out inmates/lib/tests/%,$(wildcard inmates/lib/*/*.[cS])) \
+	$(addprefix inmates/link/,end.c directory.c bare.c)
 INMATE_EXAMPLES := $(wildcard inmates/examples/*.c)
 INMATE_TESTS := $(wildcard inmates/tests/*/*.[cS])
 

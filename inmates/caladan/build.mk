@@ -5,7 +5,8 @@ CALADAN_INCLUDE := -Iinmates/caladan/include
 CALADAN_LIBRARY := $(BUILD)/lib/libcaladan.a
 CALADAN_SANITIZED := $(BUILD)/obj/caladan-sanitized/libcaladan.a
 
-CALADAN_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -D_GNU_SOURCE -msse4.2 -fno-strict-aliasing
+CALADAN_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -Iinmates/lib/include -Idriver/include \
+	-D_GNU_SOURCE -msse4.2 -fno-strict-aliasing
 CALADAN_SOURCES := $(wildcard inmates/caladan/lib/*.c inmates/caladan/devices/*.c)
 CALADAN_TESTS := $(wildcard inmates/caladan/tests/*_test.c)
 caladan_objects = $(patsubst inmates/caladan/%.c,$(BUILD)/obj/$(1)/%.o,$(2))
@@ -20,6 +21,7 @@ $(BUILD)/obj/caladan-sanitized/%.o: inmates/caladan/%.c
 
 $(CALADAN_LIBRARY): $(call caladan_objects,caladan,$(CALADAN_SOURCES))
 $(CALADAN_SANITIZED): $(call caladan_objects,caladan-sanitized,$(CALADAN_SOURCES))
+$(CALADAN_LIBRARY) $(CALADAN_SANITIZED): $(BUILD)/obj/link/linux/end.o $(BUILD)/obj/link/linux/device.o
 $(CALADAN_LIBRARY) $(CALADAN_SANITIZED):
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^

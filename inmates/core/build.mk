@@ -63,12 +63,13 @@ CORE_PROGRAM_LIBS := -nostdlib -static -no-pie \
 CORE_PROGRAM_CFLAGS := $(COMMON_CFLAGS) $(CORE_PROGRAM_ABI_CFLAGS) $(CORE_INCLUDES) -ffunction-sections
 CORE_LIBRARY := $(BUILD)/lib/libcore.a
 CORE_LIBRARY_SOURCES := $(wildcard $(CORE)/lib/*.c)
+CORE_LINK_SOURCES := $(addprefix inmates/link/,end.c directory.c core-common.c core.c)
 CORE_EXAMPLES := $(wildcard $(CORE)/examples/*.c)
 CORE_TESTS := $(wildcard $(CORE)/tests/programs/*.c)
 $(eval $(call core_flavour,program,$$(CORE_PROGRAM_CFLAGS)))
 
 $(CORE_LIBRARY): $(call core_objects,program,$(CORE_LIBRARY_SOURCES) $(CORE_TEXT_SOURCES) \
-		inmates/lib/console/printf.c)
+		inmates/lib/console/printf.c $(CORE_LINK_SOURCES))
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 

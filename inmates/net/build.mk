@@ -28,7 +28,7 @@ $(LWIP):
 NET_OBJ := $(BUILD)/obj/net
 NET_CFLAGS := $(COMMON_CFLAGS) -Iinmates/net/include
 NET_STACK_CFLAGS := $(NET_CFLAGS) -fno-strict-aliasing -Iinmates/net/stack -isystem $(LWIP)/src/include
-NET_DPDK_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk))
+NET_DPDK_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk)) -Iinmates/lib/include
 # The stack, lwIP and the device are optimised as one, since a packet's way leads through them all.
 NET_MERGED_CFLAGS := -flto -O2 --param max-inline-insns-auto=60 -fno-pie -fno-stack-protector \
 	-march=x86-64-v2 -DLWIP_NOASSERT
@@ -64,7 +64,7 @@ $(eval $(call net_flavour,sanitized,$(SANITIZE)))
 $(eval $(call net_flavour,merged,$(NET_MERGED_CFLAGS)))
 
 # Only the interface's names stay visible, so lwIP's cannot clash with a program's.
-$(NET_OBJ)/cloister-net.o: $(call lwip_objects,merged) \
+$(NET_OBJ)/cloister-net.o: $(call lwip_objects,merged) $(LINK_LINUX_OBJECTS) \
 		$(call net_objects,merged,$(NET_LOOP_SOURCES) $(NET_STACK_SOURCES) $(NET_DPDK_SOURCES))
 	$(call step,LD)
 	$(Q)$(CC) -g $(NET_MERGED_CFLAGS) -flto-partition=one -flinker-output=nolto-rel -r -o $@ $^

@@ -81,6 +81,7 @@ struct cloister_bells {
 	 * and then leaves the frames of a running cell in place for as long as it finds its serial.
 	 */
 	uint64_t held[CLOISTER_MAX_LINKS];
+	uint32_t pins_taken; /* the cell's own; like the rest, 0 when it starts */
 };
 
 _Static_assert(sizeof(struct cloister_link) == 192, "part of the ABI");

@@ -22,9 +22,9 @@
 
 /* Each side writes its own. What changes often has a cache line to itself. */
 struct cloister_ring_side {
-	uint64_t session
-		__attribute__((aligned(64))); /* even; one less while the counts are reset */
-	uint64_t data_waits, room_waits;      /* how often it has asked to be woken for each */
+	/* Even, and one less while the counts are being reset. */
+	uint64_t session __attribute__((aligned(64)));
+	uint64_t data_waits, room_waits; /* how often it has asked to be woken for each */
 	uint64_t produced __attribute__((aligned(64)));
 	uint64_t ends_produced;
 	uint64_t consumed __attribute__((aligned(64)));

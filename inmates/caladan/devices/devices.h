@@ -12,6 +12,10 @@ int caladan_file_open(const char *path, unsigned int flags, uint64_t size,
 		      struct caladan_device **device);
 /* Namespace 0 is the cell's first. */
 int caladan_storage_open(uint32_t namespace, struct caladan_device **device);
+/* The disk that root serves on the link of this name. -ENOENT if there is no such link. */
+int caladan_served_open(const char *name, unsigned int flags, struct caladan_device **device);
+/* The same for the cell's first storage node. */
+int caladan_first_served_open(unsigned int flags, struct caladan_device **device);
 
 struct request_list {
 	struct caladan_request *first, *last;

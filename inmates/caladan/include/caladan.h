@@ -45,9 +45,10 @@ const char *caladan_error(void);
 #define CALADAN_READ_ONLY 2
 
 /*
- * Opens this program's area. `path` is a file or a block device; NULL is the cell's `storage`,
- * and "storage:N" is its namespace N. With CALADAN_CREATE a missing or empty file gets `size`
- * bytes. -EMEDIUMTYPE: it holds something else; -EUCLEAN: damaged; -EBUSY: open elsewhere.
+ * Opens this program's area. `path` is a file, a block device or a served disk's link; NULL is the
+ * cell's `storage`, and "storage:N" is its namespace N. With CALADAN_CREATE a missing or empty file
+ * gets `size` bytes. -EMEDIUMTYPE: it holds something else; -EUCLEAN: damaged; -EBUSY: open
+ * elsewhere.
  */
 int caladan_open(const char *path, unsigned int flags, uint64_t size, struct caladan_area **area);
 /* The same on any back end (caladan/device.h). The area closes it, even on failure. */

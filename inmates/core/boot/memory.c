@@ -101,7 +101,7 @@ gpa_t map_cell(uint32_t node_count)
 	find_ram(ram, cloister_slots_end(node_count));
 	for (unsigned int i = 0; i < CORE_MEMORY_RANGES; i++)
 		map_direct(ram[i].start, ram[i].start + ram[i].size, 0);
-	map_direct(CLOISTER_CONSOLE_ADDRESS, CLOISTER_IOAPIC_ADDRESS, 0); /* root's grants */
+	map_direct(CLOISTER_LINKS_START, CLOISTER_IOAPIC_ADDRESS, 0); /* root's grants */
 	map_device(CLOISTER_IOAPIC_ADDRESS, PAGE_SIZE);
 	borrow_upper_half();
 	return (uintptr_t)kernel_root;

@@ -132,6 +132,16 @@ static void give_common_things(const struct layout *layout)
 	give_span(CAP_ROSTER, CORE_FRAME, CORE_READ | CORE_WRITE, layout->roster);
 }
 
+static void give_links(void)
+{
+	give_span(CAP_LINKS, CORE_FRAME, CORE_READ | CORE_WRITE,
+		  (struct span){ CLOISTER_LINKS_START,
+				 CLOISTER_CONSOLE_ADDRESS - CLOISTER_LINKS_START });
+	for (unsigned int pin = 0; pin < CLOISTER_LINK_PINS; pin++)
+		give(CAP_LINK_PINS + pin, CORE_PIN, CORE_ALL_RIGHTS, CLOISTER_FIRST_LINK_PIN + pin,
+		     0);
+}
+
 static void map(struct capability *frame, uint64_t address, uint64_t rights)
 {
 	must(space_map(&(struct map_request){ .space = place_at(CAP_SPACE).slot,
@@ -193,6 +203,7 @@ void build_node(uint32_t number, const struct layout *layout)
 	make_kcb(node, share_of(layout->memory[0], number));
 	make_view(node, layout);
 	give_common_things(layout);
+	give_links();
 	give_devices(number, physical(layout->info.start));
 	start_init(load_init());
 	make_at(CAP_MEMORY, CORE_UNTYPED,

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The stack's NIC: one queue each way on a DPDK port. A packet is an mbuf's private area. */
+/*
+ * The stack's NIC: one queue each way on a DPDK port, or else a link. A packet is an mbuf's private
+ * area.
+ */
 #include <stdatomic.h>
 
 #include <rte_cycles.h>
@@ -30,7 +33,7 @@ _Static_assert(PACKET_HEADROOM == RTE_PKTMBUF_HEADROOM, "packet_data() is where 
 
 static uint16_t port;
 static struct rte_mempool *pool;
-static bool has_doorbell;
+static bool on_link, has_doorbell;
 static atomic_bool was_reset;
 static uint64_t clock_start, us_per_cycle; /* a fraction, of CLOCK_SHIFT bits */
 
@@ -38,16 +41,6 @@ static struct rte_mbuf *received[DEVICE_BATCH], *unsent[DEVICE_BATCH];
 /* A request's packet serves for its reply without a trip to the pool. */
 static struct rte_mbuf *spare[DEVICE_BATCH];
 static unsigned int received_early, unsent_count, spare_count;
-
-static struct rte_mbuf *mbuf_of(struct packet *packet)
-{
-	return (struct rte_mbuf *)packet - 1;
-}
-
-static struct packet *packet_in(struct rte_mbuf *mbuf)
-{
-	return (struct packet *)(mbuf + 1);
-}
 
 /*
  * No packet lies across two of a cell's pages, since QEMU's igb drops a frame that is in two pieces
@@ -126,6 +119,8 @@ bool device_recover(void)
 {
 	struct rte_eth_dev_info info = {};
 
+	if (on_link)
+		return link_port_recover();
 	if (!atomic_exchange(&was_reset, false) && !(has_doorbell && doorbell_was_wiped()))
 		return false;
 	if (has_doorbell)
@@ -147,32 +142,41 @@ static unsigned int checksums_in(uint64_t offloads)
 	       (offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM ? CHECKSUM_UDP : 0);
 }
 
-int device_open(struct device *device)
+static int open_port(struct device *device)
 {
 	struct rte_eth_dev_info info = {};
-	int result = eal_start(&port);
-
-	if (result)
-		return result;
-	if (!create_pool())
-		return net_complain(ENOMEM, "cannot make %d packet buffers: %s", POOL_SIZE,
-				    rte_strerror(rte_errno));
+	int result;
 
 	rte_eth_dev_callback_register(port, RTE_ETH_EVENT_INTR_RESET, note_reset, NULL);
 	result = rte_eth_dev_info_get(port, &info) ?: start(&info);
 	result = result ?: rte_eth_macaddr_get(port, (struct rte_ether_addr *)device->mac);
 	if (result)
 		return net_complain(-result, "the NIC did not start: %s", rte_strerror(-result));
-
 	device->checksums = checksums_in(info.tx_offload_capa);
+	return 0;
+}
+
+int device_open(struct device *device)
+{
+	int result;
+
+	on_link = !eal_has_device() && link_port_open(device->mac);
+	result = eal_start(on_link ? NULL : &port);
+	if (result)
+		return result;
+	if (!create_pool())
+		return net_complain(ENOMEM, "cannot make %d packet buffers: %s", POOL_SIZE,
+				    rte_strerror(rte_errno));
+	if (on_link)
+		device->checksums = CHECKSUM_TCP | CHECKSUM_UDP;
 	us_per_cycle = ((__uint128_t)US_PER_S << CLOCK_SHIFT) / rte_get_tsc_hz();
 	clock_start = rte_rdtsc();
-	return 0;
+	return on_link ? 0 : open_port(device);
 }
 
 void device_set_multicast(const uint8_t (*macs)[NET_MAC_SIZE], unsigned int count)
 {
-	if (rte_eth_dev_set_mc_addr_list(port, (struct rte_ether_addr *)macs, count))
+	if (!on_link && rte_eth_dev_set_mc_addr_list(port, (struct rte_ether_addr *)macs, count))
 		rte_eth_allmulticast_enable(port);
 }
 
@@ -183,6 +187,8 @@ uint64_t device_clock_us(void)
 
 bool device_arm(void)
 {
+	if (on_link)
+		return link_port_arm();
 	if (received_early || !has_doorbell)
 		return false;
 	doorbell_arm(port);
@@ -195,7 +201,8 @@ bool device_arm(void)
 
 void device_disarm(void)
 {
-	doorbell_disarm(port);
+	if (!on_link)
+		doorbell_disarm(port);
 }
 
 void device_sleep(int timeout_ms)
@@ -205,7 +212,7 @@ void device_sleep(int timeout_ms)
 	if (device_arm()) {
 		epoll_wait(net_epoll, &event, 1, timeout_ms);
 		device_disarm();
-	} else if (!received_early) {
+	} else if (!received_early && !on_link) {
 		epoll_wait(net_epoll, &event, 1, timeout_ms ? NAP_MS : 0);
 	}
 }
@@ -249,6 +256,8 @@ unsigned int device_receive(void)
 {
 	unsigned int count = received_early;
 
+	if (on_link)
+		return link_port_receive(received);
 	if (likely(!count))
 		return rte_eth_rx_burst(port, QUEUE, received, DEVICE_BATCH);
 	received_early = 0;
@@ -304,12 +313,19 @@ void device_send(struct packet *packet, const void *frame, size_t length, unsign
 		flush_full_batch();
 }
 
+static unsigned int send_from(unsigned int first)
+{
+	if (on_link)
+		return link_port_send(unsent + first, unsent_count - first);
+	return rte_eth_tx_burst(port, QUEUE, unsent + first, unsent_count - first);
+}
+
 static __rte_noinline void send_rest(unsigned int sent)
 {
 	uint64_t deadline_us = device_clock_us() + SEND_PATIENCE_US;
 
 	while (sent < unsent_count && device_clock_us() < deadline_us)
-		sent += rte_eth_tx_burst(port, QUEUE, unsent + sent, unsent_count - sent);
+		sent += send_from(sent);
 	while (sent < unsent_count)
 		device_release(packet_in(unsent[sent++]));
 }
@@ -320,7 +336,7 @@ void device_flush(void)
 
 	if (!unsent_count)
 		return;
-	sent = rte_eth_tx_burst(port, QUEUE, unsent, unsent_count);
+	sent = send_from(0);
 	if (unlikely(sent < unsent_count))
 		send_rest(sent);
 	unsent_count = 0;

@@ -39,6 +39,11 @@ static int first_cpu(void)
 	return 0;
 }
 
+bool eal_has_device(void)
+{
+	return getenv("CLOISTER_NIC_DEVICE") || getenv("CLOISTER_NET_EAL");
+}
+
 int eal_start(uint16_t *port)
 {
 	const char *name = getenv("CLOISTER_NIC_DEVICE");
@@ -47,7 +52,7 @@ int eal_start(uint16_t *port)
 	static char *text; /* EAL keeps pointers into it */
 
 	/* With no device named, EAL would probe every one that it has a driver for. */
-	if (!name && !extra)
+	if (port && !eal_has_device())
 		return net_complain(
 			ENODEV, "there is no NIC: give the cell a nic, or set CLOISTER_NIC_DEVICE");
 	if (asprintf(&text,
@@ -60,6 +65,8 @@ int eal_start(uint16_t *port)
 	if (rte_eal_init(arguments.count, arguments.words) < 0)
 		return net_complain(rte_errno ?: EINVAL, "DPDK did not start: %s",
 				    rte_strerror(rte_errno));
+	if (!port)
+		return 0;
 	*port = rte_eth_find_next(0);
 	if (*port == RTE_MAX_ETHPORTS)
 		return net_complain(ENODEV, "no DPDK driver in this program took the NIC %s",

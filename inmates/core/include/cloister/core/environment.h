@@ -7,6 +7,7 @@
 #define CLOISTER_CORE_ENVIRONMENT_H
 
 #include <cloister/hypercall.h>
+#include <cloister/link.h>
 #include <cloister/core/abi.h>
 
 #define CORE_MEMORY_RANGES    2 /* below 4 GiB, and above */
@@ -32,7 +33,9 @@ enum {
 	CAP_PORTS,
 	CAP_UART_PIN, /* on node 0 */
 	CAP_FUNCTIONS,
-	CAP_ROSTER = CAP_FUNCTIONS + CLOISTER_PCI_SLOTS * (1 + CLOISTER_BARS), /* only for init */
+	CAP_LINKS = CAP_FUNCTIONS + CLOISTER_PCI_SLOTS * (1 + CLOISTER_BARS), /* a frame: link.h */
+	CAP_LINK_PINS,
+	CAP_ROSTER = CAP_LINK_PINS + CLOISTER_LINK_PINS, /* only for init */
 	CAP_FIRST_FREE
 };
 
