@@ -189,6 +189,8 @@ struct caladan_entry {
 
 /* Starts at `position`, or at the head if that is later. */
 int caladan_reader_open(struct caladan_log *log, uint64_t position, struct caladan_reader **opened);
+/* Moves it to an entry's position. It reads less far ahead after a jump. */
+void caladan_reader_seek(struct caladan_reader *reader, uint64_t position);
 void caladan_reader_close(struct caladan_reader *reader);
 /*
  * Returns 1 with the next durable entry, or 0 if there is none yet. While it waits for the disk it

@@ -16,6 +16,7 @@ int caladan_reader_open(struct caladan_log *log, uint64_t position, struct calad
 		return fail_memory();
 	reader->log = log;
 	reader->position = max(position, log->head);
+	reader->ahead = log->capacity;
 	*opened = reader;
 	return 0;
 }
@@ -32,6 +33,16 @@ static void move_to(struct caladan_reader *reader, uint64_t position)
 {
 	reader->position = position;
 	reader->saw_begin = reader->saw_end = false;
+}
+
+void caladan_reader_seek(struct caladan_reader *reader, uint64_t position)
+{
+	if (position == reader->position)
+		return;
+	if (position < reader->window_start || position > reader->window_end + reader->ahead)
+		reader->ahead = 0;
+	reader->epoch = 0;
+	move_to(reader, position);
 }
 
 /* Trimmed blocks may be written anew even while they are read, so they are no sign of damage. */

@@ -18,6 +18,7 @@ struct caladan_reader {
 	uint64_t window_start, window_end;
 	struct caladan_request request; /* for what follows window_end */
 	uint64_t suspect_end;		/* of the reads that failed */
+	uint64_t ahead;			/* how much it reads beyond what it needs */
 	bool reading, retrying;
 	int error;
 };

@@ -57,6 +57,8 @@ static int start_read(struct caladan_reader *reader, uint64_t wanted, uint64_t e
 	if (reader->error || from < reader->suspect_end)
 		end = block_ceiling(wanted);
 	end = min(end, reader->window_start + reader->window_size);
+	end = min(end, block_ceiling(wanted) + reader->ahead);
+	reader->ahead = min(2 * reader->ahead + CALADAN_BLOCK, reader->window_size);
 	reader->request = (struct caladan_request){
 		.operation = CALADAN_READ,
 		.buffer = reader->window + (from - reader->window_start),
