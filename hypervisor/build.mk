@@ -42,7 +42,7 @@ $(HV)/loader.so: $(HV_UEFI_SOURCES:hypervisor/%=$(HV)/%.o)
 
 $(BUILD)/cloister.efi: $(HV)/loader.so
 	$(call step,EFI)
-	$(Q)objcopy -j .text -j .reloc -j .data -j .dynamic -j .dynsym -j '.rela*' \
+	$(Q)objcopy -j .text -j .reloc -j .data -j .dynamic -j .dynsym -j '.rela*' -j .sbat \
 		--target efi-app-x86_64 $< $@
 
 PRODUCTS += $(BUILD)/cloister.efi

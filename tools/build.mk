@@ -4,14 +4,15 @@
 
 TOOLS_OBJ := $(BUILD)/obj/tools
 TOOLS_SANITIZED := $(BUILD)/obj/tools-sanitized
-TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Idriver/include -Itools/lib \
+TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Idriver/include -Itools/lib -Itools/install \
+	-DHYPERVISOR_FILE='"$(PREFIX)/lib/cloister/cloister.efi"' \
 	-DVERSION='"$(VERSION)"' -DIMAGE_FOLDER='"$(PREFIX)/lib/cloister/images"'
 TOOLS_HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 TOOLS_LIBS := -lfdt -lelf -lz -lnvme -ljson-c
 # The assembler and iasl get the header's macros, without its C.
 TOOLS_PLATFORM_MACROS := -Ihypervisor/include -imacros cloister/platform.h
 
-TOOLS_LIB_SOURCES := $(wildcard tools/lib/*.c)
+TOOLS_LIB_SOURCES := $(wildcard tools/lib/*.c tools/install/*.c)
 TOOLS_COMMAND_SOURCES := $(wildcard tools/cloister/*.c)
 TOOLS_TEST_SOURCES := $(wildcard tools/tests/*_test.c)
 TOOLS_DATA := $(patsubst tools/%.S,$(TOOLS_OBJ)/%.o,$(wildcard tools/lib/*.S))
@@ -64,3 +65,5 @@ install-tools: $(BUILD)/bin/cloister
 
 tidy-tools:
 	$(call tidy,$(TOOLS_LIB_SOURCES) $(TOOLS_COMMAND_SOURCES) $(TOOLS_TEST_SOURCES),$(TOOLS_CFLAGS))
+
+include tools/system/build.mk

@@ -25,6 +25,11 @@ enum option_id {
 	OPTION_NODE,
 	OPTION_CPU,
 	OPTION_ON,
+	OPTION_REPORT,
+	OPTION_DETECT,
+	OPTION_PERMANENT,
+	OPTION_LOADER,
+	OPTION_REFRESH,
 	OPTION_JSON,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -77,6 +82,8 @@ void help_group(const char *group); /* NULL for all */
 void help_command(const struct command *command);
 
 enum status command_info(struct invocation *call);
+enum status command_install(struct invocation *call);
+enum status command_uninstall(struct invocation *call);
 enum status command_log(struct invocation *call);
 enum status command_pool_show(struct invocation *call);
 enum status command_pool_set(struct invocation *call);
@@ -107,6 +114,10 @@ struct report;
 /* `functions` is struct cell's, or NULL for a cell that is only a file. */
 void report_devices(struct report *report, const struct config *config,
 		    const uint32_t functions[CLOISTER_PCI_SLOTS]);
+/* These two need the device open. The second gives text that is safe to show. */
+bool report_machine(struct invocation *call, struct report *report);
+bool read_log(struct invocation *call, struct buffer *text, uint64_t *lost);
+void print_bug_report(struct invocation *call);
 /* Prints what `cell show` does. */
 bool show_cell(struct invocation *call, const char *name);
 /* Joins this terminal to a cell's console. */

@@ -15,6 +15,11 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_NODE] = { "node", "N", "only this node, with those that share its CPU" },
 	[OPTION_CPU] = { "cpu", "CPU", "the CPU that the node is to have" },
 	[OPTION_ON] = { "on", "M", "the node whose CPU it is to share" },
+	[OPTION_REPORT] = { "report", NULL, "print all that a bug report needs" },
+	[OPTION_DETECT] = { "detect", NULL, "only tell, by the status, if this is the root cell" },
+	[OPTION_PERMANENT] = { "permanent", NULL, "for every boot, not only the next" },
+	[OPTION_LOADER] = { "loader", "FILE", "the boot loader to start, if not the present one" },
+	[OPTION_REFRESH] = { "refresh", NULL, "only update the files of an earlier install" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
@@ -24,13 +29,32 @@ const struct command commands[] = {
 	{
 		.name = "info",
 		.run = command_info,
+		.options = BIT(OPTION_REPORT) | BIT(OPTION_DETECT),
 		.summary = "show the hypervisor, the machine and what is free",
-		.details = "If the hypervisor is not running, this says why.\n",
+		.details =
+			"If the hypervisor is not running, this says why. The report works with or without\n"
+			"it, and holds no serial number, network address or host name.\n",
 	},
 	{
 		.name = "log",
 		.run = command_log,
 		.summary = "print the hypervisor's log",
+	},
+	{
+		.name = "install",
+		.run = command_install,
+		.options = BIT(OPTION_PERMANENT) | BIT(OPTION_LOADER) | BIT(OPTION_REFRESH),
+		.summary = "make the next boot one under the hypervisor",
+		.details =
+			"It checks the machine, copies cloister.efi to the EFI system partition, and adds a\n"
+			"firmware boot entry that goes on to the present boot loader. Without --permanent, a\n"
+			"reset undoes it. Under the hypervisor this Linux has no KVM and no VFIO.\n",
+	},
+	{
+		.name = "uninstall",
+		.run = command_uninstall,
+		.summary = "remove the boot entry and the files that install made",
+		.details = "A hypervisor that is running goes on until the next boot.\n",
 	},
 	{
 		.group = "cell",
@@ -266,8 +290,6 @@ const struct command commands[] = {
 		.details = "Also says why a function cannot go to a cell by itself.\n",
 	},
 	{ .name = "top" },
-	{ .name = "install" },
-	{ .name = "uninstall" },
 	{ .group = "cell", .name = "exec" },
 	{ .group = "cell", .name = "dump" },
 	{ 0 },

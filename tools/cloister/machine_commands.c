@@ -2,6 +2,7 @@
 /* The commands about the whole machine: info, log and pool. */
 #include "command.h"
 #include "output.h"
+#include "presence.h"
 #include "text.h"
 #include "units.h"
 
@@ -31,7 +32,7 @@ static void report_pool(struct report *report, const struct machine *machine)
 	report_size(report, "target_memory", machine->info.pool_memory_target);
 }
 
-static void report_machine(struct report *report, const struct machine *machine)
+static void report_info(struct report *report, const struct machine *machine)
 {
 	const struct cloister_machine_info *info = &machine->info.machine;
 	struct cpu_set free_cpus = topology_free_cpus(&machine->topology);
@@ -53,24 +54,47 @@ static void report_machine(struct report *report, const struct machine *machine)
 	report_pool(&pool, machine);
 }
 
-static bool print_machine(struct invocation *call,
-			  void (*fill)(struct report *, const struct machine *))
+typedef void fill_report(struct report *report, const struct machine *machine);
+
+static bool read_and_fill(struct invocation *call, struct report *report, fill_report *fill)
 {
 	struct machine machine;
-	struct report report;
 
 	if (!machine_read(call, &machine))
 		return false;
-	report = report_begin(call->options[OPTION_JSON]);
-	fill(&report, &machine);
-	report_end(&report);
+	fill(report, &machine);
 	topology_release(&machine.topology);
 	return true;
 }
 
+bool report_machine(struct invocation *call, struct report *report)
+{
+	return read_and_fill(call, report, report_info);
+}
+
+static bool print_machine(struct invocation *call, fill_report *fill)
+{
+	struct report report = report_begin(call->options[OPTION_JSON]);
+	bool done = read_and_fill(call, &report, fill);
+
+	if (done)
+		report_end(&report);
+	else
+		json_object_put(report.json);
+	return done;
+}
+
 enum status command_info(struct invocation *call)
 {
-	return status_of(call_open(call, CONTROL_LOOK) && print_machine(call, report_machine));
+	if (call->options[OPTION_DETECT])
+		return status_of(
+			hypervisor_presence().in_root ||
+			fail(&call->error, "this Linux is not the hypervisor's root cell"));
+	if (call->options[OPTION_REPORT]) {
+		print_bug_report(call);
+		return STATUS_DONE;
+	}
+	return status_of(call_open(call, CONTROL_LOOK) && print_machine(call, report_info));
 }
 
 enum status command_pool_show(struct invocation *call)
@@ -117,19 +141,27 @@ enum status command_pool_set(struct invocation *call)
 	return status_of(!call->options[OPTION_JSON] || print_machine(call, report_pool));
 }
 
-enum status command_log(struct invocation *call)
+bool read_log(struct invocation *call, struct buffer *text, uint64_t *lost)
 {
-	struct buffer bytes = { 0 }, text = { 0 };
+	struct buffer bytes = { 0 };
 	struct text_reader log = { 0 };
 	struct text_filter filter = { 0 };
-	bool done = call_open(call, CONTROL_LOOK) &&
-		    control_read(&call->control, &log, &bytes, &call->error);
+	bool done = control_read(&call->control, &log, &bytes, &call->error);
 
-	if (done) {
-		text_filter(&filter, bytes.data, bytes.size, &text);
-		output_text(&text, log.lost, call->options[OPTION_JSON]);
-	}
+	text_filter(&filter, bytes.data, bytes.size, text);
+	*lost = log.lost;
 	buffer_free(&bytes);
+	return done;
+}
+
+enum status command_log(struct invocation *call)
+{
+	struct buffer text = { 0 };
+	uint64_t lost;
+	bool done = call_open(call, CONTROL_LOOK) && read_log(call, &text, &lost);
+
+	if (done)
+		output_text(&text, lost, call->options[OPTION_JSON]);
 	buffer_free(&text);
 	return status_of(done);
 }

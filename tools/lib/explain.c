@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Sentences for refusals and failures. */
-#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,6 +10,7 @@
 #include <cloister/platform.h>
 
 #include "explain.h"
+#include "presence.h"
 #include "reset_vector.h"
 #include "units.h"
 
@@ -48,14 +48,6 @@ const char *state_name(uint32_t state)
 	return NAME_IN(states, state);
 }
 
-static bool hypervisor_is_running(void)
-{
-	unsigned int eax, ebx, ecx, edx;
-
-	__cpuid(CLOISTER_CPUID_SIGNATURE, eax, ebx, ecx, edx);
-	return ebx == CLOISTER_SIGNATURE_EBX && ecx == CLOISTER_SIGNATURE_ECX;
-}
-
 static void explain_no_hypervisor(struct error *error)
 {
 	int file = open(REFUSAL_FILE, O_RDONLY | O_CLOEXEC);
@@ -76,12 +68,19 @@ static void explain_no_hypervisor(struct error *error)
 
 void explain_no_device(int failure, struct error *error)
 {
+	struct presence presence = hypervisor_presence();
+
 	if (failure == EACCES || failure == EPERM)
 		error_set(error, "only an administrator may use %s; run this as root, or with sudo",
 			  CLOISTER_DEVICE);
 	else if (failure != ENOENT && failure != ENODEV && failure != ENXIO)
 		error_set(error, "cannot open %s: %s", CLOISTER_DEVICE, strerror(failure));
-	else if (hypervisor_is_running())
+	else if (presence.running && presence.abi != CLOISTER_ABI)
+		error_set(
+			error,
+			"the running hypervisor is from another release (ABI %u, not %u); run \"cloister install\" and reboot",
+			presence.abi, CLOISTER_ABI);
+	else if (presence.running)
 		error_set(
 			error,
 			"the hypervisor is running but its driver is not loaded; run \"modprobe cloister\" in the root cell");
