@@ -10,7 +10,7 @@ HV_CORE_CFLAGS := $(HV_BARE_CFLAGS) -fno-pie -mcmodel=kernel -flto -fno-jump-tab
 HV_UEFI_CFLAGS := $(HV_BARE_CFLAGS) -fpic -fshort-wchar -DGNU_EFI_USE_MS_ABI \
 	-isystem /usr/include/efi -isystem /usr/include/efi/x86_64
 
-HV_CORE_SOURCES := $(filter-out %.lds.S,$(wildcard $(foreach part,core x86 svm iommu pci, \
+HV_CORE_SOURCES := $(filter-out %.lds.S,$(wildcard $(foreach part,core x86 svm vmx iommu pci, \
 	hypervisor/$(part)/*.c hypervisor/$(part)/*.S)))
 HV_UEFI_SOURCES := $(wildcard hypervisor/uefi/*.c hypervisor/uefi/*.S)
 
@@ -21,6 +21,9 @@ $(HV)/uefi/%.o: hypervisor/uefi/%
 $(HV)/%.o: hypervisor/%
 	$(call step,CC)
 	$(Q)$(CC) $(HV_CORE_CFLAGS) $(DEPFLAGS) -c -o $@ $<
+
+# Its fast path saves none of these.
+$(HV)/vmx/exit.c.o: HV_CORE_CFLAGS += -fno-lto $(addprefix -ffixed-,r8 r9 r10 r11)
 
 $(HV)/image.lds: hypervisor/x86/image.lds.S hypervisor/x86/layout.h
 	$(call step,CPP)

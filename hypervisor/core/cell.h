@@ -9,7 +9,7 @@
 #include "core/paging.h"
 #include "x86/cell.h"
 
-#define MAX_TABLE_PAGES 32
+#define MAX_TABLE_PAGES 256 /* each maps 1 GiB where leaves must be frames */
 
 struct cell {
 	uint32_t id;

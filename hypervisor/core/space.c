@@ -8,6 +8,7 @@ static uint64_t zeroes[LEVEL_PAGE + 1], sink[LEVEL_PAGE + 1];
 
 result_t space_check_room(const struct cell *cell, uint64_t size, enum level leaves)
 {
+	leaves = MIN(leaves, cell->nested.format->largest_leaf);
 	/* In each table, and twice, since the range may lie on both sides of a hole. */
 	if (frames_left(&cell->frames) <
 	    2 * paging_frames_needed(size, leaves) * (1 + cell->function_count))

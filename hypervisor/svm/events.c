@@ -27,10 +27,7 @@ void svm_events_reset(void)
 
 void svm_raise_exception(enum exception vector)
 {
-	bool has_code = (vector == EXCEPTION_GP || vector == EXCEPTION_AC) && vmcb.cr0 & CR0_PE;
-
-	vmcb.event_injection = EVENT_VALID | PLACE(EVENT_EXCEPTION, EVENT_TYPE) | vector |
-			       (has_code ? EVENT_HAS_ERROR_CODE : 0);
+	vmcb.event_injection = exception_event(vector, vmcb.cr0);
 }
 
 void svm_raise_nmi(void)
@@ -107,7 +104,7 @@ void svm_deliver_nmi(void)
 	} else if (!events.in_nmi && vmcb.event_injection & EVENT_VALID) {
 		cpu_kick(this_cpu.self); /* to be back as soon as that event is delivered */
 	} else if (!events.in_nmi) {
-		vmcb.event_injection = EVENT_VALID | PLACE(EVENT_NMI, EVENT_TYPE) | EXCEPTION_NMI;
+		vmcb.event_injection = NMI_EVENT;
 		vmcb.intercepts |= INTERCEPT(VMEXIT_IRET);
 		events.nmi_pending = false;
 		events.in_nmi = true;

@@ -84,9 +84,7 @@ static void dispatch(uint32_t code, uint64_t info)
 		svm_exit_iret();
 		break;
 	case VMEXIT_CPUID:
-		count_exit(CLOISTER_EXIT_CPUID);
-		guest_regs[RAX] = cpuid_emulate(guest_regs[RAX], vmcb.cr4);
-		svm_advance(length_or(TWO_BYTES));
+		exit_cpuid(vmcb.cr4, length_or(TWO_BYTES));
 		break;
 	case VMEXIT_MSR:
 		exit_msr(info, length_or(TWO_BYTES));
@@ -109,7 +107,6 @@ static void dispatch(uint32_t code, uint64_t info)
 	case VMEXIT_WBINVD:
 		exit_cache_flush(length_or(TWO_BYTES));
 		break;
-	/* These two can raise themselves for ever, and the processor takes no NMI meanwhile. */
 	case VMEXIT_EXCEPTION + EXCEPTION_DB:
 		count_exit(CLOISTER_EXIT_EXCEPTION);
 		svm_exit_debug();
@@ -123,14 +120,13 @@ static void dispatch(uint32_t code, uint64_t info)
 	case VMEXIT_INVLPGA:
 	case VMEXIT_VMRUN:
 	case VMEXIT_VMLOAD ... VMEXIT_SKINIT:
-		count_exit(CLOISTER_EXIT_INSTRUCTION);
-		svm_raise_exception(EXCEPTION_UD);
+		exit_undefined();
+		break;
+	case VMEXIT_SHUTDOWN:
+		exit_failure(CLOISTER_STOP_TRIPLE_FAULT, 0);
 		break;
 	default:
-		count_exit(CLOISTER_EXIT_EXCEPTION);
-		guest_stop(code == VMEXIT_SHUTDOWN ? CLOISTER_STOP_TRIPLE_FAULT
-						   : CLOISTER_STOP_BAD_STATE,
-			   code == VMEXIT_SHUTDOWN ? 0 : code);
+		exit_failure(CLOISTER_STOP_BAD_STATE, code);
 	}
 }
 

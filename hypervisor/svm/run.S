@@ -3,47 +3,22 @@
  * The loop that runs a guest. RAX and RSP are in the VMCB. The hypervisor leaves FS, GS, TR and the
  * vector registers alone, so they stay the guest's and an exit need not switch them.
  */
-#include "x86/layout.h"
+#include "x86/registers.inc"
 
 #define VMCB_TLB_CONTROL (this_cpu + CPU_CONTROL + 0x5c)
 #define VMCB_CLEAN	 (this_cpu + CPU_CONTROL + 0xc0)
 #define CLEAN_ALL	 0xfff
-
-.macro save name, number
-	mov %\name, this_cpu + CPU_REGISTER(\number)
-.endm
-.macro restore name, number
-	mov this_cpu + CPU_REGISTER(\number), %\name
-.endm
-
-.macro fast_registers action
-	\action rcx, 1
-	\action rdx, 2
-	\action rbx, 3
-	\action rsi, 6
-	\action rdi, 7
-	\action r8, 8
-	\action r9, 9
-	\action r10, 10
-	\action r11, 11
-.endm
-
-.macro other_registers action
-	\action rbp, 5
-	\action r12, 12
-	\action r13, 13
-	\action r14, 14
-	\action r15, 15
-.endm
 
 	.text
 	.globl svm_run
 svm_run:
 	other_registers restore
 1:	fast_registers restore
+	scratch_registers restore
 	mov this_cpu + CPU_CONTROL_ADDRESS, %rax
 	vmrun %rax
 	fast_registers save
+	scratch_registers save
 	movl $0, VMCB_TLB_CONTROL
 	movl $CLEAN_ALL, VMCB_CLEAN
 	call svm_fast_exit

@@ -12,8 +12,8 @@
 #define VM_CR_SVMDIS	 BIT(4)
 #define GUEST_ASID	 1 /* a CPU runs one guest at a time */
 #define MSRS_PER_RANGE	 0x2000
-#define RESET_LIMIT	 0xffff
-#define PVH_TSS_LIMIT	 0x67
+#define VENDOR_AMD	 0x68747541 /* "Auth" */
+#define VENDOR_HYGON	 0x6f677948 /* "Hygo" */
 
 #define INTERCEPTS                                                                         \
 	(INTERCEPT(VMEXIT_NMI) | INTERCEPT(VMEXIT_CPUID) | INTERCEPT(VMEXIT_RSM) |         \
@@ -46,6 +46,13 @@ static const struct paging_format nested_format = {
 	.largest_leaf = LEVEL_GIB,
 };
 
+const struct backend *backend_choose(void)
+{
+	uint32_t vendor = cpuid(0, 0).ebx;
+
+	return vendor == VENDOR_AMD || vendor == VENDOR_HYGON ? &svm_backend : &vmx_backend;
+}
+
 static const char *missing_feature(void)
 {
 	if (!(cpuid(CPUID_EXTENDED_FEATURES, 0).ecx & CPUID_81_ECX_SVM))
@@ -66,8 +73,8 @@ static void allow_msr(struct cell *cell, uint32_t msr, enum msr_access access)
 		uint32_t bit = 2 * (i * MSRS_PER_RANGE + msr - ranges[i]);
 
 		if (msr - ranges[i] < MSRS_PER_RANGE) {
-			cell->arch.msr_map[bit / 8] |= MSR_DIRECT << bit % 8;
-			cell->arch.msr_map[bit / 8] &= ~(access << bit % 8);
+			set_msr_exit(cell, bit, !(access & MSR_READ));
+			set_msr_exit(cell, bit + 1, !(access & MSR_WRITE));
 		}
 	}
 }
@@ -77,11 +84,12 @@ static bool owns_msr(uint32_t msr)
 	return (msr >= MSR_VM_CR && msr <= MSR_SVM_KEY) || msr == MSR_TSC_RATIO;
 }
 
-static void cell_init(struct cell *cell)
+static const struct paging_format *cell_init(struct cell *cell)
 {
 	for (uint32_t msr = MSR_VM_CR; msr <= MSR_SVM_KEY; msr++)
 		allow_msr(cell, msr, MSR_EXITS);
 	allow_msr(cell, MSR_TSC_RATIO, MSR_EXITS);
+	return &nested_format;
 }
 
 static void enable(void)
@@ -108,13 +116,13 @@ static void set_pat(uint64_t pat)
 	vmcb.g_pat = pat;
 }
 
-static void load(const struct guest_state *state, bool keep_segments)
+static void load(const struct guest_state *state)
 {
 	const struct cell *cell = this_cpu.cell;
 
 	memset(&vmcb, 0, sizeof(vmcb));
 	vmcb.intercepts = INTERCEPTS | (cell == &root_cell ? 0 : CELL_INTERCEPTS);
-	vmcb.intercept_exceptions = BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC);
+	vmcb.intercept_exceptions = LOOPING_EXCEPTIONS;
 	vmcb.iopm_base = own_address(cell->arch.port_map);
 	vmcb.msrpm_base = own_address(cell->arch.msr_map);
 	vmcb.asid = GUEST_ASID;
@@ -129,27 +137,21 @@ static void load(const struct guest_state *state, bool keep_segments)
 	vmcb.cr4 = state->cr4;
 	vmcb.dr6 = DR6_RESET;
 	vmcb.dr7 = DR7_RESET;
-	vmcb.cs = state->cs;
-	vmcb.ds = vmcb.fs = vmcb.gs = state->ds;
-	vmcb.es = state->es;
-	vmcb.ss = state->ss;
+	memcpy(&vmcb.es, state->segments, SEGMENT_INDEX(ldt) * sizeof(struct segment));
 	vmcb.gdtr = state->gdt;
 	vmcb.idtr = state->idt;
-	vmcb.ldtr = (struct segment){ 0, SEGMENT_LDT, RESET_LIMIT, 0 };
-	vmcb.tr = (struct segment){ 0, SEGMENT_TSS,
-				    state->cr0 & CR0_PE ? PVH_TSS_LIMIT : RESET_LIMIT, 0 };
+	vmcb.ldtr = state->ldt;
+	vmcb.tr = state->tr;
 	set_pat(state->pat);
 	set_efer(state->efer);
 	svm_events_reset();
-	if (!keep_segments)
-		svm_load_hidden();
+	svm_load_hidden();
 }
 
 static void read(struct guest_state *state)
 {
 	*state = (struct guest_state){
 		.rip = vmcb.rip,
-		.rsp = guest_regs[RSP],
 		.rflags = vmcb.rflags,
 		.cr0 = vmcb.cr0,
 		.cr3 = vmcb.cr3,
@@ -159,9 +161,6 @@ static void read(struct guest_state *state)
 		.cs = vmcb.cs,
 		.ds = vmcb.ds,
 		.es = vmcb.es,
-		.ss = vmcb.ss,
-		.gdt = vmcb.gdtr,
-		.idt = vmcb.idtr,
 		.cpl = vmcb.cpl,
 	};
 }
@@ -173,7 +172,6 @@ static unsigned int cpl(void)
 
 const struct backend svm_backend = {
 	.name = "svm",
-	.nested_format = &nested_format,
 	.missing_feature = missing_feature,
 	.cell_init = cell_init,
 	.allow_msr = allow_msr,

@@ -40,18 +40,6 @@ enum vmexit {
 #define INTERRUPT_SHADOW BIT(0)
 #define NP_ENABLE	 BIT(0)
 
-/* EVENTINJ and EXITINTINFO (APM 15.20). */
-#define EVENT_TYPE	     MASK(10, 8)
-#define EVENT_HAS_ERROR_CODE BIT(11)
-#define EVENT_VALID	     BIT(31)
-
-enum event_type {
-	EVENT_INTR,
-	EVENT_NMI = 2,
-	EVENT_EXCEPTION,
-	EVENT_SOFTWARE
-};
-
 struct PACKED vmcb {
 	uint32_t intercept_cr, intercept_dr, intercept_exceptions;
 	uint64_t intercepts;

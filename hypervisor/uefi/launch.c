@@ -88,13 +88,6 @@ static uint64_t map_image(void)
 	return cr3;
 }
 
-#define TABLE_REGISTER(instruction)                                             \
-	({                                                                      \
-		struct table_register value_;                                   \
-		__asm__ volatile(#instruction " %0" : "=m"(value_));            \
-		(struct segment){ .limit = value_.limit, .base = value_.base }; \
-	})
-
 /* UEFI 2.10, 2.3.4: long mode, with flat segments. */
 static struct guest_state current_state(void)
 {

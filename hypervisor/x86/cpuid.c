@@ -72,10 +72,10 @@ static const struct hidden_bits from_cells[] = {
 void cpuid_prepare(void)
 {
 	this_cpu.arch.shown_ecx = ALL & ~(VMX_SMX | CPUID_1_ECX_OSXSAVE);
-	this_cpu.arch.shown_edx = ALL;
+	this_cpu.arch.shown_edx = ALL & ~DEBUG_STORE_EDX; /* it would go on storing in an exit */
 	if (this_cpu.cell != &root_cell) {
 		this_cpu.arch.shown_ecx &= ~(DEBUG_STORE_ECX | CHIPSET_ECX);
-		this_cpu.arch.shown_edx &= ~(MACHINE_CHECKS | DEBUG_STORE_EDX | THERMAL_EDX);
+		this_cpu.arch.shown_edx &= ~(MACHINE_CHECKS | THERMAL_EDX);
 	}
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* The ways into the hypervisor other than an exit: boot, exceptions and NMIs. */
-#include "x86/layout.h"
+#include "x86/registers.inc"
 
 #define MSR_APIC_BASE	 0x1b
 #define APIC_BASE_EXTD	 (1 << 10)
@@ -105,26 +105,22 @@ faulted:
 	xor %eax, %eax
 	ret
 
-/* A back end lets NMIs in and then calls this, so one that comes before the HLT must skip it. */
-	.globl halt_unless_nmi
-halt_unless_nmi:
-	cmpl $0, this_cpu + CPU_NMI_COUNT
-	jne awake
-about_to_halt:
-	hlt
-awake:
-	ret
-
 	.globl nmi_entry, ignore_entry
 nmi_entry:
 	incl this_cpu + CPU_NMI_COUNT
-	cmpq $halt_unless_nmi, (%rsp)
+	cmpq $restartable_start, (%rsp)
 	jb ignore_entry
-	cmpq $about_to_halt, (%rsp)
-	ja ignore_entry
-	movq $awake, (%rsp)
+	andq $-RESTARTABLE_SIZE, (%rsp)
 ignore_entry:
 	iretq
+
+	restartable
+	.globl halt_unless_nmi
+halt_unless_nmi:
+	cmpl $0, this_cpu + CPU_NMI_COUNT
+	jne 1f
+	hlt
+1:	ret
 
 	.section .rodata
 	.balign 8

@@ -4,6 +4,7 @@
 #include "core/handover.h"
 #include "core/manage.h"
 #include "pci/function.h"
+#include "x86/cpuid.h"
 #include "x86/exit.h"
 
 /* Root may have taken the recovery point a moment before the failure, and then that start is due.
@@ -48,6 +49,25 @@ void guest_set_register(unsigned int reg, unsigned int size, uint64_t value)
 	if (size == sizeof(uint32_t))
 		guest_regs[reg] = 0;
 	memcpy(&guest_regs[reg], &value, size);
+}
+
+void exit_failure(enum cloister_stop reason, uint64_t detail)
+{
+	count_exit(CLOISTER_EXIT_EXCEPTION);
+	guest_stop(reason, detail);
+}
+
+void exit_undefined(void)
+{
+	count_exit(CLOISTER_EXIT_INSTRUCTION);
+	backend->raise_exception(EXCEPTION_UD);
+}
+
+void exit_cpuid(uint64_t cr4, unsigned int length)
+{
+	count_exit(CLOISTER_EXIT_CPUID);
+	guest_regs[RAX] = cpuid_emulate(guest_regs[RAX], cr4);
+	backend->advance(length);
 }
 
 void exit_hypercall(unsigned int length)

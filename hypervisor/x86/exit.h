@@ -23,13 +23,19 @@ unsigned int guest_mode(const struct guest_state *state);
 /* As an instruction of that operand size would write it. */
 void guest_set_register(unsigned int reg, unsigned int size, uint64_t value);
 
+/* Loads a guest whose FS and GS are like its DS, and whose TR and LDTR are as after reset. */
+void guest_load(struct guest_state *state);
+
 /* Each of these completes the instruction, raises an exception, or lets the guest try again. */
+void exit_cpuid(uint64_t cr4, unsigned int length);
 void exit_hypercall(unsigned int length);
 void exit_msr(bool write, unsigned int length);
 void exit_port(const struct port_exit *exit);
 void exit_memory(gpa_t address, enum rights attempted);
 void exit_xsetbv(unsigned int length);
 void exit_cache_flush(unsigned int length);
+void exit_undefined(void);
+void exit_failure(enum cloister_stop reason, uint64_t detail);
 void exit_stepped(void);
 /* A physical NMI is pending. */
 void exit_nmi(void);

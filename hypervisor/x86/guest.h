@@ -22,9 +22,25 @@ struct segment {
 struct guest_state {
 	uint64_t rip, rsp; /* first, for the loader's assembly code */
 	uint64_t rflags, cr0, cr3, cr4, efer, pat;
-	struct segment cs, ds, es, ss, gdt, idt;
+	union {
+		struct {
+			struct segment es, cs, ss, ds, fs, gs, ldt, tr, gdt, idt;
+		};
+		struct segment segments[10];
+	};
 	unsigned int cpl;
 };
+
+#define SEGMENT_INDEX(name)                                                              \
+	((offsetof(struct guest_state, name) - offsetof(struct guest_state, segments)) / \
+	 sizeof(struct segment))
+
+#define TABLE_REGISTER(instruction)                                             \
+	({                                                                      \
+		struct table_register value_;                                   \
+		__asm__ volatile(#instruction " %0" : "=m"(value_));            \
+		(struct segment){ .limit = value_.limit, .base = value_.base }; \
+	})
 
 static inline struct segment flat_segment(uint16_t selector, uint16_t attributes)
 {

@@ -7,6 +7,7 @@ this_cpu = THIS_CPU;
 SECTIONS {
 	. = IMAGE_BASE;
 	.text : { KEEP(*(.header)) *(.text .text.*) }
+	.restartable : { restartable_start = .; *(.restartable) } /* the last of the code */
 	. = ALIGN(4096);
 	text_end = .;
 	.rodata : { *(.rodata .rodata.*) }

@@ -18,6 +18,8 @@
 #define HOST_CODE 0x08
 #define HOST_DATA 0x10
 
+#define RESTARTABLE_SIZE 128 /* see registers.inc */
+
 /* Offsets in struct arch_cpu. */
 #define CPU_CONTROL	    0
 #define CPU_REGISTER(n)	    (0x2000 + 8 * (n))

@@ -92,7 +92,7 @@ void msr_wipe(void)
 /* A cell's CONSTANT and READ_ONLY MSRs are all that can still reach here. */
 static bool access_plain(uint32_t msr, bool write, uint64_t *value)
 {
-	if (backend->owns_msr(msr))
+	if (backend->owns_msr && backend->owns_msr(msr))
 		return false;
 	if (this_cpu.cell == &root_cell)
 		return write ? try_wrmsr(msr, *value) : try_rdmsr(msr, value);

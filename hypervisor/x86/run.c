@@ -13,6 +13,7 @@
 #define BOOT_DATA	0x18
 #define BOOT_GDT_LIMIT	31
 #define REAL_MODE_LIMIT 0xffff
+#define PVH_TSS_LIMIT	0x67
 #define XCR0_X87	BIT(0)
 #define PRED_CMD_IBPB	BIT(0)
 #define FCW_INIT	0x37f
@@ -77,6 +78,16 @@ static void wipe_cpu(void)
 	STORE(this_cpu.nmi_wanted, false);
 }
 
+void guest_load(struct guest_state *state)
+{
+	state->fs = state->gs = state->ds;
+	state->ldt = (struct segment){ 0, SEGMENT_LDT, REAL_MODE_LIMIT, 0 };
+	state->tr = (struct segment){ 0, SEGMENT_TSS,
+				      state->cr0 & CR0_PE ? PVH_TSS_LIMIT : REAL_MODE_LIMIT, 0 };
+	cpuid_prepare();
+	backend->load(state);
+}
+
 static void begin(const struct cpu_start *start)
 {
 	struct guest_state state = { .rflags = RFLAGS_FIXED, .cr0 = CR0_ET, .pat = PAT_RESET };
@@ -99,8 +110,7 @@ static void begin(const struct cpu_start *start)
 		guest_regs[RSI] = start->entry.esi;
 	}
 	state.es = state.ss = state.ds;
-	cpuid_prepare();
-	backend->load(&state, false);
+	guest_load(&state);
 }
 
 static void park(void)

@@ -7,8 +7,8 @@
 #include "pci/bus.h"
 #include "x86/apic.h"
 #include "x86/clock.h"
-#include "x86/cpuid.h"
 #include "x86/devices.h"
+#include "x86/exit.h"
 #include "x86/host.h"
 #include "x86/image.h"
 #include "x86/msr.h"
@@ -26,7 +26,7 @@ void cpu_main(void);
 
 extern const char image_end[];
 
-const struct backend *backend = &svm_backend;
+const struct backend *backend;
 static struct guest_state root_state;
 
 void arch_cell_init(struct cell *cell)
@@ -37,9 +37,8 @@ void arch_cell_init(struct cell *cell)
 		memset(cell->arch.msr_map, UINT8_MAX, MSR_MAP_SIZE);
 		memset(cell->arch.port_map, UINT8_MAX, PORT_MAP_SIZE);
 	}
-	backend->cell_init(cell);
+	paging_init(&cell->nested, backend->cell_init(cell), LEVEL_TOP, &cell->frames);
 	msr_map_init(cell);
-	paging_init(&cell->nested, backend->nested_format, LEVEL_TOP, &cell->frames);
 	arch_cell_reset(cell);
 }
 
@@ -78,8 +77,10 @@ static const char *missing_feature(void)
 FROM_ASSEMBLY const char *prepare(const struct machine *found)
 {
 	struct frame_store *store = &root_cell.frames;
-	const char *missing = missing_feature();
+	const char *missing;
 
+	backend = backend_choose();
+	missing = missing_feature();
 	if (missing)
 		return missing;
 	machine = *found;
@@ -153,8 +154,7 @@ static void become_root(void)
 	log_line("the hypervisor has %lu MiB at 0x%lx",
 		 (machine.reserved.end - machine.reserved.start) / MIB, machine.reserved.start);
 	take_iommus();
-	cpuid_prepare();
-	backend->load(&root_state, true);
+	guest_load(&root_state);
 }
 
 FROM_ASSEMBLY void cpu_main(void)

@@ -242,7 +242,7 @@ struct cloister_machine_info {
 	uint32_t tsc_khz;
 	uint32_t cells; /* root too */
 	char version[16];
-	char backend[16]; /* "svm" */
+	char backend[16]; /* "svm" or "vmx" */
 	char iommu[16]; /* "vt-d" or "amd-vi"; empty if there is none that the hypervisor can use */
 	uint32_t iommu_count;
 	uint32_t interrupt_remapping;

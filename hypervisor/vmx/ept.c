@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Extended page tables (SDM 29.3). An entry's first three bits are an enum rights. */
+#include "core/machine.h"
+#include "vmx/vmcs.h"
+#include "x86/host.h"
+
+#define MSR_MTRR_CAP	      0xfe
+#define MSR_ARCH_CAPABILITIES 0x10a
+#define MSR_MTRR_BASE(n)      (0x200 + 2 * (n)) /* and its mask is the next */
+#define MSR_MTRR_DEFAULT      0x2ff
+#define MTRR_VALID	      BIT(11)
+#define EPT_MEMORY_TYPE	      MASK(5, 3)
+#define CPUID_7_EDX_ARCH_CAPS BIT(29)
+#define PSCHANGE_MC_NO	      BIT(6)
+
+/*
+ * An entry's type takes the place of the MTRRs, so that a guest that maps a device as it would on
+ * bare metal does not cache it. Where a leaf spans both kinds, the guest's PAT has the last word.
+ */
+static uint8_t memory_type(struct range range)
+{
+	uint8_t type = UINT8_MAX;
+
+	for (unsigned int i = 0; i < machine.ram_count; i++)
+		if (ranges_overlap(range, machine.ram[i]))
+			return WRITE_BACK;
+	/* Of overlapping ranges, the type with the lower number wins (SDM 12.11.4.1). */
+	for (uint8_t i = rdmsr(MSR_MTRR_CAP); i--;) {
+		uint64_t base = rdmsr(MSR_MTRR_BASE(i)), mask = rdmsr(MSR_MTRR_BASE(i) + 1);
+
+		if (mask & MTRR_VALID && !((range.start ^ base) & mask & ENTRY_ADDRESS))
+			type = MIN(type, (uint8_t)base);
+	}
+	return type == UINT8_MAX ? rdmsr(MSR_MTRR_DEFAULT) : type;
+}
+
+static uint64_t leaf(hpa_t address, enum rights rights, enum level level)
+{
+	return address | rights | RIGHT_READ | (level > LEVEL_FRAME ? PTE_PS : 0) |
+	       PLACE(memory_type((struct range){ address, address + level_size(level) }),
+		     EPT_MEMORY_TYPE);
+}
+
+static uint64_t branch(hpa_t table, enum level level)
+{
+	(void)level;
+	return table | RIGHTS_ALL;
+}
+
+static enum rights rights_of(uint64_t entry)
+{
+	return entry & RIGHTS_ALL;
+}
+
+/*
+ * On many of Intel's processors, a guest that changes the size of a page that it runs in can hang
+ * the machine, unless the nested page is a small one ("iTLB multihit"). Root does no such thing.
+ */
+const struct paging_format *vmx_cell_init(struct cell *cell)
+{
+	static const struct paging_format formats[] = {
+		{ leaf, branch, long_mode_is_leaf, rights_of, NULL, LEVEL_FRAME },
+		{ leaf, branch, long_mode_is_leaf, rights_of, NULL, LEVEL_GIB },
+	};
+
+	return &formats[cell == &root_cell ||
+			(cpuid(CPUID_MORE_FEATURES, 0).edx & CPUID_7_EDX_ARCH_CAPS &&
+			 rdmsr(MSR_ARCH_CAPABILITIES) & PSCHANGE_MC_NO)];
+}
