@@ -13,7 +13,7 @@ VM := $(BUILD)/vm/$(VM_KERNEL)
 VM_IMAGES := /usr/lib/cloister/images
 
 ROOT_PROGRAMS += jq dtc script $(patsubst ci/guest/%.c,$(BUILD)/vm/bin/%,$(wildcard ci/guest/*.c))
-ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9p efivarfs msr cpuid \
+ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9pnet_fd 9p efivarfs msr cpuid \
 	igb igbvf nvme ext4 crc32c_generic
 ROOT_MODULES += $(BUILD)/driver/$(VM_RELEASE)/cloister.ko
 ROOT_FILES += $(foreach image,$(TEST_IMAGES),$(image):$(VM_IMAGES)/$(notdir $(image))) \
@@ -49,6 +49,8 @@ $(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 
 .PHONY: vm-files
 vm-files: $(VM)/root.cpio $(patsubst ci/emulator/%.c,$(BUILD)/vm/%.so,$(wildcard ci/emulator/*.c))
+
+include ci/emulator/bochs/build.mk
 
 # A plain `make` downloads no kernel, so Linux for cells is installed only once ci/vm has built it.
 INSTALL_STEPS += install-linux-cell

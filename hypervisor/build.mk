@@ -39,14 +39,18 @@ $(HV)/image.bin: $(BUILD)/hypervisor.elf
 
 $(HV)/uefi/enter.S.o: $(HV)/image.bin
 
+# $(call link_efi,OBJECTS) makes a shared object, and $(pack_efi) a UEFI program of that.
+link_efi = ld -shared -Bsymbolic -nostdlib --no-undefined -z nocombreloc -z noexecstack \
+	-T /usr/lib/elf_x86_64_efi.lds /usr/lib/crt0-efi-x86_64.o $(1) -L/usr/lib -lefi -lgnuefi -o $@
+pack_efi = objcopy -j .text -j .reloc -j .data -j .dynamic -j .dynsym -j '.rela*' -j .sbat \
+	--target efi-app-x86_64 $< $@
+
 $(HV)/loader.so: $(HV_UEFI_SOURCES:hypervisor/%=$(HV)/%.o)
-	$(Q)ld -shared -Bsymbolic -nostdlib --no-undefined -z nocombreloc -z noexecstack \
-		-T /usr/lib/elf_x86_64_efi.lds /usr/lib/crt0-efi-x86_64.o $^ -L/usr/lib -lefi -lgnuefi -o $@
+	$(Q)$(call link_efi,$^)
 
 $(BUILD)/cloister.efi: $(HV)/loader.so
 	$(call step,EFI)
-	$(Q)objcopy -j .text -j .reloc -j .data -j .dynamic -j .dynsym -j '.rela*' -j .sbat \
-		--target efi-app-x86_64 $< $@
+	$(Q)$(pack_efi)
 
 PRODUCTS += $(BUILD)/cloister.efi
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from . import Failure
+from . import BUILD, Failure
 
 PR_SET_PDEATHSIG = 1
 GRACE_SECONDS = 5
@@ -32,6 +32,16 @@ def child(command: Command, **arguments: Any) -> Iterator["subprocess.Popen[byte
     finally:
         if process.poll() is None:
             end(process)
+
+
+def preloading(*libraries: str) -> dict[str, str]:
+    """Our environment, with these libraries of ci/emulator/."""
+    # LD_PRELOAD cannot name a path with a space in it, but LD_LIBRARY_PATH can.
+    def prepend(name: str, value: str) -> str:
+        return ":".join(filter(None, (value, os.environ.get(name))))
+
+    return {**os.environ, "LD_LIBRARY_PATH": prepend("LD_LIBRARY_PATH", str(BUILD / "vm")),
+            "LD_PRELOAD": prepend("LD_PRELOAD", ":".join(libraries))}
 
 
 def family(pid: int) -> list[int]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import BUILD, TOP
+from . import BUILD, TOP, bochs_acpi
 from .children import run
 from .options import KERNEL_SERIES, Options
 
@@ -22,6 +22,9 @@ DEFAULT_LOADER = "EFI/BOOT/BOOTX64.EFI"
 
 # Nothing here is for Cloister's sake. The last two spare the emulator slow self-tests.
 KERNEL_ARGUMENTS = "console=ttyS0 quiet panic=-1 no_timer_check cryptomgr.notests"
+# Each of these saves Bochs seconds: checks of the page tables, workarounds, zeroing and probing.
+BOCHS_ARGUMENTS = ("rodata=off mitigations=off init_on_alloc=0 nokaslr i8042.noaux i8042.nokbd "
+                   "initcall_blacklist=jent_mod_init")
 
 
 @dataclass
@@ -49,16 +52,24 @@ def fetch_kernel(source: str) -> Path:
     return kernel
 
 
-def build(kernel: Path) -> None:
+def build(kernel: Path, vendor: str) -> None:
     # A make that started us must not pass on its job server or its variables.
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
     run(["make", "-s", "-C", TOP, f"-j{os.cpu_count()}", f"VM_KERNEL={kernel.name}", "KDIR=",
-         "vm-files"],
+         "vm-files", *(["bochs-files"] if vendor == "intel" else [])],
         env=environment)
 
 
-def settings_archive(options: Options, script: bytes | None, folder: Path) -> bytes:
+def bochs_settings(options: Options, channels: list[str], settings: Path) -> None:
+    if options.share:
+        channels = [*channels, "share"]
+        (settings / "share").write_text(f"uname=root,aname={options.share.resolve()}")
+    (settings / "channels").write_text(" ".join(channels))
+
+
+def settings_archive(options: Options, script: bytes | None, channels: list[str],
+                     folder: Path) -> bytes:
     """The part of the initramfs that differs from run to run; see ci/guest/root-init."""
     settings = folder / "vm"
     settings.mkdir()
@@ -66,6 +77,8 @@ def settings_archive(options: Options, script: bytes | None, folder: Path) -> by
         (settings / "script").write_bytes(script)
     if options.share:
         (settings / "share").touch()
+    if options.vendor == "intel":
+        bochs_settings(options, channels, settings)
     if script is None:
         size = shutil.get_terminal_size()
         (settings / "terminal").write_text(f"rows {size.lines} cols {size.columns}\n")
@@ -77,7 +90,23 @@ def settings_archive(options: Options, script: bytes | None, folder: Path) -> by
 
 
 def kernel_arguments(options: Options) -> str:
-    return f"{KERNEL_ARGUMENTS} {options.append}".strip()
+    for_bochs = BOCHS_ARGUMENTS if options.vendor == "intel" else ""
+    return " ".join(filter(None, (KERNEL_ARGUMENTS, for_bochs, options.append)))
+
+
+def linux_options(options: Options) -> str:
+    return f"initrd=\\initrd {kernel_arguments(options)}"
+
+
+def add_first_loader(volume: Path, options: Options) -> None:
+    """For Bochs; see ci/emulator/bochs/first-loader.c."""
+    (volume / "acpi").write_bytes(bochs_acpi.tables(int(options.smp)))
+    text = linux_options(options)
+    if options.hypervisor:
+        text = f"\\vmlinuz {text}"
+    (volume / "options").write_text(f"{text}\0", encoding="utf-16-le")
+    (volume / (DEFAULT_LOADER if options.hypervisor else "vmlinuz")).rename(volume / "next.efi")
+    shutil.copyfile(BUILD / "vm/first-loader.efi", volume / DEFAULT_LOADER)
 
 
 def fill_volume(volume: Path, options: Options, kernel: Path, settings: bytes) -> None:
@@ -88,8 +117,9 @@ def fill_volume(volume: Path, options: Options, kernel: Path, settings: bytes) -
     (volume / "initrd").write_bytes(initramfs.read_bytes() + settings)
     if options.hypervisor:
         shutil.copyfile(BUILD / "cloister.efi", loader)
-        line = f"\\vmlinuz initrd=\\initrd {kernel_arguments(options)}\n"
-        (loader.parent / "cloister.conf").write_text(line)
+        (loader.parent / "cloister.conf").write_text(f"\\vmlinuz {linux_options(options)}\n")
+    if options.vendor == "intel":
+        add_first_loader(volume, options)
 
 
 def pack_volume(volume: Path, disk: Path) -> None:
@@ -99,12 +129,12 @@ def pack_volume(volume: Path, disk: Path) -> None:
     run(["mcopy", "-s", "-i", disk, *volume.iterdir(), "::"])
 
 
-def make_disks(options: Options, script: bytes | None, folder: Path) -> Disks:
+def make_disks(options: Options, script: bytes | None, channels: list[str], folder: Path) -> Disks:
     volume, boot = folder / "volume", folder / "boot.img"
     kernel = fetch_kernel(options.root_kernel)
-    settings = settings_archive(options, script, folder)
+    settings = settings_archive(options, script, channels, folder)
     with build_lock():
-        build(kernel)
+        build(kernel, options.vendor)
         fill_volume(volume, options, kernel, settings)
     pack_volume(volume, boot)
     return Disks(volume, boot, make_namespaces(options, folder))

@@ -3,14 +3,13 @@
 
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from types import FrameType
 
-from . import STATUS_REFUSED, TOP, Failure, qemu
-from .children import child, run
+from . import STATUS_REFUSED, TOP, Failure, bochs, qemu
+from .children import run
 from .disks import make_disks
 from .options import Options, check, parse
 from .relay import Relay
@@ -39,18 +38,15 @@ def end_of_log(log: Path) -> str:
 
 
 def boot(options: Options, script: bytes | None, folder: Path) -> int:
-    disks = make_disks(options, script, folder)
     log = options.log or folder / "boot.log"
-    if script is None:
-        print("ci/vm: booting; `exit` or Ctrl-\\ ends the machine", file=sys.stderr)
     with Relay(terminal=script is None, pass_input=options.stdin or not options.script) as relay:
         sockets = relay.emulator_sockets()
-        command = qemu.command(options, disks, log, sockets)
+        disks = make_disks(options, script, list(sockets), folder)
+        if script is None:
+            print("ci/vm: booting; `exit` or Ctrl-\\ ends the machine", file=sys.stderr)
         try:
-            with open(folder / "emulator.log", "wb") as messages, \
-                 child(command, env=qemu.environment(), pass_fds=sockets.values(),
-                       stdin=subprocess.DEVNULL, stdout=messages, stderr=messages,
-                       start_new_session=True):
+            with (bochs.emulator(options, folder, log, sockets) if options.vendor == "intel" else
+                  qemu.emulator(options, disks, folder, log, sockets)):
                 return relay.run(options.timeout)
         except Failure as failure:
             raise explained(failure, log, folder / "emulator.log") from None
@@ -71,6 +67,8 @@ def main(arguments: list[str]) -> int:
     for number in ENDING_SIGNALS:
         signal.signal(number, unwind)
     try:
+        if options.vendor == "intel":
+            bochs.check(options)
         check(options)
         script = read_script(options)
         run([TOP / "ci/deps", "packages"])

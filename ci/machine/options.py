@@ -15,6 +15,7 @@ KERNEL_SERIES = ("6.1", "6.12")  # the last is the default, and unpacks itself m
 NETWORK = ipaddress.IPv4Network("10.0.2.0/24")
 PORTS = range(1, 65536)
 SCRIPT_TIMEOUT = 300
+SLOWNESS = {"amd": 1, "intel": 5}  # what time-outs on the host are multiplied by
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--memory", default="2G", metavar="SIZE", help="as QEMU's -m (default 2G)")
     add("--root-kernel", default=KERNEL_SERIES[-1], metavar="6.1|6.12|FILE.deb",
         help="the root cell's kernel (default %(default)s)")
-    add("--vendor", choices=("amd", "intel"), default="amd", help="SVM (default) or VMX")
+    add("--vendor", choices=("amd", "intel"), default="amd",
+        help="SVM under QEMU (default), or VMX under Bochs")
     add("--accel", choices=("tcg", "kvm"), default="tcg",
         help="default tcg; kvm needs a host with nested virtualisation")
-    add("--iommu", choices=("intel", "amd", "none"), default="intel", help="default intel")
+    add("--iommu", choices=("intel", "amd", "none"),
+        help="default intel; with --vendor intel, none")
     add("--no-hypervisor", dest="hypervisor", action="store_false",
         help="the same machine with plain Linux")
     add("--share", type=Path, metavar="DIR", help="DIR is /share in the root cell, writable")
@@ -99,8 +102,9 @@ def parse(arguments: list[str]) -> Options:
     parsed = make_parser().parse_args(arguments[:end])
     options = Options(**vars(parsed), emulator_arguments=arguments[end + 1:])
     options.forward = list({(f.protocol, f.host_port): f for f in options.forward}.values())
+    options.iommu = options.iommu or ("none" if options.vendor == "intel" else "intel")
     if options.script and not options.timeout:
-        options.timeout = SCRIPT_TIMEOUT
+        options.timeout = SCRIPT_TIMEOUT * SLOWNESS[options.vendor]
     return options
 
 
@@ -110,8 +114,6 @@ def have_nested_svm() -> bool:
 
 
 def check(options: Options) -> None:
-    if options.vendor == "intel":
-        raise Failure("--vendor intel: Cloister has no VMX back end yet")
     if options.accel == "kvm" and not have_nested_svm():
         raise Failure("--accel kvm needs a host with nested virtualisation (an AMD CPU and "
                       "kvm_amd nested=1), which this one lacks; use --accel tcg")

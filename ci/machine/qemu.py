@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The machine's hardware, as QEMU's command line."""
 
-import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from . import BUILD
+from .children import child, preloading
 from .disks import Disks, kernel_arguments
 from .options import Options
 
@@ -114,9 +116,14 @@ def command(options: Options, disks: Disks, log: Path, sockets: dict[str, int]) 
 
 
 def environment() -> dict[str, str]:
-    # LD_PRELOAD cannot name a path with a space in it, but LD_LIBRARY_PATH can.
-    def prepend(name: str, value: str) -> str:
-        return ":".join(filter(None, (value, os.environ.get(name))))
+    return preloading("dirty-ram.so", "own-flags.so", "single-store.so")
 
-    return {**os.environ, "LD_LIBRARY_PATH": prepend("LD_LIBRARY_PATH", str(BUILD / "vm")),
-            "LD_PRELOAD": prepend("LD_PRELOAD", "dirty-ram.so:own-flags.so:single-store.so")}
+
+@contextmanager
+def emulator(options: Options, disks: Disks, folder: Path, log: Path,
+             sockets: dict[str, int]) -> Iterator[None]:
+    with open(folder / "emulator.log", "wb") as messages, \
+         child(command(options, disks, log, sockets), env=environment(),
+               pass_fds=sockets.values(), stdin=subprocess.DEVNULL, stdout=messages,
+               stderr=messages, start_new_session=True):
+        yield

@@ -127,7 +127,10 @@ def test_an_existing_disk_is_namespace_1(tmp_path):
 
 
 @pytest.mark.parametrize("arguments, status, cause", [
-    ("--vendor intel", 1, "no VMX back end"),
+    ("--vendor intel --iommu intel", 1, "Bochs, which has no IOMMU"),
+    ("--vendor intel --disk /nowhere", 1, "Bochs, which has no NVMe"),
+    ("--vendor intel --smp 4,threads=2", 1, "a plain number"),
+    ("--vendor intel --memory 6G", 1, "from 512M to 2048M"),
     ("--share /nowhere", 1, "/nowhere is not a folder"),
     ("--root-kernel 5.4", 1, "5.4 is neither"),
     ("/nowhere.sh", 1, "/nowhere.sh: No such file"),

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# What ci/emulator/bochs/build changes in Bochs's main.cc and cpu/cpuid.cc.
+
+# CPUs take turns of 256 instructions, not of one basic block, which is much faster.
+s/^\( *\)BX_CPU(processor)->cpu_run_trace();/\1do & while (!BX_CPU(processor)->activity_state \&\& BX_CPU(processor)->icount - BX_CPU(processor)->icount_last_sync < 256);/
+s/if (n == 0) n = quantum;/if (n == 0) n = 256;/
+
+# With one thread a core, CPUID still gives threads a bit of the APIC id, and so pairs the cores.
+s/ilog2(nthreads-1)+1/nthreads > 1 ? & : 0/
