@@ -67,3 +67,4 @@ tidy-tools:
 	$(call tidy,$(TOOLS_LIB_SOURCES) $(TOOLS_COMMAND_SOURCES) $(TOOLS_TEST_SOURCES),$(TOOLS_CFLAGS))
 
 include tools/system/build.mk
+include tools/cloisterd/build.mk

@@ -45,7 +45,9 @@ void registry_add(struct cell *cell)
 	__module_get(THIS_MODULE);
 	kref_get(&cell->references);
 	mutex_lock(&registry_lock);
-	cell->serial = ++last_serial;
+	/* From the clock, so that none comes again after this module is reloaded. */
+	last_serial = max(last_serial + 1, ktime_get_boottime_ns());
+	cell->serial = last_serial;
 	list_add_tail(&cell->link, &cells);
 	cell_count++;
 	mutex_unlock(&registry_lock);

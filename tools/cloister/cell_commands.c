@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The commands that change a cell. They are silent, but with --json show the cell afterwards. */
 #include "command.h"
+#include "daemon.h"
 #include "output.h"
 #include "storage.h"
 
@@ -92,6 +93,8 @@ static bool destroy_and_sweep(struct invocation *call)
 	if (!storage_sweep(&cause) && done)
 		notice("the cell is gone, but a VF is left over: %s", cause.text);
 	signals_release(&signals);
+	/* So that its files are free, and with the last cell the driver too. */
+	daemon_settle("", &cause);
 	return done;
 }
 

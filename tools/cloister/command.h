@@ -10,6 +10,9 @@ enum status {
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
 	STATUS_TIMED_OUT = 124,
+	STATUS_NOT_EXECUTABLE = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNALLED = 128, /* plus the signal */
 };
 
 enum option_id {
@@ -30,6 +33,11 @@ enum option_id {
 	OPTION_PERMANENT,
 	OPTION_LOADER,
 	OPTION_REFRESH,
+	OPTION_DRIVER,
+	OPTION_RELEASE,
+	OPTION_ONCE,
+	OPTION_INTERVAL,
+	OPTION_PROMETHEUS,
 	OPTION_JSON,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -48,6 +56,8 @@ struct option_row {
 struct invocation {
 	const char *operands[MAX_OPERANDS]; /* NULL if not given */
 	const char *options[OPTION_COUNT];  /* NULL if not given, and "" for one without a value */
+	char **command_line;		    /* what follows "--", for a command that takes it */
+	bool status_is_anothers;	    /* that command's, so there is nothing to explain */
 	struct control control;
 	struct error error; /* printed unless the status is STATUS_DONE */
 };
@@ -59,6 +69,7 @@ struct command {
 	const char *operands[MAX_OPERANDS];	     /* an optional one is in brackets */
 	unsigned int options;			     /* a bit for each, besides COMMON_OPTIONS */
 	bool is_default;			     /* the group's name alone means this command */
+	bool takes_command_line;
 	const char *summary, *details;
 };
 
@@ -102,6 +113,9 @@ enum status command_cell_stats(struct invocation *call);
 enum status command_cell_console(struct invocation *call);
 enum status command_cell_wait(struct invocation *call);
 enum status command_cell_resize(struct invocation *call);
+enum status command_cell_exec(struct invocation *call);
+enum status command_initramfs(struct invocation *call);
+enum status command_top(struct invocation *call);
 enum status command_kernel_check(struct invocation *call);
 enum status command_kernel_swap(struct invocation *call);
 enum status command_node_list(struct invocation *call);

@@ -9,7 +9,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_ARGUMENTS] = { "arguments", "TEXT", "replace the command line" },
 	[OPTION_FOR] = { "for", "TEXT", "wait until the console has shown TEXT" },
 	[OPTION_TIMEOUT] = { "timeout", "SECONDS", "give up after this long" },
-	[OPTION_GRACE] = { "grace", "SECONDS", NULL },
+	[OPTION_GRACE] = { "grace", "SECONDS", "ask the cell to end, and give it this long" },
 	[OPTION_CPU_COUNT] = { "cpu-count", "N", "how many CPUs" },
 	[OPTION_MEMORY] = { "memory", "SIZE", "how much memory, such as 256M or 1.5G" },
 	[OPTION_NODE] = { "node", "N", "only this node, with those that share its CPU" },
@@ -20,6 +20,12 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_PERMANENT] = { "permanent", NULL, "for every boot, not only the next" },
 	[OPTION_LOADER] = { "loader", "FILE", "the boot loader to start, if not the present one" },
 	[OPTION_REFRESH] = { "refresh", NULL, "only update the files of an earlier install" },
+	[OPTION_DRIVER] = { "driver", "FILE", "cloister-link.ko, built for the cell's kernel" },
+	[OPTION_RELEASE] = { "release", "RELEASE", "the cell's kernel, as \"uname -r\" names it" },
+	[OPTION_ONCE] = { "once", NULL, "print one table, and end" },
+	[OPTION_INTERVAL] = { "interval", "SECONDS", "over which rates are taken; default 1" },
+	[OPTION_PROMETHEUS] = { "prometheus", NULL,
+				"print the totals in Prometheus's text format" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
@@ -127,8 +133,10 @@ const struct command commands[] = {
 		.run = command_cell_stop,
 		.operands = { "NAME" },
 		.options = BIT(OPTION_GRACE),
-		.summary = "stop a cell at once",
-		.details = "The cell is not asked. It keeps its CPUs, memory, image and console.\n",
+		.summary = "stop a cell",
+		.details =
+			"It keeps its CPUs, memory, image and console. Without --grace it is not asked.\n"
+			"With it, Linux powers off in order, and a dataplane cell's program gets SIGTERM.\n",
 	},
 	{
 		.group = "cell",
@@ -187,6 +195,19 @@ const struct command commands[] = {
 			"The status is 0 if the cell stopped cleanly and 1 if it failed. With --for, it is\n"
 			"0 once TEXT has appeared since the cell was started, and 1 if the cell ends first.\n"
 			"After the time-out it is 124.\n",
+	},
+	{
+		.group = "cell",
+		.name = "exec",
+		.run = command_cell_exec,
+		.operands = { "NAME" },
+		.takes_command_line = true,
+		.options = BIT(OPTION_TIMEOUT),
+		.summary = "run a command in a Linux cell",
+		.details =
+			"It runs as the cell's root, with no shell and no terminal. Input, output, signals\n"
+			"and the exit status are passed on. The time-out (120 seconds) is for the cell's\n"
+			"agent to answer, not for the command.\n",
 	},
 	{
 		.group = "cell",
@@ -289,8 +310,24 @@ const struct command commands[] = {
 		.summary = "list the PCI functions, their owners and their free VFs",
 		.details = "Also says why a function cannot go to a cell by itself.\n",
 	},
-	{ .name = "top" },
-	{ .group = "cell", .name = "exec" },
+	{
+		.name = "top",
+		.options = BIT(OPTION_ONCE) | BIT(OPTION_INTERVAL) | BIT(OPTION_PROMETHEUS),
+		.summary = "watch what each cell uses, and what root does for it",
+		.details =
+			"It prints one table unless the output is a terminal. --json and --prometheus\n"
+			"print the totals since each cell was made, at once.\n",
+	},
+	{
+		.name = "initramfs",
+		.run = command_initramfs,
+		.operands = { "INPUT", "OUTPUT" },
+		.options = BIT(OPTION_RELEASE) | BIT(OPTION_DRIVER),
+		.summary = "add the link driver and the agent to an initramfs, for a Linux cell",
+		.details =
+			"INPUT may be compressed in any way, and may be OUTPUT. The driver is the one in\n"
+			"/lib/modules for the release that ends INPUT's name, or else for root's own.\n",
+	},
 	{ .group = "cell", .name = "dump" },
 	{ 0 },
 };

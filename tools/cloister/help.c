@@ -61,7 +61,8 @@ void help_command(const struct command *command)
 {
 	fputs("Usage: cloister ", stdout);
 	print_call(command);
-	printf(" [OPTIONS]\n\n%c%s.\n", toupper(command->summary[0]), command->summary + 1);
+	printf(" [OPTIONS]%s\n\n%c%s.\n", command->takes_command_line ? " -- COMMAND..." : "",
+	       toupper(command->summary[0]), command->summary + 1);
 	if (command->details)
 		fputs(command->details, stdout);
 	print_options(command->options | COMMON_OPTIONS);

@@ -8,7 +8,6 @@
 #include "units.h"
 
 #define DEFAULT_TIMEOUT_MS 1000
-#define NS_PER_US	   1000.0
 
 static bool open_named_kernel(const char *name, struct kernel *kernel, struct error *error)
 {

@@ -18,6 +18,7 @@
 struct words {
 	const char *list[MAX_WORDS + 1];
 	size_t count, used;
+	size_t count_before_dashes;
 	const char *group;
 	const struct command *command;
 	struct error bad_option; /* empty if all are known */
@@ -77,6 +78,8 @@ static void split(int argc, char **argv, struct words *words, struct invocation 
 		else
 			note_bad_option(words, code, argv[at]);
 	}
+	words->count_before_dashes = words->count;
+	call->command_line = argv + optind;
 	while (optind < argc)
 		add_word(words, argv[optind++]);
 }
@@ -148,6 +151,9 @@ static bool check_usage(struct words *words, struct invocation *call)
 		else if (command->operands[i][0] != '[')
 			return fail(&call->error, "%s is missing", command->operands[i]);
 	}
+	if (command->takes_command_line)
+		return (words->used == words->count_before_dashes && *call->command_line) ||
+		       fail(&call->error, "the name goes before \"--\", and a command after it");
 	if (words->list[words->used])
 		return fail(&call->error, "unexpected argument \"%s\"", words->list[words->used]);
 	return true;
@@ -215,9 +221,9 @@ int main(int argc, char **argv)
 	control_close(&call.control);
 	if (status == STATUS_DONE && !output_flush(&call.error))
 		status = STATUS_FAILED;
-	if (status == STATUS_USAGE)
+	if (status == STATUS_USAGE && !call.status_is_anothers)
 		report_usage(&words, &call.error);
-	else if (status != STATUS_DONE)
+	else if (status != STATUS_DONE && !call.status_is_anothers)
 		notice("%s", call.error.text);
 	return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "boot.h"
+#include "initramfs.h"
 #include "reset_vector.h"
 
 #define LINUX_ARGUMENTS "console=ttyS0 " PANIC_ARGUMENTS
@@ -40,6 +41,8 @@ static void compose_command_line(struct boot *boot)
 	if (config->kind == KIND_LINUX) {
 		buffer_append_string(&boot->command_line, LINUX_ARGUMENTS);
 		nic_linux_arguments(&config->devices, &boot->command_line);
+		if (initramfs_has_agent(config->initrd))
+			buffer_append_string(&boot->command_line, " rdinit=" AGENT_IN_INITRAMFS);
 		buffer_append_string(&boot->command_line, *config->arguments ? " " : "");
 	}
 	buffer_append_string(&boot->command_line, config->arguments);

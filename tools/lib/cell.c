@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cell.h"
+#include "daemon.h"
 #include "devices.h"
 #include "explain.h"
 #include "storage.h"
@@ -132,8 +133,11 @@ static bool launch(struct control *control, const struct boot *boot, const struc
 static bool make(struct control *control, const struct config *config, const struct boot *boot,
 		 const struct cpu_set *cpus, struct error *error)
 {
-	return boot ? launch(control, boot, cpus, error)
-		    : control_create(control, config, cpus, 0, error);
+	bool made = boot ? launch(control, boot, cpus, error)
+			 : control_create(control, config, cpus, 0, error);
+
+	daemon_nudge();
+	return made;
 }
 
 /* The driver cannot undo what is done to a drive, so no signal may come in between. */

@@ -203,26 +203,35 @@ bool control_config(struct control *control, const char *name, struct config *co
 	return done;
 }
 
+bool control_read_once(struct control *control, struct text_reader *reader, size_t most,
+		       struct buffer *bytes, struct error *error)
+{
+	char chunk[CLOISTER_MAX_COPY];
+	struct cloister_text_request request = {
+		.bytes = { (uintptr_t)chunk, MIN(most, sizeof(chunk)) },
+		.position = reader->position,
+	};
+
+	if (!control_call(control, reader->cell ? CLOISTER_CONSOLE_READ : CLOISTER_LOG,
+			  reader->cell, &request.request, error))
+		return false;
+	buffer_append(bytes, chunk, request.bytes.count);
+	reader->position = request.position;
+	reader->lost += request.lost;
+	return true;
+}
+
 bool control_read(struct control *control, struct text_reader *reader, struct buffer *bytes,
 		  struct error *error)
 {
-	char chunk[CLOISTER_MAX_COPY];
-	struct cloister_text_request request;
-	size_t total = 0;
+	size_t first = bytes->size, before;
 
 	reader->lost = 0;
 	do {
-		request = (struct cloister_text_request){
-			.bytes = { (uintptr_t)chunk, sizeof(chunk) }, .position = reader->position
-		};
-		if (!control_call(control, reader->cell ? CLOISTER_CONSOLE_READ : CLOISTER_LOG,
-				  reader->cell, &request.request, error))
+		before = bytes->size;
+		if (!control_read_once(control, reader, SIZE_MAX, bytes, error))
 			return false;
-		buffer_append(bytes, chunk, request.bytes.count);
-		reader->position = request.position;
-		reader->lost += request.lost;
-		total += request.bytes.count;
-	} while (request.bytes.count && total < MAX_READ_SIZE);
+	} while (bytes->size > before && bytes->size - first < MAX_READ_SIZE);
 	return true;
 }
 

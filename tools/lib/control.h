@@ -63,6 +63,9 @@ struct text_reader {
 /* Appends what has been written since the last read, without waiting. */
 bool control_read(struct control *control, struct text_reader *reader, struct buffer *bytes,
 		  struct error *error);
+/* The same for at most that many bytes, with no gap in them. It adds to `lost`. */
+bool control_read_once(struct control *control, struct text_reader *reader, size_t most,
+		       struct buffer *bytes, struct error *error);
 /* Types on a console, and drops from `keys` those that had room. */
 bool control_type(struct control *control, const char *name, struct buffer *keys,
 		  struct error *error);

@@ -124,3 +124,8 @@ void cpio_append(struct buffer *archive, const char *name, const struct stat *st
 	append_padded(archive, name, strlen(name) + 1);
 	append_padded(archive, bytes, size);
 }
+
+void cpio_end(struct buffer *archive)
+{
+	cpio_append(archive, TRAILER, &(struct stat){ 0 }, "", 0);
+}

@@ -17,5 +17,6 @@ struct image cpio_find(const struct image *archive, const char *name);
 /* Takes the mode and the time from `status`. */
 void cpio_append(struct buffer *archive, const char *name, const struct stat *status,
 		 const void *bytes, size_t size);
+void cpio_end(struct buffer *archive);
 
 #endif

@@ -36,7 +36,7 @@ bool drive_read_secondaries(struct drive *drive, struct error *error)
 	return check(status, "list its VFs", error);
 }
 
-bool drive_open(uint32_t id, struct drive *drive, struct error *error)
+bool drive_open_plain(uint32_t id, struct drive *drive, struct error *error)
 {
 	char path[sizeof("/dev/") + sizeof(drive->name)];
 	struct nvme_id_ctrl identity = { 0 };
@@ -51,7 +51,13 @@ bool drive_open(uint32_t id, struct drive *drive, struct error *error)
 	if (!check(nvme_identify_ctrl(drive->file, &identity), "identify itself", error))
 		return false;
 	drive->primary = identity.cntlid;
-	return check(nvme_identify_primary_ctrl(drive->file, drive->primary, &drive->resources),
+	return true;
+}
+
+bool drive_open(uint32_t id, struct drive *drive, struct error *error)
+{
+	return drive_open_plain(id, drive, error) &&
+	       check(nvme_identify_primary_ctrl(drive->file, drive->primary, &drive->resources),
 		     "describe what its VFs can have", error) &&
 	       drive_read_secondaries(drive, error);
 }
@@ -135,9 +141,9 @@ bool drive_set_attached(const struct drive *drive, uint32_t namespace, uint16_t 
 
 	if (attached)
 		return check(nvme_ns_attach_ctrls(drive->file, namespace, &list),
-			     "attach a namespace to a VF", error);
-	return check(nvme_ns_detach_ctrls(drive->file, namespace, &list),
-		     "detach a namespace from a VF", error);
+			     "attach a namespace", error);
+	return check(nvme_ns_detach_ctrls(drive->file, namespace, &list), "detach a namespace",
+		     error);
 }
 
 static int manage(const struct drive *drive, uint16_t controller, enum nvme_virt_mgmt_act action,

@@ -21,6 +21,8 @@ struct drive {
 bool drive_find(const char *name, uint32_t *id);
 /* The caller closes it, even on failure. */
 bool drive_open(uint32_t id, struct drive *drive, struct error *error);
+/* The same for a drive that may have no VFs, which are left out. */
+bool drive_open_plain(uint32_t id, struct drive *drive, struct error *error);
 void drive_close(struct drive *drive);
 bool drive_read_secondaries(struct drive *drive, struct error *error);
 /* False unless it is a VF that is enabled. */

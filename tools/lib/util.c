@@ -27,12 +27,17 @@ void *reallocate(void *memory, size_t size)
 	return or_exit(realloc(memory, size ? size : 1));
 }
 
-int64_t now_ms(void)
+uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * MS_PER_SECOND + now.tv_nsec / NS_PER_MS;
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+int64_t now_ms(void)
+{
+	return (int64_t)(clock_ns(CLOCK_MONOTONIC) / NS_PER_MS);
 }
 
 sigset_t signals_hold(void)

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/param.h>
+#include <time.h>
 
 #define ARRAY_SIZE(array)	   (sizeof(array) / sizeof((array)[0]))
 #define BIT(number)		   (1U << (number))
@@ -20,6 +21,8 @@
 #define TIB (1ULL << 40)
 
 #define MS_PER_SECOND 1000
+#define NS_PER_US     1000ULL
+#define NS_PER_SECOND 1000000000ULL
 
 /* Both end the program when memory runs out. allocate() gives zeroes. */
 void *allocate(size_t size) __attribute__((returns_nonnull));
@@ -27,6 +30,7 @@ void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
 
 /* Milliseconds on a clock that never steps. */
 int64_t now_ms(void);
+uint64_t clock_ns(clockid_t clock);
 
 /* Signals wait from the first of these until the second, which takes the first's result. */
 sigset_t signals_hold(void);

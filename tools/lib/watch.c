@@ -3,7 +3,9 @@
 #include <poll.h>
 #include <string.h>
 
+#include "daemon.h"
 #include "explain.h"
+#include "kept_console.h"
 #include "watch.h"
 
 #define CONSOLE_INTERVAL_MS 20
@@ -31,12 +33,30 @@ static bool update_status(struct watch *watch, struct error *error)
 	return found;
 }
 
+/* What the ring has lost, cloisterd may have kept. */
+static bool read_console(struct watch *watch, struct error *error)
+{
+	struct text_reader *console = &watch->console;
+	uint64_t start = console->position, missing;
+
+	console->lost = 0;
+	if (!control_read_once(watch->control, console, 0, &watch->bytes, error))
+		return false;
+	if (console->lost)
+		kept_console_read(run_path(watch->status.serial, "", "").text, start,
+				  console->position, &watch->bytes);
+	missing = console->lost - watch->bytes.size;
+	if (!control_read(watch->control, console, &watch->bytes, error))
+		return false;
+	console->lost += missing;
+	return true;
+}
+
 bool watch_read(struct watch *watch, struct error *error)
 {
 	buffer_drop(&watch->bytes, watch->bytes.size);
 	buffer_drop(&watch->text, watch->text.size);
-	if (!update_status(watch, error) ||
-	    !control_read(watch->control, &watch->console, &watch->bytes, error))
+	if (!update_status(watch, error) || !read_console(watch, error))
 		return false;
 	text_filter(&watch->filter, watch->bytes.data, watch->bytes.size, &watch->text);
 	return true;

@@ -11,7 +11,6 @@
  * `output`	gives bytes of a stream, or else stream 0 and how the command ended.
  * `signal`	goes to the command's process group.
  * `end`	forgets the job, and hangs up on a command that still runs.
- * `power_off`	begins an orderly shutdown.
  */
 #pragma once
 
@@ -36,8 +35,7 @@ struct cloister_agent_piece {
 	CALL(p, 4, input, (struct cloister_agent_piece piece;), ()) \
 	CALL(p, 5, output, (), (uint32_t stream, wait_status; struct cloister_agent_piece piece;)) \
 	CALL(p, 6, signal, (uint32_t number;), ()) \
-	CALL(p, 7, end, (), ()) \
-	CALL(p, 8, power_off, (), ())
+	CALL(p, 7, end, (), ())
 // clang-format on
 
 CLOISTER_DECLARE_CALLS(cloister_agent, CLOISTER_AGENT_CALLS)

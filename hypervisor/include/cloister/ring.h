@@ -192,6 +192,23 @@ static inline bool cloister_ring_consume(struct cloister_ring *ring, uint64_t si
 }
 
 /*
+ * Produces an answer and consumes its request, in one step as cloister_ring_resume() sees it. A
+ * request that has been answered must not be carried out again: its buffer has other uses.
+ */
+static inline bool cloister_ring_answer(struct cloister_ring *ring, uint64_t answer_size,
+					uint64_t request_size)
+{
+	bool joined;
+
+	CLOISTER_RING_STORE(ring->own->request_end, ring->in.count + request_size);
+	CLOISTER_RING_STORE(ring->own->answer_end, ring->out.count + answer_size);
+	cloister_ring_produce(ring, answer_size);
+	joined = cloister_ring_consume(ring, request_size);
+	CLOISTER_RING_STORE(ring->own->answer_end, 0);
+	return joined;
+}
+
+/*
  * To sleep: arm the bell, ask to be woken, look once more, and sleep if there is still nothing.
  * After producing or consuming, ring the peer's bell if it waits for that. A peer that polls never
  * asks, and so costs no exit.
@@ -368,21 +385,11 @@ static inline bool cloister_record_finish(struct cloister_ring *ring, uint64_t s
 	return cloister_ring_consume(ring, cloister_record_extent(size));
 }
 
-/*
- * Sends a record and finishes the one that it answers, in one step as cloister_ring_resume() sees
- * it. A request that has been answered must not be carried out again: its buffer has other uses.
- */
+/* Sends a record and finishes the one that it answers, as cloister_ring_answer() does. */
 static inline bool cloister_record_answer(struct cloister_ring *ring, uint64_t answer_size,
 					  uint64_t request_size)
 {
-	bool joined;
-
-	CLOISTER_RING_STORE(ring->own->request_end,
-			    ring->in.count + cloister_record_extent(request_size));
-	CLOISTER_RING_STORE(ring->own->answer_end,
-			    ring->out.count + cloister_record_extent(answer_size));
-	cloister_record_send(ring, answer_size);
-	joined = cloister_record_finish(ring, request_size);
-	CLOISTER_RING_STORE(ring->own->answer_end, 0);
-	return joined;
+	*(uint64_t *)cloister_ring_at(ring, &ring->out) = answer_size;
+	return cloister_ring_answer(ring, cloister_record_extent(answer_size),
+				    cloister_record_extent(request_size));
 }

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# cloisterd, and the two programs for Linux cells that talk to it. All are static: the daemon starts
+# itself anew for each link, and the others go into systems that we know nothing of.
+
+DAEMON_SOURCES := $(wildcard tools/cloisterd/*.c tools/cloisterd/share/*.c)
+DAEMON_TEST_SOURCES := $(wildcard tools/cloisterd/tests/*_test.c)
+AGENT_SOURCES := $(wildcard tools/agent/*.c)
+REQUEST_SOURCES := $(wildcard tools/request/*.c)
+CELL_TOOLS := $(BUILD)/bin/cloister-agent
+
+PRODUCTS += $(BUILD)/bin/cloisterd $(CELL_TOOLS)
+UNIT_TESTS += $(DAEMON_TEST_SOURCES:tools/cloisterd/tests/%.c=$(BUILD)/tests/cloisterd/%)
+INSTALL_STEPS += install-daemon
+TIDY_STEPS += tidy-daemon
+CELL_PROGRAMS += $(CELL_TOOLS)
+CELL_MODULES += 9p 9pnet_fd
+
+$(BUILD)/bin/cloisterd: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
+	$(call step,LD)
+	$(Q)$(CC) -static -o $@ $^ $(TOOLS_LIBS) -lseccomp
+
+$(BUILD)/bin/cloister-agent: $(AGENT_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
+$(BUILD)/bin/cloister-request: $(REQUEST_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
+$(CELL_TOOLS):
+	$(call step,LD)
+	$(Q)$(CC) -static -s -Wl,--gc-sections -o $@ $^
+
+$(TOOLS_SANITIZED)/libcloisterd.a: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_SANITIZED)/%.o)
+	$(call step,AR)
+	$(Q)rm -f $@ && ar rcs $@ $^
+
+$(BUILD)/tests/cloisterd/%: $(TOOLS_SANITIZED)/cloisterd/tests/%.o $(TOOLS_SANITIZED)/libcloisterd.a \
+		$(TOOLS_SANITIZED)/libcloister.a
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(TOOLS_LIBS) -lseccomp -lcmocka
+
+install-daemon: $(BUILD)/bin/cloisterd $(CELL_TOOLS)
+	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $<
+	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/lib/cloister $(CELL_TOOLS)
+
+tidy-daemon:
+	$(call tidy,$(DAEMON_SOURCES) $(DAEMON_TEST_SOURCES) $(AGENT_SOURCES) $(REQUEST_SOURCES),$(TOOLS_CFLAGS))

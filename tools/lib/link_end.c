@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Maps a link's device file, and works its bells. */
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "link_end.h"
+
+bool link_end_take(struct link_end *end, int device, struct error *error)
+{
+	end->device = device;
+	if (ioctl(device, CLOISTER_LINK_DESCRIBE, &end->link) ||
+	    ioctl(device, CLOISTER_LINK_TAKE_RINGS))
+		return fail(error, "cannot take the link: %s", strerror(errno));
+	end->memory = mmap(NULL, end->link.size, PROT_READ | PROT_WRITE, MAP_SHARED, device, 0);
+	if (end->memory == MAP_FAILED)
+		return fail(error, "cannot map the link: %s", strerror(errno));
+	cloister_ring_attach(&end->ring, end->memory, end->link.ring_size, end->link.side);
+	cloister_ring_resume(&end->ring);
+	/* The last user may have died between its work and the bell. */
+	ioctl(device, CLOISTER_LINK_RING);
+	return true;
+}
+
+void link_end_reopen(struct link_end *end)
+{
+	cloister_ring_open(&end->ring);
+	ioctl(end->device, CLOISTER_LINK_RING);
+}
+
+void link_end_wake_peer(struct link_end *end)
+{
+	bool for_data = cloister_ring_peer_awaits_data(&end->ring);
+	bool for_room = cloister_ring_peer_awaits_room(&end->ring);
+
+	if (for_data || for_room)
+		ioctl(end->device, CLOISTER_LINK_RING);
+}
+
+void link_end_arm(struct link_end *end, bool blocked)
+{
+	ioctl(end->device, CLOISTER_LINK_ARM);
+	cloister_ring_await_data(&end->ring);
+	if (blocked)
+		cloister_ring_await_room(&end->ring);
+}
+
+int ring_has_room_for_record(struct cloister_ring *ring, uint64_t size)
+{
+	/* At worst, it has to skip the end of the ring first. */
+	uint64_t needed = 2 * cloister_record_extent(size);
+	int64_t room = cloister_ring_room(ring, needed);
+
+	return room < 0 ? CLOISTER_RING_BROKEN : (uint64_t)room >= needed;
+}
+
+void ring_pieces(const struct cloister_ring *ring, const struct cloister_ring_way *way,
+		 uint64_t offset, uint64_t size, struct iovec pieces[RING_PIECES])
+{
+	const struct cloister_ring_way moved = { .bytes = way->bytes,
+						 .count = way->count + offset };
+	uint64_t first = cloister_ring_span(ring, &moved, size);
+
+	pieces[0] = (struct iovec){ cloister_ring_at(ring, &moved), first };
+	pieces[1] = (struct iovec){ way->bytes, size - first };
+}
