@@ -15,10 +15,10 @@ VM_IMAGES := /usr/lib/cloister/images
 ROOT_PROGRAMS += jq dtc script $(patsubst ci/guest/%.c,$(BUILD)/vm/bin/%,$(wildcard ci/guest/*.c))
 ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9pnet_fd 9p efivarfs msr cpuid \
 	igb igbvf nvme ext4 crc32c_generic
-ROOT_MODULES += $(BUILD)/driver/$(VM_RELEASE)/cloister.ko
+ROOT_MODULES += $(BUILD)/driver/$(VM_RELEASE)/cloister.ko $(BUILD)/driver/$(VM_RELEASE)/cloister-link.ko
 ROOT_FILES += $(foreach image,$(TEST_IMAGES),$(image):$(VM_IMAGES)/$(notdir $(image))) \
 	$(KERNELS)/$(VM_KERNEL)/vmlinuz:$(VM_IMAGES)/vmlinuz $(VM)/cell.cpio:$(VM_IMAGES)/initrd
-CELL_MODULES += igbvf nvme ext4 crc32c_generic
+CELL_MODULES += igbvf nvme ext4 crc32c_generic $(BUILD)/driver/$(VM_RELEASE)/cloister-link.ko
 
 # $(call initramfs_inputs,ROOT or CELL) and $(call initramfs,ROOT or CELL,INIT)
 initramfs_inputs = ci/mkinitramfs ci/guest/common.sh Makefile $(wildcard */build.mk) \

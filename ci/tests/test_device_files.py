@@ -44,7 +44,7 @@ def test_spellings_give_the_clean_result(tmp_path, body, key, value):
     ('devices = "03:00.0", "0000:03:00.0";', "listed twice"),
     ('io-ports = "378";', "io-ports: \"378\" is not a rising range"),
     ('io-ports = "0x10-0x20", "0x20";', "overlaps"),
-    ("nic { };", "nic: a nic without a parent is not supported"),
+    ("nic { vlan = <2>; };", "nic: vlan: only a nic with a parent has this"),
     ('nic { parent = "../x"; };', "nic: parent: "),
     (nic('mac = "01:00:00:00:00:01";'), "multicast"),
     (nic("vlan = <4095>;"), "nic: vlan: 4095 is above"),

@@ -39,6 +39,7 @@ struct link_end {
 	u32 *bell;		   /* the word to arm */
 	unsigned long (*frame_at)(const struct link_end *end, u64 offset);
 	void (*release)(struct link_end *end); /* may sleep */
+	struct module *owner;		       /* of those two, unless it is this one */
 
 	/* ends.c */
 	struct kref references;

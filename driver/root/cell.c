@@ -184,6 +184,8 @@ static int build(struct cell *cell, struct cloister_create_request *create)
 		error = ports_give(cell, request);
 	if (!error)
 		error = functions_give(cell, create);
+	if (!error)
+		error = links_give(cell, create);
 	return error;
 }
 
@@ -223,6 +225,7 @@ static void dismantle(struct cell *cell)
 	if (cell->id != CLOISTER_ROOT_ID)
 		hypervisor_tell(HYPERCALL(CELL_STOP, cell->id));
 	functions_take_back(cell);
+	links_take_back(cell);
 	if (cell->id != CLOISTER_ROOT_ID) {
 		take_back_cpus(cell);
 		take_back_console(cell);
@@ -264,7 +267,8 @@ int cell_create(struct client *client, struct cloister_create_request *create)
 	int error;
 
 	if (!create->cpus.count || !create->memory || create->memory % CLOISTER_PAGE_SIZE ||
-	    create->flags & ~(u64)(CLOISTER_CREATE_SEALED | CLOISTER_CREATE_PROVISIONAL))
+	    create->flags & ~(u64)(CLOISTER_CREATE_SEALED | CLOISTER_CREATE_PROVISIONAL |
+				   CLOISTER_CREATE_USER_BELLS))
 		return -EINVAL;
 	cell = cell_new(create);
 	if (!cell)

@@ -33,7 +33,8 @@ struct cell {
 	u64 pages_mapped;
 	struct cloister_grant console_grant; /* of size 0 unless it is in force */
 
-	struct list_head functions; /* see function.h */
+	struct directory *directory; /* see link.h */
+	struct list_head functions;  /* see function.h */
 	struct resource *ports[CLOISTER_MAX_PORT_RANGES];
 
 	struct mutex node_request_lock; /* see nodes.h */
@@ -116,6 +117,20 @@ void functions_take_back(struct cell *cell);
 void functions_withdraw(struct cell *cell);
 /* Puts them into the cell again, once it is wiped. */
 int functions_restore(struct cell *cell, struct cloister_request *request);
+
+/* claims.c and directory.c: the callers of the first two hold pool_lock. */
+
+struct cloister_link_request;
+
+int links_give(struct cell *cell, struct cloister_create_request *create);
+/* The cell has stopped. */
+void links_take_back(struct cell *cell);
+/* Before the cell starts, and after all its CPUs have stopped. */
+void links_set_running(struct cell *cell, bool running);
+int links_change(struct cell *cell, unsigned int command, struct cloister_link_request *change);
+/* With NULL, root's. */
+int links_list(const struct cell *cell, struct cloister_list_request *list);
+void links_stop(void);
 
 /* ports.c: callers hold pool_lock. */
 

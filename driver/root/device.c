@@ -10,6 +10,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <cloister/links.h>
 #include <cloister/nodes.h>
 
 #define OWNER_ONLY 0600
@@ -24,6 +25,7 @@ union any_request {
 	struct cloister_load_request load;
 	struct cloister_status_request status;
 	struct cloister_swap_request swap;
+	struct cloister_link_request link;
 };
 
 int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail)
@@ -93,6 +95,11 @@ static int serve_cell(struct cell *cell, unsigned int command, union any_request
 		return operate(cell, &any->request, run_restart);
 	case CLOISTER_CELL_DESTROY:
 		return cell_destroy(cell, &any->request);
+	case CLOISTER_LINK_ADD:
+	case CLOISTER_LINK_REMOVE:
+		return links_change(cell, command, &any->link);
+	case CLOISTER_LINKS:
+		return links_list(cell, &any->list);
 	case CLOISTER_CONSOLE_READ:
 		return console_ring_read(cell->console, &any->text);
 	case CLOISTER_CELL_STATUS:
@@ -109,6 +116,8 @@ static int serve_root(unsigned int command, union any_request *any)
 	switch (command) {
 	case CLOISTER_CELL_STATUS:
 		return run_root_status(&any->status);
+	case CLOISTER_LINKS:
+		return links_list(NULL, &any->list);
 	case CLOISTER_CELL_CONFIG:
 		any->list.items.count = 0;
 		return 0;
@@ -164,6 +173,9 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_CELL_CONFIG:
 	case CLOISTER_CONSOLE_READ:
 	case CLOISTER_CONSOLE_WRITE:
+	case CLOISTER_LINK_ADD:
+	case CLOISTER_LINK_REMOVE:
+	case CLOISTER_LINKS:
 	case CLOISTER_NODES:
 	case CLOISTER_KERNEL_SWAP:
 	case CLOISTER_NODE_MOVE:

@@ -4,8 +4,10 @@
  *
  * Linux exports no way to allocate a vector without a device. But root has no KVM, so the vector on
  * which KVM wakes virtual CPUs is free, and the hook for that one is exported.
+ * The bells of root's links ring on it too.
  */
 #include "driver.h"
+#include "../link/end.h"
 #include <linux/fs.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
@@ -17,6 +19,8 @@
  * Resting between turns keeps a device that faults without end from taking over one of root's CPUs.
  */
 #define REST_MS 10
+/* News may have come in one interrupt with a bell. That is rare, so the look for it can wait. */
+#define DOUBT_MS 100
 
 static unsigned long rested; /* in jiffies */
 static atomic_t events;
@@ -33,12 +37,27 @@ static void handle_cell_stop(struct work_struct *work)
 
 static DECLARE_DELAYED_WORK(cell_stop_work, handle_cell_stop);
 
+/* A cell that has stopped is announced when it is attended to. */
+static void handle_doubt(struct work_struct *work)
+{
+	hypervisor_collect_faults();
+	cell_stop_handler();
+}
+
+static DECLARE_DELAYED_WORK(doubt_work, handle_doubt);
+
 static void handle_interrupt(void)
 {
 	unsigned long rest = READ_ONCE(rested) - jiffies;
+	bool was_bell = link_answer_bells();
 
-	queue_delayed_work(system_unbound_wq, &cell_stop_work,
-			   rest <= msecs_to_jiffies(REST_MS) ? rest : 0);
+	if (cpu_physical_id(smp_processor_id()) != hypervisor_boot_apic_id())
+		return;
+	if (was_bell)
+		queue_delayed_work(system_unbound_wq, &doubt_work, msecs_to_jiffies(DOUBT_MS));
+	else
+		queue_delayed_work(system_unbound_wq, &cell_stop_work,
+				   rest <= msecs_to_jiffies(REST_MS) ? rest : 0);
 }
 
 int events_start(void (*on_cell_stop)(void))
@@ -56,6 +75,7 @@ void events_stop(void)
 	hypervisor_tell(HYPERCALL(SET_NOTIFY, 0));
 	kvm_set_posted_intr_wakeup_handler(NULL); /* waits for a handler that is running */
 	cancel_delayed_work_sync(&cell_stop_work);
+	cancel_delayed_work_sync(&doubt_work);
 }
 
 void events_announce(void)

@@ -41,6 +41,7 @@ static int __init cloister_init(void)
 static void __exit cloister_exit(void)
 {
 	stop_parts();
+	links_stop();
 }
 
 module_init(cloister_init);

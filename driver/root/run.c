@@ -58,6 +58,7 @@ void run_notice_stop(struct cell *cell)
 
 	hypervisor_tell(HYPERCALL(CELL_STOP, cell->id)); /* waits for its other CPUs */
 	functions_withdraw(cell);
+	links_set_running(cell, false);
 	state = state_of_started_cell(info);
 	if (state != CLOISTER_STATE_RUNNING) {
 		set_state(cell, state);
@@ -82,6 +83,7 @@ static int enter(struct cell *cell, struct cloister_request *request)
 	u64 console_start = console_ring_position(cell->console);
 	int error;
 
+	links_set_running(cell, true);
 	mutex_lock(&cell->state_lock);
 	error = hypervisor_ask(request,
 			       HYPERCALL(CELL_START, cell->id, cpus_apic_id(cell->boot_cpu),
@@ -93,6 +95,8 @@ static int enter(struct cell *cell, struct cloister_request *request)
 			cell->console_start = console_start;
 	}
 	mutex_unlock(&cell->state_lock);
+	if (error)
+		links_set_running(cell, false);
 	return error;
 }
 

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "daemon.h"
 #include "output.h"
+#include "routes.h"
 #include "storage.h"
 
 static enum status finish(struct invocation *call, const char *name)
@@ -86,10 +87,14 @@ enum status command_cell_restart(struct invocation *call)
 static bool destroy_and_sweep(struct invocation *call)
 {
 	sigset_t signals = signals_hold();
+	struct error cause;
+	struct config config;
+	bool known = control_config(&call->control, call->operands[0], &config, &cause);
 	bool done =
 		control_act(&call->control, CLOISTER_CELL_DESTROY, call->operands[0], &call->error);
-	struct error cause;
 
+	if (known && done)
+		routes_remove(&config);
 	if (!storage_sweep(&cause) && done)
 		notice("the cell is gone, but a VF is left over: %s", cause.text);
 	signals_release(&signals);

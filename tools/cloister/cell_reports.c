@@ -65,6 +65,7 @@ enum status command_cell_check(struct invocation *call)
 	report_size(&report, "memory", config.memory);
 	report_settings(&report, &config);
 	report_devices(&report, &config, NULL);
+	report_link_nodes(&report, &config.links);
 	report_end(&report);
 	return STATUS_DONE;
 }
@@ -86,6 +87,8 @@ static struct report report_cell(const struct cell *cell, bool json)
 	report_settings(&report, &cell->config);
 	report_number(&report, "starts", cell->status.starts);
 	report_devices(&report, &cell->config, cell->functions);
+	report_link_nodes(&report, &cell->config.links);
+	report_links(&report, cell);
 	return report;
 }
 

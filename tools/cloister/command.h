@@ -38,6 +38,9 @@ enum option_id {
 	OPTION_ONCE,
 	OPTION_INTERVAL,
 	OPTION_PROMETHEUS,
+	OPTION_NAME,
+	OPTION_SIZE,
+	OPTION_GROUP,
 	OPTION_JSON,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -122,6 +125,9 @@ enum status command_node_list(struct invocation *call);
 enum status command_node_move(struct invocation *call);
 enum status command_node_park(struct invocation *call);
 enum status command_node_unpark(struct invocation *call);
+enum status command_link_add(struct invocation *call);
+enum status command_link_remove(struct invocation *call);
+enum status command_link_list(struct invocation *call);
 
 struct report;
 
@@ -132,6 +138,8 @@ void report_devices(struct report *report, const struct config *config,
 bool report_machine(struct invocation *call, struct report *report);
 bool read_log(struct invocation *call, struct buffer *text, uint64_t *lost);
 void print_bug_report(struct invocation *call);
+void report_link_nodes(struct report *report, const struct link_config *links);
+void report_links(struct report *report, const struct cell *cell);
 /* Prints what `cell show` does. */
 bool show_cell(struct invocation *call, const char *name);
 /* Joins this terminal to a cell's console. */

@@ -26,6 +26,9 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_INTERVAL] = { "interval", "SECONDS", "over which rates are taken; default 1" },
 	[OPTION_PROMETHEUS] = { "prometheus", NULL,
 				"print the totals in Prometheus's text format" },
+	[OPTION_NAME] = { "name", "LINK", "what both cells call it; default: link0, link1, ..." },
+	[OPTION_SIZE] = { "size", "SIZE", "of its rings and buffers together; default: 1M" },
+	[OPTION_GROUP] = { "group", "GROUP", "for messages to several cells at once" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
@@ -283,6 +286,33 @@ const struct command commands[] = {
 		.summary = "give a parked node a CPU of its own again",
 		.details =
 			"Without --cpu it gets an idle CPU of the cell, or else one from the pool or root.\n",
+	},
+	{
+		.group = "link",
+		.name = "list",
+		.run = command_link_list,
+		.operands = { "[NAME]" },
+		.is_default = true,
+		.summary = "list the links of a cell, or of all",
+		.details =
+			"The state is the peer's. A link is waiting while there is no such cell.\n",
+	},
+	{
+		.group = "link",
+		.name = "add",
+		.run = command_link_add,
+		.operands = { "NAME", "PEER" },
+		.options = BIT(OPTION_NAME) | BIT(OPTION_SIZE) | BIT(OPTION_GROUP),
+		.summary = "link a cell to another, or to root",
+		.details =
+			"The link is made again whenever a cell called PEER is, as long as NAME exists.\n",
+	},
+	{
+		.group = "link",
+		.name = "remove",
+		.run = command_link_remove,
+		.operands = { "NAME", "LINK" },
+		.summary = "end a link, for both of its cells",
 	},
 	{
 		.group = "pool",

@@ -135,7 +135,9 @@ static void report_nic(struct report *report, const struct nic_config *nic, uint
 
 	report_text(&group, "parent", nic->parent);
 	report_text(&group, "function", function ? pci_name(function).text : "");
-	report_number(&group, "slot", nic->slot);
+	report_text(&group, "peer", nic->peer);
+	if (nic->slot)
+		report_number(&group, "slot", nic->slot);
 	report_text(&group, "mac", nic_mac_text(nic).text);
 	if (nic->vlan)
 		report_number(&group, "vlan", nic->vlan);
@@ -152,8 +154,13 @@ static void report_storage(struct report *report, const struct storage_config *s
 
 	report_text(&group, "parent", storage->parent);
 	report_text(&group, "function", function ? pci_name(function).text : "");
-	report_number(&group, "slot", storage->slot);
-	report_numbers(&group, "namespaces", storage->namespaces, storage->namespace_count);
+	if (storage->slot)
+		report_number(&group, "slot", storage->slot);
+	if (storage->namespace_count)
+		report_numbers(&group, "namespaces", storage->namespaces, storage->namespace_count);
+	report_text(&group, "file", storage->file);
+	if (storage->served)
+		report_flag(&group, "read_only", storage->read_only);
 }
 
 void report_devices(struct report *report, const struct config *config,

@@ -7,6 +7,7 @@
 #include "daemon.h"
 #include "devices.h"
 #include "explain.h"
+#include "routes.h"
 #include "storage.h"
 
 static bool find_functions(struct control *control, struct cell *cell, struct error *error)
@@ -23,17 +24,29 @@ static bool find_functions(struct control *control, struct cell *cell, struct er
 	return done;
 }
 
+static bool find_links(struct control *control, struct cell *cell, struct error *error)
+{
+	struct cloister_link_status *links;
+	bool done = control_links(control, cell->config.name, &links, &cell->link_count, error);
+
+	cell->link_count = MIN(cell->link_count, ARRAY_SIZE(cell->links));
+	memcpy(cell->links, links, cell->link_count * sizeof(*links));
+	free(links);
+	return done;
+}
+
 bool cell_inspect(struct control *control, const struct topology *topology, const char *name,
 		  struct cell *cell, struct error *error)
 {
 	if (!control_status(control, name, &cell->status, error))
 		return false;
+	cell->link_count = 0;
 	cell->cpus = topology_cpus_of(topology, cell->status.id);
 	if (cell_is_root(cell)) {
 		cell->config = (struct config){ .name = ROOT_NAME, .kind = KIND_LINUX };
 		return true;
 	}
-	if (control_config(control, name, &cell->config, error))
+	if (control_config(control, name, &cell->config, error) && find_links(control, cell, error))
 		return find_functions(control, cell, error);
 	/* It may have been destroyed just now, which the caller learns from the status. */
 	control_status(control, name, &cell->status, error);
@@ -113,29 +126,25 @@ static bool plan(struct control *control, struct config *config, struct topology
 	       choose_cpus(control, config, cpus, error) && devices_claim(control, config, error);
 }
 
-static bool launch(struct control *control, const struct boot *boot, const struct cpu_set *cpus,
-		   struct error *error)
+static bool launch(struct control *control, const struct boot *boot, struct error *error)
 {
-	const char *name = boot->config->name;
-	struct error ignored;
-
-	if (!control_create(control, boot->config, cpus, CLOISTER_CREATE_PROVISIONAL, error))
-		return false;
-	if (control_load(control, boot, error) &&
-	    control_act(control, CLOISTER_CELL_START, name, error) &&
-	    control_act(control, CLOISTER_CELL_KEEP, name, error))
-		return true;
-	control_act(control, CLOISTER_CELL_DESTROY, name, &ignored);
-	return false;
+	return control_load(control, boot, error) &&
+	       control_act(control, CLOISTER_CELL_START, boot->config->name, error);
 }
 
 /* With nothing to boot, the cell is only created. */
 static bool make(struct control *control, const struct config *config, const struct boot *boot,
 		 const struct cpu_set *cpus, struct error *error)
 {
-	bool made = boot ? launch(control, boot, cpus, error)
-			 : control_create(control, config, cpus, 0, error);
+	struct error ignored;
+	bool made;
 
+	if (!control_create(control, config, cpus, CLOISTER_CREATE_PROVISIONAL, error))
+		return false;
+	made = routes_add(control, config, error) && (!boot || launch(control, boot, error)) &&
+	       control_act(control, CLOISTER_CELL_KEEP, config->name, error);
+	if (!made)
+		control_act(control, CLOISTER_CELL_DESTROY, config->name, &ignored);
 	daemon_nudge();
 	return made;
 }
@@ -149,7 +158,7 @@ static bool make_with_storage(struct control *control, struct config *config,
 	sigset_t signals;
 	bool made;
 
-	if (!config->devices.storage_count)
+	if (!device_queue_count(&config->devices))
 		return make(control, config, boot, cpus, error);
 	signals = signals_hold();
 	made = storage_prepare(control, config, error) && make(control, config, boot, cpus, error);

@@ -11,7 +11,9 @@ struct cell {
 	struct cloister_status_request status;
 	struct config config;
 	struct cpu_set cpus;
-	uint32_t functions[CLOISTER_PCI_SLOTS]; /* by slot, if it has a nic */
+	uint32_t functions[CLOISTER_PCI_SLOTS];			   /* by slot, if it has a nic */
+	struct cloister_link_status links[2 * CLOISTER_MAX_LINKS]; /* with the claims that wait */
+	size_t link_count;
 };
 
 /* What `cell load` replaces. NULL keeps what the config has, and "" removes it. */

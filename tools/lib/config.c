@@ -17,20 +17,18 @@
 #include "text.h"
 #include "units.h"
 
-#define ROOT_NODE	 0
-#define NAME_PUNCTUATION "-_."
-#define DIGITS		 "0123456789"
-#define UNSUPPORTED	 "not supported by this version of Cloister"
+#define ROOT_NODE   0
+#define DIGITS	    "0123456789"
+#define UNSUPPORTED "not supported by this version of Cloister"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
 #define MAX_TREE_SIZE                                                         \
 	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
-	 (MAX_NICS + MAX_STORAGES + 1) * KIB)
+	 (MAX_NICS + MAX_STORAGES + MAX_SHARES + MAX_USER_LINKS + 1) * KIB)
 
 static const char *const kinds[] = { [KIND_BARE] = "bare",
 				     [KIND_LINUX] = "linux",
 				     [KIND_CORE] = "core",
 				     [KIND_DATAPLANE] = "dataplane" };
-static const char *const unsupported_nodes[] = { "share", "link" };
 
 /* What other tools call the same things. */
 static const struct {
@@ -56,13 +54,18 @@ bool config_set_text(char *field, size_t size, const char *text, struct error *e
 	return true;
 }
 
+bool is_name(const char *text, size_t size)
+{
+	bool valid = isalnum((unsigned char)text[0]) && strlen(text) < size;
+
+	for (const char *at = text; *at; at++)
+		valid &= isalnum((unsigned char)*at) || strchr(NAME_PUNCTUATION, *at);
+	return valid;
+}
+
 static bool set_name(struct config *config, const char *name, struct error *error)
 {
-	bool valid = isalnum((unsigned char)name[0]) && strlen(name) < sizeof(config->name);
-
-	for (const char *at = name; *at; at++)
-		valid &= isalnum((unsigned char)*at) || strchr(NAME_PUNCTUATION, *at);
-	if (!valid)
+	if (!is_name(name, sizeof(config->name)))
 		return fail(
 			error,
 			"\"%s\" cannot name a cell; set a label of up to %zu letters, digits and \"%s\" that starts with a letter or digit",
@@ -353,19 +356,24 @@ static bool refuse_unknown_property(const char *name, struct error *error)
 	return fail(error, "unknown property; \"cloister cell check --help\" lists them");
 }
 
-static bool read_property(struct config *config, const char *name, struct value value, bool *seen,
-			  struct error *error)
+struct reader {
+	struct config *config;
+	bool seen[ARRAY_SIZE(properties)];
+};
+
+static bool read_property(void *context, const char *name, struct value value, struct error *error)
 {
+	struct reader *reader = context;
 	const struct property *property = find_property(name);
 
 	if (!property)
 		return refuse_unknown_property(name, error);
 	if (!property->read)
 		return fail(error, "this property is " UNSUPPORTED);
-	if (seen[property - properties])
+	if (reader->seen[property - properties])
 		return fail(error, "this is set twice");
-	seen[property - properties] = true;
-	return property->read(config, value, error);
+	reader->seen[property - properties] = true;
+	return property->read(reader->config, value, error);
 }
 
 /* Is it the type's name, with or without a number? */
@@ -386,9 +394,10 @@ static bool read_subnode(struct config *config, const void *fdt, int node, struc
 		return nic_read(&config->devices, fdt, node, error) || fail_in(error, name);
 	if (node_is(name, "storage"))
 		return storage_read(&config->devices, fdt, node, error) || fail_in(error, name);
-	for (size_t i = 0; i < ARRAY_SIZE(unsupported_nodes); i++)
-		if (node_is(name, unsupported_nodes[i]))
-			return fail(error, "%s: this node is " UNSUPPORTED, name);
+	if (node_is(name, "link"))
+		return link_read(&config->links, fdt, node, error) || fail_in(error, name);
+	if (node_is(name, "share"))
+		return share_read(&config->links, fdt, node, error) || fail_in(error, name);
 	return fail(error,
 		    "%s: unknown node; a cell's properties go directly inside \"/ { ... };\"",
 		    name);
@@ -403,11 +412,10 @@ static bool check_whole(struct config *config, struct error *error)
 	if (listed && config->cpu_count && listed != config->cpu_count)
 		return fail(error, "cpu-count: this says %u but cpu-list has %u; keep one of them",
 			    config->cpu_count, listed);
-	if (config->kind == KIND_LINUX && config->devices.storage_count)
-		return fail(
-			error,
-			"%s: Linux's driver needs the admin queue, which root keeps; give the cell a whole drive with \"devices\"",
-			config->devices.storages[0].name);
+	for (size_t i = 0; i < config->devices.storage_count; i++)
+		if (!storage_finish(&config->devices.storages[i], config->kind == KIND_LINUX,
+				    error))
+			return fail_in(error, config->devices.storages[i].name);
 	if (config->environment_size && config->kind != KIND_DATAPLANE)
 		return fail(error, "environment: only a dataplane cell's program has one");
 	if ((config->files_size || config->all_cpus) && config->kind != KIND_DATAPLANE)
@@ -420,7 +428,7 @@ static bool check_whole(struct config *config, struct error *error)
 
 bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error)
 {
-	bool seen[ARRAY_SIZE(properties)] = { false };
+	struct reader reader = { .config = config };
 	const void *fdt = tree->data;
 	int offset;
 
@@ -431,16 +439,8 @@ bool config_from_tree(const struct buffer *tree, struct config *config, struct e
 			    "the compiled device tree is truncated or damaged; compile it again");
 
 	memset(config, 0, sizeof(*config));
-	fdt_for_each_property_offset(offset, fdt, ROOT_NODE) {
-		const char *name;
-		int size;
-		const char *bytes = fdt_getprop_by_offset(fdt, offset, &name, &size);
-
-		if (!bytes || size < 0)
-			return fail(error, "the compiled device tree is damaged; compile it again");
-		if (!read_property(config, name, (struct value){ bytes, size }, seen, error))
-			return fail_in(error, name);
-	}
+	if (!node_for_each_property(fdt, ROOT_NODE, read_property, &reader, error))
+		return false;
 	fdt_for_each_subnode(offset, fdt, ROOT_NODE) {
 		if (!read_subnode(config, fdt, offset, error))
 			return false;
@@ -469,6 +469,7 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 		nic_write(&config->devices.nics[i], fdt);
 	for (size_t i = 0; i < config->devices.storage_count; i++)
 		storage_write(&config->devices.storages[i], fdt);
+	link_config_write(&config->links, fdt);
 	fdt_end_node(fdt);
 	fdt_finish(fdt);
 	buffer_append(tree, fdt, fdt_totalsize(fdt));
@@ -512,7 +513,7 @@ static bool resolve(struct config *config, const char *path, struct error *error
 	if (!node_config_resolve(config, folder, error))
 		return false;
 	programs_choose(config);
-	return true;
+	return link_config_check(config, error) && link_config_resolve(config, folder, error);
 }
 
 bool config_read(const char *path, struct config *config, struct error *error)

@@ -9,10 +9,12 @@
 
 #include "cpu_set.h"
 #include "device_config.h"
+#include "link_config.h"
 #include "node_config.h"
 
-#define ROOT_NAME      "root"
-#define ARGUMENTS_SIZE 8192 /* with the terminator */
+#define ROOT_NAME	 "root"
+#define NAME_PUNCTUATION "-_."
+#define ARGUMENTS_SIZE	 8192 /* with the terminator */
 
 enum cell_kind {
 	KIND_BARE,
@@ -45,6 +47,7 @@ struct config {
 	char kernel[PATH_MAX];
 	struct node_config nodes;
 	struct device_config devices;
+	struct link_config links;
 };
 
 /* Reads and checks a cell file, and makes its paths absolute. The images need not exist. */
@@ -53,6 +56,8 @@ bool config_read(const char *path, struct config *config, struct error *error);
 bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error);
 void config_to_tree(const struct config *config, struct buffer *tree);
 const char *kind_name(enum cell_kind kind);
+/* Could it name a cell or a link, and fit into `size` bytes? */
+bool is_name(const char *text, size_t size);
 /* Copies a text into one of the config's, unless it is too long. */
 bool config_set_text(char *field, size_t size, const char *text, struct error *error);
 

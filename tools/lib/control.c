@@ -115,6 +115,27 @@ bool control_functions(struct control *control, struct cloister_function_status 
 	return done;
 }
 
+bool control_links(struct control *control, const char *name, struct cloister_link_status **links,
+		   size_t *count, struct error *error)
+{
+	void *items;
+	bool done = list(control, CLOISTER_LINKS, name, sizeof(**links), &items, count, error);
+
+	*links = items;
+	return done;
+}
+
+bool control_change_link(struct control *control, unsigned long code, const char *name,
+			 const struct cloister_link_claim *claim, struct error *error)
+{
+	struct cloister_link_request request = { .claim = *claim };
+
+	if (control_call(control, code, name, &request.request, error))
+		return true;
+	explain_link_refusal(&request.request, claim, 1, error);
+	return false;
+}
+
 static struct cloister_array array_of(const struct buffer *buffer, size_t item_size)
 {
 	return (struct cloister_array){ (uintptr_t)buffer->data, buffer->size / item_size };
@@ -146,16 +167,22 @@ bool control_create(struct control *control, const struct config *config,
 	struct cloister_create_request request = {
 		.cpus = control_cpu_array(cpus, &numbers),
 		.memory = config->memory,
-		.flags = flags | (config->sealed ? CLOISTER_CREATE_SEALED : 0),
+		.flags = flags | (config->sealed ? CLOISTER_CREATE_SEALED : 0) |
+			 (kind_has_nodes(config->kind) ? CLOISTER_CREATE_USER_BELLS : 0),
 		.functions = { (uintptr_t)config->devices.claims, config->devices.claim_count },
 		.ports = { (uintptr_t)config->devices.ports, config->devices.port_count },
 		.high_window = pci_high_window(),
 	};
+	struct link_claims claims;
 	bool done;
 
 	config_to_tree(config, &tree);
 	request.config = array_of(&tree, 1);
+	links_claim(config, &claims);
+	request.links = (struct cloister_array){ (uintptr_t)claims.items, claims.count };
 	done = control_call(control, CLOISTER_CELL_CREATE, config->name, &request.request, error);
+	if (!done)
+		explain_link_refusal(&request.request, claims.items, claims.count, error);
 	buffer_free(&tree);
 	buffer_free(&numbers);
 	return done;

@@ -37,6 +37,12 @@ bool control_cells(struct control *control, struct cell_name **names, size_t *co
 /* The caller frees `functions`, even on failure. */
 bool control_functions(struct control *control, struct cloister_function_status **functions,
 		       size_t *count, struct error *error);
+/* The caller frees `links`, even on failure. */
+bool control_links(struct control *control, const char *name, struct cloister_link_status **links,
+		   size_t *count, struct error *error);
+/* CLOISTER_LINK_ADD or CLOISTER_LINK_REMOVE. */
+bool control_change_link(struct control *control, unsigned long code, const char *name,
+			 const struct cloister_link_claim *claim, struct error *error);
 bool control_set_pool(struct control *control, const struct cpu_set *cpus, uint64_t memory,
 		      struct error *error);
 

@@ -81,14 +81,27 @@ void write_devices(const struct config *config, struct buffer *value)
 			      sizeof(struct pci_name));
 }
 
+size_t device_queue_count(const struct device_config *devices)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < devices->storage_count; i++)
+		count += !devices->storages[i].served;
+	return count;
+}
+
 size_t device_count(const struct device_config *devices)
 {
-	return devices->nic_count + devices->storage_count + devices->function_count;
+	size_t count = device_queue_count(devices) + devices->function_count;
+
+	for (size_t i = 0; i < devices->nic_count; i++)
+		count += !*devices->nics[i].peer;
+	return count;
 }
 
 uint32_t device_slot(const struct device_config *devices, size_t function)
 {
-	return FIRST_SLOT + devices->nic_count + devices->storage_count + function;
+	return FIRST_SLOT + device_count(devices) - devices->function_count + function;
 }
 
 /* Only a config that has been resolved before has these, and they are worked out afresh. */
@@ -185,11 +198,14 @@ static int compare_names(const void *one, const void *other)
 	return strverscmp(one, other);
 }
 
-static bool give_slot(const char *name, uint32_t *slot, uint32_t *next, struct error *error)
+static bool give_slot(const char *name, bool is_link, uint32_t *slot, uint32_t *next,
+		      struct error *error)
 {
-	if (*slot && *slot != *next)
+	uint32_t chosen = is_link ? 0 : (*next)++;
+
+	if (*slot && *slot != chosen)
 		return fail(error, "%s: slot: Cloister chooses the slots; leave this out", name);
-	*slot = (*next)++;
+	*slot = chosen;
 	return true;
 }
 
@@ -203,10 +219,12 @@ bool device_config_finish(struct device_config *devices, struct error *error)
 	qsort(devices->nics, devices->nic_count, sizeof(*devices->nics), compare_names);
 	qsort(devices->storages, devices->storage_count, sizeof(*devices->storages), compare_names);
 	for (size_t i = 0; i < devices->nic_count; i++)
-		if (!give_slot(devices->nics[i].name, &devices->nics[i].slot, &slot, error))
+		if (!give_slot(devices->nics[i].name, *devices->nics[i].peer,
+			       &devices->nics[i].slot, &slot, error))
 			return false;
 	for (size_t i = 0; i < devices->storage_count; i++)
-		if (!give_slot(devices->storages[i].name, &devices->storages[i].slot, &slot, error))
+		if (!give_slot(devices->storages[i].name, devices->storages[i].served,
+			       &devices->storages[i].slot, &slot, error))
 			return false;
 	return true;
 }

@@ -14,7 +14,7 @@
 #define MAX_NICS	  16
 #define MAX_STORAGES	  4
 #define MAX_NIC_ADDRESSES 4
-#define NODE_NAME_SIZE	  32
+#define SERVED_PATH_SIZE  1024
 
 struct ip_address {
 	int family;
@@ -30,6 +30,7 @@ struct ip_list {
 struct nic_config {
 	char name[NODE_NAME_SIZE];
 	char parent[IF_NAMESIZE];	/* an interface's name, or a PCI address in full */
+	char peer[CLOISTER_NAME_SIZE];	/* instead of a parent: the nic is a link */
 	uint8_t mac[CLOISTER_MAC_SIZE]; /* all zeroes until one is given or chosen */
 	uint32_t vlan, rate;		/* 0 for none; the rate is in Mbit/s */
 	uint32_t slot;
@@ -42,10 +43,16 @@ struct storage_config {
 	char parent[NODE_NAME_SIZE]; /* a controller's name, or a PCI address in full */
 	uint32_t namespaces[CLOISTER_STORAGE_NAMESPACES];
 	size_t namespace_count;
+	char file[SERVED_PATH_SIZE]; /* instead of a parent */
+	bool read_only;
+	bool served; /* by root, over a link: a file, or any disk of a Linux cell */
 	uint32_t slot;
 };
 
-/* On the cell's bus come the NICs, then storage, each in the order of names, then the devices. */
+/*
+ * On the cell's bus come the NICs, then storage, each in the order of names, then the devices.
+ * Those that are links have slot 0.
+ */
 struct device_config {
 	struct nic_config nics[MAX_NICS];
 	struct storage_config storages[MAX_STORAGES];
@@ -74,6 +81,7 @@ void write_io_ports(const struct config *config, struct buffer *value);
 bool device_config_finish(struct device_config *devices, struct error *error);
 /* How many functions the cell has, of all kinds. */
 size_t device_count(const struct device_config *devices);
+size_t device_queue_count(const struct device_config *devices); /* storage that is not served */
 uint32_t device_slot(const struct device_config *devices, size_t function);
 struct device_text port_range_text(struct cloister_port_range range);
 /* Gives `take` each item of a list of strings, which may also be parted by commas or spaces. */
@@ -85,6 +93,8 @@ bool value_for_each_item(struct value value, const char *example,
 
 bool nic_read(struct device_config *devices, const void *tree, int node, struct error *error);
 void nic_write(const struct nic_config *nic, void *tree);
+const struct ip_address *ip_find_family(const struct ip_list *list, int family);
+struct device_text ip_text(const struct ip_address *address);
 bool nic_has_mac(const struct nic_config *nic);
 /* These are empty if the nic has none. Several addresses are parted by commas. */
 struct device_text nic_mac_text(const struct nic_config *nic);
@@ -96,6 +106,8 @@ void nic_linux_arguments(const struct device_config *devices, struct buffer *lin
 /* storage_config.c */
 
 bool storage_read(struct device_config *devices, const void *tree, int node, struct error *error);
+/* Decides whether root serves it. */
+bool storage_finish(struct storage_config *storage, bool for_linux, struct error *error);
 void storage_write(const struct storage_config *storage, void *tree);
 
 #endif

@@ -202,11 +202,10 @@ static bool find_parent(const struct inventory *inventory, const struct device_c
 		    interface.text);
 }
 
-/* The same for this cell and nic on this card every time, and unlike any other's. */
-static void choose_mac(struct nic_config *nic, const char *cell, uint32_t physical)
+/* The same for this cell and nic on this card, if any, every time, and unlike any other's. */
+static void choose_mac(struct nic_config *nic, const char *cell, const char *card)
 {
-	struct sysfs_text card = interface_text(pci_interface(physical).text, "address");
-	const char *const parts[] = { card.text, cell, nic->name };
+	const char *const parts[] = { card, cell, nic->name };
 	uint32_t hash = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
@@ -230,7 +229,8 @@ static bool claim_nic(const struct inventory *inventory, struct config *config,
 		return fail_in(error, "parent");
 	}
 	if (!nic_has_mac(nic))
-		choose_mac(nic, config->name, claim.id);
+		choose_mac(nic, config->name,
+			   interface_text(pci_interface(claim.id).text, "address").text);
 	memcpy(claim.mac, nic->mac, sizeof(claim.mac));
 	devices->claims[devices->claim_count++] = claim;
 	return true;
@@ -244,7 +244,8 @@ static bool claim_all(const struct inventory *inventory, struct config *config, 
 		if (!claim_whole(inventory, devices, i, error))
 			return fail_in(error, "devices");
 	for (size_t i = 0; i < devices->nic_count; i++)
-		if (!claim_nic(inventory, config, &devices->nics[i], error))
+		if (!*devices->nics[i].peer &&
+		    !claim_nic(inventory, config, &devices->nics[i], error))
 			return fail_in(error, devices->nics[i].name);
 	return true;
 }
@@ -255,6 +256,9 @@ bool devices_claim(struct control *control, struct config *config, struct error 
 	bool done;
 
 	config->devices.claim_count = 0;
+	for (size_t i = 0; i < config->devices.nic_count; i++)
+		if (*config->devices.nics[i].peer && !nic_has_mac(&config->devices.nics[i]))
+			choose_mac(&config->devices.nics[i], config->name, "");
 	if (!device_count(&config->devices))
 		return true;
 	if (config->memory > pci_high_window().start - CLOISTER_LOW_HOLE_END)

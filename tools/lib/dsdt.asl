@@ -17,5 +17,16 @@ DefinitionBlock ("", "DSDT", 2, "CLOIST", "CELL", 1)
 					{ CLOISTER_UART_PIN }
 			})
 		}
+
+		Device (LINK)
+		{
+			Name (_HID, CLOISTER_LINKS_DEVICE)
+			Name (_CRS, ResourceTemplate ()
+			{
+				/* CLOISTER_LINK_PINS of them; ASL has no arithmetic here. */
+				Interrupt (ResourceConsumer, Edge, ActiveHigh, Exclusive)
+					{ CLOISTER_FIRST_LINK_PIN, 17, 18, 19, 20, 21, 22, 23 }
+			})
+		}
 	}
 }

@@ -15,6 +15,10 @@ bool explain_node_refusal(const struct cloister_request *request, struct error *
 bool explain_device_refusal(const struct cloister_request *request, struct error *error);
 /* Calls the function "it". */
 void explain_function_refusal(const struct cloister_request *request, struct error *error);
+/* Leaves the error alone, and returns false, unless the refusal is of one of these claims. */
+bool explain_link_refusal(const struct cloister_request *request,
+			  const struct cloister_link_claim *claims, size_t count,
+			  struct error *error);
 /* Why a failed cell stopped. */
 void explain_failure(const struct cloister_stop_cause *cause, enum cell_kind kind,
 		     struct error *sentence);

@@ -10,7 +10,6 @@
 
 #include "config.h"
 #include "pci.h"
-#include "text.h"
 #include "units.h"
 
 #define MAX_VLAN      4094
@@ -23,8 +22,9 @@
 #define EXAMPLE_MAC   "02:00:00:12:34:56"
 #define EXAMPLE_IP    "10.0.2.20/24"
 
-static bool read_parent(struct nic_config *nic, struct value value, struct error *error)
+static bool read_parent(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
 	const char *text;
 	size_t length;
 	uint32_t id;
@@ -66,8 +66,9 @@ bool nic_has_mac(const struct nic_config *nic)
 	return memcmp(nic->mac, none, sizeof(none)) != 0;
 }
 
-static bool read_mac(struct nic_config *nic, struct value value, struct error *error)
+static bool read_mac(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
 	const char *text;
 
 	if (value.size == CLOISTER_MAC_SIZE && !value_is_strings(value)) /* [02 00 00 12 34 56] */
@@ -83,13 +84,16 @@ static bool read_mac(struct nic_config *nic, struct value value, struct error *e
 	return true;
 }
 
-static bool read_vlan(struct nic_config *nic, struct value value, struct error *error)
+static bool read_vlan(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
+
 	return value_to_count(value, MAX_VLAN, &nic->vlan, error);
 }
 
-static bool read_rate(struct nic_config *nic, struct value value, struct error *error)
+static bool read_rate(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
 	const char *text;
 
 	if (value_is_numbers(value))
@@ -99,8 +103,10 @@ static bool read_rate(struct nic_config *nic, struct value value, struct error *
 	return value_to_text(value, "100Mbit", &text, error) && rate_parse(text, &nic->rate, error);
 }
 
-static bool read_slot(struct nic_config *nic, struct value value, struct error *error)
+static bool read_slot(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
+
 	return value_to_count(value, CLOISTER_MAX_FUNCTIONS, &nic->slot, error);
 }
 
@@ -145,12 +151,14 @@ static bool take_address(void *context, const char *item, struct error *error)
 	return true;
 }
 
-static bool read_address(struct nic_config *nic, struct value value, struct error *error)
+static bool read_address(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
+
 	return value_for_each_item(value, EXAMPLE_IP, take_address, nic, error);
 }
 
-static const struct ip_address *find_family(const struct ip_list *list, int family)
+const struct ip_address *ip_find_family(const struct ip_list *list, int family)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (list->items[i].family == family)
@@ -164,54 +172,46 @@ static bool take_gateway(void *context, const char *item, struct error *error)
 	const struct ip_address *added = &gateways->items[gateways->count];
 
 	return add_ip(gateways, item, strlen(item), error) &&
-	       (find_family(gateways, added->family) == added ||
+	       (ip_find_family(gateways, added->family) == added ||
 		fail(error, "a nic can have only one for IPv4 and one for IPv6"));
 }
 
-static bool read_gateway(struct nic_config *nic, struct value value, struct error *error)
+static bool read_gateway(void *node, struct value value, struct error *error)
 {
+	struct nic_config *nic = node;
+
 	return value_for_each_item(value, "10.0.2.2", take_gateway, &nic->gateways, error);
 }
 
-static const struct {
-	const char *name;
-	bool (*read)(struct nic_config *nic, struct value value, struct error *error);
-} properties[] = {
-	{ "parent", read_parent },   { "mac", read_mac },	  { "vlan", read_vlan },
-	{ "address", read_address }, { "gateway", read_gateway }, { "rate", read_rate },
-	{ "slot", read_slot },
+static bool read_peer(void *node, struct value value, struct error *error)
+{
+	struct nic_config *nic = node;
+
+	return value_to_peer(value, nic->peer, error);
+}
+
+static const struct node_property properties[] = {
+	{ "parent", read_parent }, { "peer", read_peer },	{ "mac", read_mac },
+	{ "vlan", read_vlan },	   { "address", read_address }, { "gateway", read_gateway },
+	{ "rate", read_rate },	   { "slot", read_slot },	{ 0 },
 };
 
-static bool read_property(struct nic_config *nic, const char *name, struct value value, bool *seen,
-			  struct error *error)
-{
-	struct suggestion suggestion = { .word = name };
-
-	for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
-		suggestion_offer(&suggestion, properties[i].name);
-		if (strcmp(name, properties[i].name) != 0)
-			continue;
-		if (seen[i])
-			return fail(error, "this is set twice");
-		seen[i] = true;
-		return properties[i].read(nic, value, error);
-	}
-	if (suggestion.best)
-		return fail(error, "unknown property; did you mean \"%s\"?", suggestion.best);
-	return fail(error,
-		    "unknown property; a nic has parent, mac, vlan, address, gateway and rate");
-}
+static const struct node_type type = { "a nic",
+				       "parent or peer, mac, vlan, address, gateway and rate",
+				       properties };
 
 static bool check_whole(const struct nic_config *nic, struct error *error)
 {
-	if (!*nic->parent)
-		return fail(
-			error,
-			"a nic without a parent is not supported by this version of Cloister; add a line such as parent = \"eth0\";");
-	if (nic->dhcp && find_family(&nic->addresses, AF_INET))
+	if (*nic->parent && *nic->peer)
+		return fail(error,
+			    "peer: a nic is either a VF of a parent or a link to a peer; keep one");
+	if (*nic->peer && (nic->vlan || nic->rate))
+		return fail(error, "%s: only a nic with a parent has this",
+			    nic->vlan ? "vlan" : "rate");
+	if (nic->dhcp && ip_find_family(&nic->addresses, AF_INET))
 		return fail(error, "address: give either \"" DHCP "\" or IPv4 addresses");
 	for (size_t i = 0; i < nic->gateways.count; i++)
-		if (!find_family(&nic->addresses, nic->gateways.items[i].family))
+		if (!ip_find_family(&nic->addresses, nic->gateways.items[i].family))
 			return fail(
 				error,
 				"gateway: this needs an address of its kind, such as \"" EXAMPLE_IP
@@ -222,26 +222,13 @@ static bool check_whole(const struct nic_config *nic, struct error *error)
 bool nic_read(struct device_config *devices, const void *tree, int node, struct error *error)
 {
 	struct nic_config *nic = &devices->nics[devices->nic_count];
-	bool seen[ARRAY_SIZE(properties)] = { false };
-	int offset = fdt_first_subnode(tree, node);
 
 	if (devices->nic_count == MAX_NICS)
 		return fail(error, "a cell can have at most %d nics", MAX_NICS);
-	if (offset >= 0)
-		return fail(error, "%s: a nic has no nodes inside it",
-			    fdt_get_name(tree, offset, NULL));
-	if (!config_set_text(nic->name, sizeof(nic->name), fdt_get_name(tree, node, NULL), error))
+	if (!node_read(&type, tree, node, nic, error))
 		return false;
-	fdt_for_each_property_offset(offset, tree, node) {
-		const char *name;
-		int size;
-		const char *bytes = fdt_getprop_by_offset(tree, offset, &name, &size);
-
-		if (!bytes || size < 0)
-			return fail(error, "the compiled device tree is damaged; compile it again");
-		if (!read_property(nic, name, (struct value){ bytes, size }, seen, error))
-			return fail_in(error, name);
-	}
+	if (!*nic->parent && !*nic->peer)
+		memcpy(nic->peer, ROOT_NAME, sizeof(ROOT_NAME));
 	devices->nic_count++;
 	return check_whole(nic, error);
 }
@@ -256,7 +243,7 @@ struct device_text nic_mac_text(const struct nic_config *nic)
 	return text;
 }
 
-static struct device_text ip_text(const struct ip_address *address)
+struct device_text ip_text(const struct ip_address *address)
 {
 	struct device_text text = { "" };
 
@@ -288,12 +275,6 @@ struct device_text nic_gateway_text(const struct nic_config *nic)
 	return list_text("", &nic->gateways);
 }
 
-static void put_text(void *tree, const char *name, const char *text)
-{
-	if (*text)
-		fdt_property(tree, name, text, (int)strlen(text) + 1);
-}
-
 void nic_write(const struct nic_config *nic, void *tree)
 {
 	char rate[sizeof("4294967295Mbit")] = "";
@@ -301,14 +282,16 @@ void nic_write(const struct nic_config *nic, void *tree)
 	if (nic->rate)
 		snprintf(rate, sizeof(rate), "%uMbit", nic->rate);
 	fdt_begin_node(tree, nic->name);
-	put_text(tree, "parent", nic->parent);
-	fdt_property_u32(tree, "slot", nic->slot);
-	put_text(tree, "mac", nic_mac_text(nic).text);
+	tree_put_text(tree, "parent", nic->parent);
+	tree_put_text(tree, "peer", nic->peer);
+	if (nic->slot)
+		fdt_property_u32(tree, "slot", nic->slot);
+	tree_put_text(tree, "mac", nic_mac_text(nic).text);
 	if (nic->vlan)
 		fdt_property_u32(tree, "vlan", nic->vlan);
-	put_text(tree, "address", nic_address_text(nic).text);
-	put_text(tree, "gateway", nic_gateway_text(nic).text);
-	put_text(tree, "rate", rate);
+	tree_put_text(tree, "address", nic_address_text(nic).text);
+	tree_put_text(tree, "gateway", nic_gateway_text(nic).text);
+	tree_put_text(tree, "rate", rate);
 	fdt_end_node(tree);
 }
 
@@ -333,6 +316,17 @@ static void append_ip_argument(struct buffer *line, const struct ip_address *add
 	buffer_append_string(line, argument);
 }
 
+/* VFs come before links, provided that the cell loads its PCI drivers first. */
+static size_t linux_number(const struct device_config *devices, size_t index)
+{
+	bool is_link = *devices->nics[index].peer;
+	size_t number = 0;
+
+	for (size_t i = 0; i < devices->nic_count; i++)
+		number += (bool)*devices->nics[i].peer == is_link ? i < index : is_link;
+	return number;
+}
+
 void nic_linux_arguments(const struct device_config *devices, struct buffer *line)
 {
 	for (size_t i = 0; i < devices->nic_count; i++) {
@@ -341,7 +335,7 @@ void nic_linux_arguments(const struct device_config *devices, struct buffer *lin
 
 		/* A lone interface is found whatever the cell calls it. */
 		if (devices->nic_count > 1)
-			snprintf(interface, sizeof(interface), "eth%zu", i);
+			snprintf(interface, sizeof(interface), "eth%zu", linux_number(devices, i));
 		if (nic->dhcp) {
 			buffer_append_string(line, " ip=:::::");
 			buffer_append_string(line, interface);
@@ -349,10 +343,10 @@ void nic_linux_arguments(const struct device_config *devices, struct buffer *lin
 		}
 		for (size_t j = 0; j < nic->addresses.count; j++) {
 			const struct ip_address *address = &nic->addresses.items[j];
-			bool first = find_family(&nic->addresses, address->family) == address;
+			bool first = ip_find_family(&nic->addresses, address->family) == address;
 
 			append_ip_argument(line, address,
-					   first ? find_family(&nic->gateways, address->family)
+					   first ? ip_find_family(&nic->gateways, address->family)
 						 : NULL,
 					   interface);
 		}

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Tells strings from numbers in property values. */
+/* Walks a node's properties, and tells strings from numbers in their values. */
 #include <libfdt.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "property.h"
+#include "text.h"
 #include "units.h"
 
 bool value_is_strings(struct value value)
@@ -55,4 +56,76 @@ bool value_to_flag(struct value value, bool *flag, struct error *error)
 			"this takes no value; write its name alone to turn it on, or leave it out");
 	*flag = true;
 	return true;
+}
+
+bool node_for_each_property(const void *tree, int node,
+			    bool (*take)(void *context, const char *name, struct value value,
+					 struct error *error),
+			    void *context, struct error *error)
+{
+	int offset;
+
+	fdt_for_each_property_offset(offset, tree, node) {
+		const char *name;
+		int size;
+		const char *bytes = fdt_getprop_by_offset(tree, offset, &name, &size);
+
+		if (!bytes || size < 0)
+			return fail(error, "the compiled device tree is damaged; compile it again");
+		if (!take(context, name, (struct value){ bytes, size }, error))
+			return fail_in(error, name);
+	}
+	return true;
+}
+
+struct node_reader {
+	const struct node_type *type;
+	void *to;
+	uint32_t seen; /* a bit for each property */
+};
+
+static bool read_property(void *context, const char *name, struct value value, struct error *error)
+{
+	struct node_reader *reader = context;
+	const struct node_property *properties = reader->type->properties;
+	struct suggestion suggestion = { .word = name };
+
+	for (size_t i = 0; properties[i].name; i++) {
+		suggestion_offer(&suggestion, properties[i].name);
+		if (strcmp(name, properties[i].name) != 0)
+			continue;
+		if (reader->seen & BIT(i))
+			return fail(error, "this is set twice");
+		reader->seen |= BIT(i);
+		return properties[i].read(reader->to, value, error);
+	}
+	if (suggestion.best)
+		return fail(error, "unknown property; did you mean \"%s\"?", suggestion.best);
+	return fail(error, "unknown property; %s has %s", reader->type->noun, reader->type->has);
+}
+
+bool node_read(const struct node_type *type, const void *tree, int node, void *to,
+	       struct error *error)
+{
+	struct node_reader reader = { .type = type, .to = to };
+	int inner = fdt_first_subnode(tree, node);
+
+	if (inner >= 0)
+		return fail(error, "%s: %s has no nodes inside it", fdt_get_name(tree, inner, NULL),
+			    type->noun);
+	if (snprintf(to, NODE_NAME_SIZE, "%s", fdt_get_name(tree, node, NULL)) >= NODE_NAME_SIZE)
+		return fail(error, "this is longer than the limit of %d bytes", NODE_NAME_SIZE - 1);
+	return node_for_each_property(tree, node, read_property, &reader, error);
+}
+
+void tree_put_text(void *tree, const char *name, const char *text)
+{
+	if (*text)
+		fdt_property(tree, name, text, (int)strlen(text) + 1);
+}
+
+void tree_put_flag(void *tree, const char *name, bool flag)
+{
+	if (flag)
+		fdt_property(tree, name, "", 0);
 }

@@ -22,4 +22,31 @@ bool value_to_text(struct value value, const char *example, const char **text, s
 bool value_to_count(struct value value, uint32_t limit, uint32_t *count, struct error *error);
 bool value_to_flag(struct value value, bool *flag, struct error *error);
 
+#define NODE_NAME_SIZE 32
+
+/* Gives `take` each property of a node, and puts the property's name in front of its error. */
+bool node_for_each_property(const void *tree, int node,
+			    bool (*take)(void *context, const char *name, struct value value,
+					 struct error *error),
+			    void *context, struct error *error);
+
+struct node_property {
+	const char *name;
+	bool (*read)(void *node, struct value value, struct error *error);
+};
+
+/* A kind of node that has only properties, such as a nic. */
+struct node_type {
+	const char *noun, *has;			/* "a share", "path and read-only" */
+	const struct node_property *properties; /* at most 32, and then one without a name */
+};
+
+/* `to` is what the properties are read into. It starts with NODE_NAME_SIZE bytes for the name. */
+bool node_read(const struct node_type *type, const void *tree, int node, void *to,
+	       struct error *error);
+
+/* These leave out a text that is empty, and a flag that is not set. */
+void tree_put_text(void *tree, const char *name, const char *text);
+void tree_put_flag(void *tree, const char *name, bool flag);
+
 #endif

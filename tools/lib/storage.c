@@ -281,7 +281,8 @@ bool storage_prepare(struct control *control, struct config *config, struct erro
 
 	done = storage_sweep(error) && inventory_read(control, &inventory, error);
 	for (size_t i = 0; done && i < devices->storage_count; i++)
-		done = prepare_node(&inventory, devices, &devices->storages[i], error) ||
+		done = devices->storages[i].served ||
+		       prepare_node(&inventory, devices, &devices->storages[i], error) ||
 		       fail_in(error, devices->storages[i].name);
 	inventory_release(&inventory);
 	return done;

@@ -7,13 +7,13 @@
 
 #include "config.h"
 #include "pci.h"
-#include "text.h"
 
 #define DEVICE_FOLDER "/dev/"
 #define MAX_NAMESPACE 0xfffffffeU /* the next one means all */
 
-static bool read_parent(struct storage_config *storage, struct value value, struct error *error)
+static bool read_parent(void *node, struct value value, struct error *error)
 {
+	struct storage_config *storage = node;
 	const char *text;
 	char number[sizeof("4294967295")], more;
 	uint32_t id;
@@ -58,7 +58,7 @@ static bool take_namespace(void *storage, const char *item, struct error *error)
 	       add_namespace(storage, id, error);
 }
 
-static bool read_namespaces(struct storage_config *storage, struct value value, struct error *error)
+static bool read_namespaces(void *storage, struct value value, struct error *error)
 {
 	if (value_is_strings(value))
 		return value_for_each_item(value, "1", take_namespace, storage, error);
@@ -70,54 +70,68 @@ static bool read_namespaces(struct storage_config *storage, struct value value, 
 	return true;
 }
 
-static bool read_property(struct storage_config *storage, const char *name, struct value value,
-			  struct error *error)
+static bool read_slot(void *node, struct value value, struct error *error)
 {
-	struct suggestion suggestion = { .word = name };
+	struct storage_config *storage = node;
 
-	if (!strcmp(name, "parent"))
-		return read_parent(storage, value, error);
-	if (!strcmp(name, "namespace"))
-		return read_namespaces(storage, value, error);
-	if (!strcmp(name, "slot"))
-		return value_to_count(value, CLOISTER_MAX_FUNCTIONS, &storage->slot, error);
-	if (!strcmp(name, "file"))
-		return fail(error, "a served disk is not supported by this version of Cloister");
-	suggestion_offer(&suggestion, "parent");
-	suggestion_offer(&suggestion, "namespace");
-	if (suggestion.best)
-		return fail(error, "unknown property; did you mean \"%s\"?", suggestion.best);
-	return fail(error, "unknown property; a storage node has parent and namespace");
+	return value_to_count(value, CLOISTER_MAX_FUNCTIONS, &storage->slot, error);
+}
+
+static bool read_file(void *node, struct value value, struct error *error)
+{
+	struct storage_config *storage = node;
+
+	return value_to_served_path(value, "disk.img", storage->file, error);
+}
+
+static bool read_read_only(void *node, struct value value, struct error *error)
+{
+	struct storage_config *storage = node;
+
+	return value_to_flag(value, &storage->read_only, error);
+}
+
+static const struct node_property properties[] = {
+	{ "parent", read_parent }, { "namespace", read_namespaces },
+	{ "file", read_file },	   { "read-only", read_read_only },
+	{ "slot", read_slot },	   { 0 },
+};
+
+static const struct node_type type = { "a storage node",
+				       "parent and namespace, or file, and read-only", properties };
+
+static bool check_whole(const struct storage_config *storage, struct error *error)
+{
+	if (*storage->file)
+		return (!*storage->parent && !storage->namespace_count) ||
+		       fail(error,
+			    "file: a disk is either a file or a parent's namespace; keep one");
+	if (!*storage->parent)
+		return fail(
+			error,
+			"this needs a line such as parent = \"nvme0\"; or file = \"disk.img\";");
+	return storage->namespace_count ||
+	       fail(error, "this needs a line such as namespace = <1>;");
 }
 
 bool storage_read(struct device_config *devices, const void *tree, int node, struct error *error)
 {
 	struct storage_config *storage = &devices->storages[devices->storage_count];
-	int offset = fdt_first_subnode(tree, node);
 
 	if (devices->storage_count == MAX_STORAGES)
 		return fail(error, "a cell can have at most %d storage nodes", MAX_STORAGES);
-	if (offset >= 0)
-		return fail(error, "%s: a storage node has no nodes inside it",
-			    fdt_get_name(tree, offset, NULL));
-	if (!config_set_text(storage->name, sizeof(storage->name), fdt_get_name(tree, node, NULL),
-			     error))
-		return false;
-	fdt_for_each_property_offset(offset, tree, node) {
-		const char *name;
-		int size;
-		const char *bytes = fdt_getprop_by_offset(tree, offset, &name, &size);
-
-		if (!bytes || size < 0)
-			return fail(error, "the compiled device tree is damaged; compile it again");
-		if (!read_property(storage, name, (struct value){ bytes, size }, error))
-			return fail_in(error, name);
-	}
 	devices->storage_count++;
-	if (!*storage->parent)
-		return fail(error, "this needs a line such as parent = \"nvme0\";");
-	return storage->namespace_count ||
-	       fail(error, "this needs a line such as namespace = <1>;");
+	return node_read(&type, tree, node, storage, error) && check_whole(storage, error);
+}
+
+/* Linux's own driver would need the admin queue, which root keeps. */
+bool storage_finish(struct storage_config *storage, bool for_linux, struct error *error)
+{
+	storage->served = for_linux || *storage->file;
+	if (storage->served && storage->namespace_count > 1)
+		return fail(error, "namespace: a Linux cell needs a storage node for each");
+	return storage->served || !storage->read_only ||
+	       fail(error, "read-only: a cell that drives the queues itself can always write");
 }
 
 void storage_write(const struct storage_config *storage, void *tree)
@@ -127,9 +141,13 @@ void storage_write(const struct storage_config *storage, void *tree)
 	for (size_t i = 0; i < storage->namespace_count; i++)
 		namespaces[i] = cpu_to_fdt32(storage->namespaces[i]);
 	fdt_begin_node(tree, storage->name);
-	fdt_property_string(tree, "parent", storage->parent);
-	fdt_property_u32(tree, "slot", storage->slot);
-	fdt_property(tree, "namespace", namespaces,
-		     (int)(storage->namespace_count * sizeof(*namespaces)));
+	tree_put_text(tree, "parent", storage->parent);
+	if (storage->slot)
+		fdt_property_u32(tree, "slot", storage->slot);
+	if (storage->namespace_count)
+		fdt_property(tree, "namespace", namespaces,
+			     (int)(storage->namespace_count * sizeof(*namespaces)));
+	tree_put_text(tree, "file", storage->file);
+	tree_put_flag(tree, "read-only", storage->read_only);
 	fdt_end_node(tree);
 }

@@ -83,6 +83,7 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_LINKS_FULL, /* the cell has no entry or no addresses left */
 	CLOISTER_REFUSAL_PEER_FULL,
 	CLOISTER_REFUSAL_NO_LINK_MEMORY,
+	CLOISTER_REFUSAL_NO_BELLS,
 };
 
 struct cloister_request {
@@ -192,6 +193,8 @@ struct cloister_function_status {
 #define CLOISTER_CREATE_SEALED 1
 /* Closing the file destroys the cell, unless CLOISTER_CELL_KEEP came first. */
 #define CLOISTER_CREATE_PROVISIONAL 2
+/* Its programs ring the bells of its links themselves, and not only its kernel. */
+#define CLOISTER_CREATE_USER_BELLS 0x100
 
 struct cloister_create_request {
 	struct cloister_request request;

@@ -8,7 +8,8 @@
 
 #include <cloister/ring.h>
 
-#define CLOISTER_ETHERNET_MTU 1500
+#define CLOISTER_ETHERNET_MTU	   1500
+#define CLOISTER_MIN_ETHERNET_RING 0x80000 /* four of the largest TCP frames fit */
 
 /* The checksum from `checksum_start` on has yet to be put at `checksum_offset` from there. */
 #define CLOISTER_FRAME_PARTIAL 1

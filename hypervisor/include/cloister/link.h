@@ -21,10 +21,6 @@
 #define CLOISTER_BELLS_ADDRESS	   (CLOISTER_DIRECTORY_ADDRESS + CLOISTER_DIRECTORY_SIZE)
 #define CLOISTER_FIRST_LINK	   (CLOISTER_LINKS_START + CLOISTER_PAGE_SIZE)
 
-/* The IO-APIC pins that nothing else uses. Several links may share one. */
-#define CLOISTER_FIRST_LINK_PIN 16
-#define CLOISTER_LINK_PINS	8
-
 enum cloister_protocol {
 	CLOISTER_PROTOCOL_NONE,	    /* the entry is free */
 	CLOISTER_PROTOCOL_USER,	    /* whatever the two programs agree on */

@@ -29,6 +29,11 @@
 #define CLOISTER_PCI_WINDOW_START CLOISTER_LOW_HOLE_START
 #define CLOISTER_PCI_WINDOW_END	  CLOISTER_LINKS_START
 
+/* The IO-APIC pins for the bells of links, and the ACPI device that lists them. */
+#define CLOISTER_FIRST_LINK_PIN 16
+#define CLOISTER_LINK_PINS	8
+#define CLOISTER_LINKS_DEVICE	"CLST0001"
+
 #define CLOISTER_UART_PORT 0x3f8 /* a 16550A */
 #define CLOISTER_UART_PIN  4
 

@@ -88,6 +88,8 @@ static inline void cloister_ring_open(struct cloister_ring *ring)
 	CLOISTER_RING_STORE(ring->own->produced, 0);
 	CLOISTER_RING_STORE(ring->own->consumed, 0);
 	CLOISTER_RING_STORE(ring->own->answer_end, 0);
+	CLOISTER_RING_STORE(ring->own->ends_produced, 0);
+	CLOISTER_RING_STORE(ring->own->ends_consumed, 0);
 	CLOISTER_RING_STORE(ring->own->session, ring->session);
 }
 

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the files of cloister-link.ko offer each other. */
+#ifndef CLOISTER_LINK_PROTOCOLS_H
+#define CLOISTER_LINK_PROTOCOLS_H
+
+#undef pr_fmt
+#define pr_fmt(format) KBUILD_MODNAME ": " format
+
+#include "end.h"
+
+extern const struct link_protocol file_protocol, ethernet_protocol, disk_protocol;
+
+/* ends.c */
+
+int ends_start(void);
+void ends_stop(void);
+/* What to put in a bell's word, for an interrupt on this CPU. */
+u32 bell_for_this_cpu(void);
+
+/* directory.c: it finds no device in root. */
+
+int directory_start(void);
+void directory_stop(void);
+
+/* file.c */
+
+int files_start(void);
+void files_stop(void);
+
+#endif
