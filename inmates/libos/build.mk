@@ -3,7 +3,7 @@
 
 LIBOS := inmates/libos
 LIBOS_OBJ := $(BUILD)/obj/libos
-LIBOS_FLAGS := -D_GNU_SOURCE -I$(LIBOS) -I$(LIBOS_OBJ)
+LIBOS_FLAGS := -D_GNU_SOURCE -Idriver/include -Iinmates/caladan/include -I$(LIBOS) -I$(LIBOS_OBJ)
 # It follows the program's pointers, null or not, and leaves the vector registers to the program.
 LIBOS_CFLAGS := $(CORE_PROGRAM_CFLAGS) $(LIBOS_FLAGS) -mgeneral-regs-only -fno-strict-aliasing \
 	-fno-delete-null-pointer-checks
@@ -31,6 +31,8 @@ $(BUILD)/images/libos: private CORE_PROGRAM_LIBS += -lfdt
 $(BUILD)/images/libos: $(LIBOS_OBJECTS) $(CORE_LIBRARY) $(CORE)/lib/program.ld
 	$(call step,LD)
 	$(link_core_program)
+
+include $(LIBOS)/files/build.mk
 
 IMAGES += $(BUILD)/images/libos
 

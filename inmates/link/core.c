@@ -63,9 +63,5 @@ uint32_t link_host_interrupts(void)
 
 void link_host_sleep(uint32_t seen, uint64_t timeout)
 {
-	uint64_t deadline;
-
-	if (__builtin_add_overflow(clock_now(), timeout, &deadline))
-		deadline = CORE_FOREVER;
-	core_wait(&interrupts, seen, deadline);
+	core_wait(&interrupts, seen, link_deadline(timeout));
 }

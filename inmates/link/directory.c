@@ -39,9 +39,19 @@ bool link_is_gone(const struct link_end *end)
 	       now.peer_state == CLOISTER_PEER_GONE;
 }
 
-void link_close(struct link_end *end)
+bool link_is_armed(const struct link_end *end)
+{
+	return __atomic_load_n(&bells()->links[end->handle], __ATOMIC_ACQUIRE);
+}
+
+void link_disarm(struct link_end *end)
 {
 	__atomic_store_n(&bells()->links[end->handle], 0, __ATOMIC_RELAXED);
+}
+
+void link_close(struct link_end *end)
+{
+	link_disarm(end);
 	__atomic_store_n(&bells()->held[end->handle], 0, __ATOMIC_RELEASE);
 }
 

@@ -15,5 +15,8 @@ void link_host_sleep(uint32_t interrupts, uint64_t timeout);
 
 /* One that no other part of the cell has, or 0. */
 uint32_t link_claim_pin(void);
+/* A bell is armed from link_arm() until it rings. */
+bool link_is_armed(const struct link_end *end);
+void link_disarm(struct link_end *end);
 /* False if the entry is free. */
 bool link_describe(unsigned int entry, struct cloister_link *about);

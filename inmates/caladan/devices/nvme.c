@@ -26,7 +26,7 @@ static __attribute__((noinline)) gpa_t make_list(struct nvme_device *nvme, unsig
 static void describe_transfer(struct nvme_device *nvme, struct caladan_request *request,
 			      struct cloister_nvme_command *command, unsigned int id)
 {
-	uintptr_t address = (uintptr_t)request->buffer + request->progress;
+	uintptr_t address = (uintptr_t)request->buffer + request->progress - nvme->memory_origin;
 	uint64_t size = min(request->size - request->progress, nvme->max_transfer);
 	size_t further_pages = (address % NVME_PAGE + size - 1) / NVME_PAGE;
 	gpa_t second_page = address - address % NVME_PAGE + NVME_PAGE;

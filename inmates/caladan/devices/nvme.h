@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One namespace, on the I/O queues that root made for it. Buffers have one address for all. */
+/* One namespace, on the I/O queues that root made for it. */
 #ifndef CALADAN_NVME_H
 #define CALADAN_NVME_H
 
@@ -36,6 +36,7 @@ struct nvme_device {
 	struct request_list waiting;
 	gpa_t *lists;
 	gpa_t lists_address;
+	uintptr_t memory_origin; /* the address that is 0 to the drive */
 
 	unsigned int patience; /* empty polls until the clock is read */
 	int64_t silent_since;  /* in seconds; 0 until it has been */

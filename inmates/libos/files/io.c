@@ -2,7 +2,7 @@
 /* Reading, writing and seeking, for every type of file. */
 #include <unistd.h>
 
-#include "files/tree.h"
+#include "files/mounts.h"
 
 #define AT_POSITION (-1)
 
@@ -129,8 +129,7 @@ long sys_lseek(int descriptor, uint64_t offset, int whence)
 	return offset;
 }
 
-/* Every file is in memory, as on a tmpfs. */
-long sys_fsync(int descriptor)
+long sys_fadvise64(int descriptor)
 {
 	const struct file *file = file_of(descriptor);
 
@@ -139,5 +138,12 @@ long sys_fsync(int descriptor)
 	return file->type->seekable ? 0 : -EINVAL;
 }
 
+/* All but a mount's files are in memory, as on a tmpfs. */
+long sys_fsync(int descriptor)
+{
+	struct file *file = file_of(descriptor);
+
+	return file && file_is_mounted(file) ? mount_sync(file) : sys_fadvise64(descriptor);
+}
+
 long sys_fdatasync(int descriptor) __attribute__((alias("sys_fsync")));
-long sys_fadvise64(int descriptor) __attribute__((alias("sys_fsync")));

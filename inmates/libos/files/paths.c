@@ -5,7 +5,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#include "files/tree.h"
+#include "files/mounts.h"
 #include "time/clocks.h"
 
 #define FILE_SYSTEM_ID 1
@@ -27,6 +27,14 @@ static mode_t masked(mode_t mode)
 	return mode & ALLPERMS & ~creation_mask;
 }
 
+static long create(struct place *place, mode_t mode)
+{
+	if (place->folder->mount)
+		return mount_create(place, mode, NULL);
+	place->inode = tree_create(place, mode);
+	return place->inode ? 0 : -ENOSPC;
+}
+
 long sys_openat(int base, const char *path, int flags, mode_t mode)
 {
 	bool exclusive = flags & O_CREAT && flags & O_EXCL;
@@ -36,8 +44,7 @@ long sys_openat(int base, const char *path, int flags, mode_t mode)
 	if (result && place.folder && flags & O_CREAT) {
 		if (place.must_be_folder)
 			return -EISDIR;
-		place.inode = tree_create(&place, S_IFREG | masked(mode));
-		return place.inode ? inode_open(place.inode, flags) : -ENOSPC;
+		return create(&place, S_IFREG | masked(mode)) ?: inode_open(place.inode, flags);
 	}
 	if (result || exclusive)
 		return result ?: -EEXIST;
@@ -60,7 +67,7 @@ long sys_creat(const char *path, mode_t mode)
 
 static struct stat status_of(const struct inode *inode)
 {
-	struct stat status = { .st_dev = FILE_SYSTEM_ID,
+	struct stat status = { .st_dev = inode->mount ? inode->mount->device : FILE_SYSTEM_ID,
 			       .st_ino = inode->number,
 			       .st_nlink = inode->parent != NULL,
 			       .st_mode = inode->mode,
@@ -79,10 +86,11 @@ static struct stat status_of(const struct inode *inode)
 
 long sys_fstat(int descriptor, struct stat *status)
 {
-	const struct file *file = file_of(descriptor);
+	struct file *file = file_of(descriptor);
+	long result = file && file_is_mounted(file) ? mount_describe(file) : 0;
 
-	if (!file)
-		return -EBADF;
+	if (!file || result)
+		return result ?: -EBADF;
 	*status = file->inode ? status_of(file->inode)
 			      : (struct stat){ .st_ino = (uintptr_t)file,
 					       .st_nlink = 1,
@@ -117,12 +125,14 @@ long sys_lstat(const char *path, struct stat *status)
 	return sys_newfstatat(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW);
 }
 
-static long describe_file_system(const struct inode *inode, struct statfs *status)
+static long describe_file_system(struct inode *inode, struct statfs *status)
 {
 	bool large = inode && inode->large;
 	uint64_t block = large ? LARGE_SIZE : FRAME_SIZE;
 	uint64_t free = large ? frames_free_large_pages() : frames_free_bytes() / block;
 
+	if (inode && inode->mount)
+		return mount_space(inode, status);
 	*status = (struct statfs){ .f_type = large ? HUGETLBFS_MAGIC : TMPFS_MAGIC,
 				   .f_bsize = block,
 				   .f_frsize = block,
@@ -192,6 +202,8 @@ long sys_symlinkat(const char *target, int base, const char *path)
 
 	if (!size || size == PATH_MAX)
 		return size ? -ENAMETOOLONG : -ENOENT;
+	if (!result && place.folder->mount)
+		return mount_create(&place, S_IFLNK | ACCESSPERMS, target);
 	return result ?: tree_create_link(&place, target, size) ? 0 : -ENOSPC;
 }
 
@@ -203,11 +215,8 @@ long sys_symlink(const char *target, const char *path)
 long sys_mkdirat(int base, const char *path, mode_t mode)
 {
 	struct place place;
-	long result = find_free(base, path, &place);
 
-	if (result)
-		return result;
-	return tree_create(&place, S_IFDIR | masked(mode)) ? 0 : -ENOSPC;
+	return find_free(base, path, &place) ?: create(&place, S_IFDIR | masked(mode));
 }
 
 long sys_mkdir(const char *path, mode_t mode)
@@ -220,7 +229,7 @@ static long check_removal(const struct place *place, bool for_folder)
 {
 	if (S_ISDIR(place->inode->mode) != for_folder)
 		return for_folder ? -ENOTDIR : -EISDIR;
-	if (!list_is_empty(&place->inode->children))
+	if (!place->inode->mount && !list_is_empty(&place->inode->children))
 		return -ENOTEMPTY;
 	return place->inode->parent == place->folder ? 0 : -EINVAL; /* "." or ".." */
 }
@@ -231,6 +240,8 @@ long sys_unlinkat(int base, const char *path, int flags)
 	long result =
 		tree_find(base, path, false, &place) ?: check_removal(&place, flags & AT_REMOVEDIR);
 
+	if (!result && place.inode->mount)
+		return mount_remove(place.inode);
 	if (!result)
 		tree_remove(place.inode);
 	return result;
@@ -248,7 +259,7 @@ long sys_rmdir(const char *path)
 
 static bool lies_in(const struct inode *inner, const struct inode *outer)
 {
-	while (inner != outer && inner != inner->parent)
+	while (inner && inner != outer && inner != inner->parent)
 		inner = inner->parent;
 	return inner == outer;
 }
@@ -275,6 +286,8 @@ long sys_renameat2(int from_base, const char *from_path, int to_base, const char
 	result = to.inode ? check_removal(&to, S_ISDIR(from.inode->mode)) : 0;
 	if (result)
 		return result;
+	if (from.inode->mount || to.folder->mount || (to.inode && to.inode->mount))
+		return mount_rename(from.inode, &to);
 	return tree_rename(from.inode, &to) ? 0 : -ENOSPC;
 }
 
@@ -297,6 +310,8 @@ long sys_truncate(const char *path, uint64_t size)
 
 static long change_mode(struct inode *inode, mode_t mode)
 {
+	if (inode && inode->mount)
+		return mount_change(inode, NULL, ATTRIBUTE_MODE, mode & ALLPERMS);
 	if (inode)
 		inode->mode = (inode->mode & S_IFMT) | (mode & ALLPERMS);
 	return 0;

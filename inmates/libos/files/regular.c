@@ -4,7 +4,7 @@
 #include <linux/falloc.h>
 #include <sys/file.h>
 
-#include "files/tree.h"
+#include "files/mounts.h"
 #include "memory/space.h"
 #include "threads/thread.h"
 
@@ -93,8 +93,12 @@ long inode_open(struct inode *inode, int flags)
 		return open_as(&folder_type, inode, flags);
 	if (inode->open)
 		return inode->open(inode, flags);
+	if (S_ISDIR(inode->mode) && (writes || flags & O_CREAT))
+		return -EISDIR;
+	if (inode->mount && (S_ISDIR(inode->mode) || S_ISREG(inode->mode)))
+		return mount_open(inode, flags);
 	if (S_ISDIR(inode->mode))
-		return writes || flags & O_CREAT ? -EISDIR : open_as(&folder_type, inode, flags);
+		return open_as(&folder_type, inode, flags);
 	if (!S_ISREG(inode->mode))
 		return S_ISLNK(inode->mode) ? -ELOOP : -ENXIO;
 	if (inode->show)
@@ -132,6 +136,8 @@ long inode_resize(struct inode *inode, uint64_t size)
 		return -EINVAL;
 	if (size > MAX_CONTENTS_SIZE)
 		return -EFBIG;
+	if (inode->mount)
+		return mount_change(inode, NULL, ATTRIBUTE_SIZE, size);
 	if (size < contents->size && erase(contents, size, MAX_CONTENTS_SIZE))
 		return -EBUSY;
 	contents->size = size;
@@ -145,6 +151,8 @@ long sys_ftruncate(int descriptor, uint64_t size)
 
 	if (!file_of(descriptor))
 		return -EBADF;
+	if (file_is_mounted(file_of(descriptor)))
+		return mount_truncate(file_of(descriptor), size);
 	return file && file_is_writable(file) ? inode_resize(file->inode, size) : -EINVAL;
 }
 
@@ -154,6 +162,8 @@ long sys_fallocate(int descriptor, int mode, int64_t offset, int64_t size)
 	uint64_t end = (uint64_t)offset + size;
 	struct contents *contents;
 
+	if (file_of(descriptor) && file_is_mounted(file_of(descriptor)))
+		return -EOPNOTSUPP; /* the C library then writes the zeroes itself */
 	if (!file || !file_is_writable(file))
 		return -EBADF;
 	if (offset < 0 || size <= 0)
@@ -236,12 +246,16 @@ long sys_getdents64(int descriptor, void *buffer, unsigned int size)
 	struct buffers buffers = { &(struct iovec){ buffer, size }, 0, size };
 	struct file *file = file_of(descriptor);
 	struct inode *folder = file ? file->inode : NULL;
+	long result;
 	bool fits;
 
 	if (!folder || !S_ISDIR(folder->mode))
 		return file ? -ENOTDIR : -EBADF;
 	if (!folder->parent)
 		return -ENOENT;
+	result = folder->mount && !file->offset ? mount_list(folder) : 0;
+	if (result)
+		return result;
 	fits = list_entry(file, &buffers, folder, ".", 0) &&
 	       list_entry(file, &buffers, folder->parent, "..", 1);
 	for_each_item(child, &folder->children, struct inode, sibling)

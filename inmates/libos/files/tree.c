@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Inodes, their names, and the walk along a path. */
-#include "files/tree.h"
+#include "files/mounts.h"
 #include "time/clocks.h"
 
 #define MAX_LINKS   16 /* followed in one path */
@@ -38,6 +38,8 @@ void inode_release(struct inode *inode)
 {
 	if (!inode || --inode->references)
 		return;
+	if (inode->handle)
+		inode->mount->type->release(inode);
 	contents_release(inode->contents);
 	heap_give(inode->target);
 	heap_give(inode->name);
@@ -113,6 +115,7 @@ static struct inode *child_of(struct inode *folder, const char *name)
 static long step(const char **path, struct place *place)
 {
 	size_t length = 0;
+	long result = 0;
 
 	place->folder = NULL;
 	if (!S_ISDIR(place->inode->mode))
@@ -127,6 +130,10 @@ static long step(const char **path, struct place *place)
 	place->name[length] = 0;
 	for (place->must_be_folder = **path; **path == '/';)
 		++*path;
+	if (place->inode->mount && strcmp(place->name, ".") != 0 && strcmp(place->name, "..") != 0)
+		result = mount_look_up(place->inode, place->name);
+	if (result && result != -ENOENT)
+		return result;
 	place->folder = place->inode;
 	place->inode = child_of(place->folder, place->name);
 	return place->inode ? 0 : -ENOENT;

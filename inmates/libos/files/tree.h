@@ -32,6 +32,10 @@ struct inode {
 	long (*open)(struct inode *inode, int flags);
 	void (*show)(struct contents *text);
 	unsigned int unit; /* which device of its kind */
+
+	struct mount *mount; /* that keeps it, or NULL: see mounts.h */
+	void *handle;
+	bool listed;
 };
 
 struct place {

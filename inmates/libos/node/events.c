@@ -116,7 +116,17 @@ bool node_bind_msix(struct node_interrupt *interrupt, unsigned int slot, unsigne
 			  &interrupt->count);
 }
 
+bool node_bind_pin(struct node_interrupt *interrupt, cap_t pin)
+{
+	return !core_bind(interrupt->capability, pin, 0, &interrupt->count);
+}
+
+volatile uint32_t *node_interrupt_word(struct node_interrupt *interrupt)
+{
+	return &interrupt->count;
+}
+
 bool node_bind_uart(struct node_interrupt *interrupt)
 {
-	return !core_bind(interrupt->capability, CAP_UART_PIN, 0, &interrupt->count);
+	return node_bind_pin(interrupt, CAP_UART_PIN);
 }

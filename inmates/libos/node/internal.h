@@ -10,6 +10,10 @@
 /* A copy of a part of the node's memory. */
 bool memory_copy_part(gpa_t start, uint64_t size, cap_t slot);
 
+bool node_bind_pin(struct node_interrupt *interrupt, cap_t pin);
+/* The word that counts its interrupts. */
+volatile uint32_t *node_interrupt_word(struct node_interrupt *interrupt);
+
 /* Starts a kernel thread that runs ahead of the runner. `entry` does not return. */
 bool helper_start(void (*entry)(void *), void *argument);
 bool alarm_start(void);

@@ -51,7 +51,7 @@ static struct source device_at(gpa_t address)
 			if (address - function->bars[bar].address < function->bars[bar].size)
 				return source_of(CAP_BAR(slot, bar));
 		}
-	return source_of(CAP_GRANTS);
+	return source_of(address < CLOISTER_CONSOLE_ADDRESS ? CAP_LINKS : CAP_GRANTS);
 }
 
 struct span node_grants(void)

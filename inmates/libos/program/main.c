@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "devices/devices.h"
-#include "files/tree.h"
+#include "files/mounts.h"
 #include "program/program.h"
 #include "threads/thread.h"
 
@@ -73,5 +73,6 @@ int main(void)
 	tree_init();
 	node_for_each_file(tree_add_original);
 	devices_init();
+	mounts_init(config);
 	start_program(name, config);
 }
