@@ -6,7 +6,7 @@
 #ifndef AGENT_H
 #define AGENT_H
 
-#include "link_end.h"
+#include "mapped_link.h"
 
 #define SHARES_FOLDER "/run/shares"
 #define RETRY_MS      100
@@ -31,6 +31,6 @@ void configure_network(char *argument);
 /* shares.c */
 void mount_shares(const struct system *system);
 /* jobs.c: returns when the link is gone. */
-void serve_jobs(const struct system *system, struct link_end *end);
+void serve_jobs(const struct system *system, struct mapped_link *end);
 
 #endif

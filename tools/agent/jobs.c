@@ -42,7 +42,7 @@ struct job {
 
 struct agent {
 	const struct system *system;
-	struct link_end *end;
+	struct mapped_link *end;
 	int children; /* a signalfd */
 	struct job jobs[CLOISTER_AGENT_JOBS];
 };
@@ -274,7 +274,7 @@ static void start_over(struct agent *agent)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(agent->jobs); i++)
 		end_job(&agent->jobs[i]);
-	link_end_reopen(agent->end);
+	mapped_link_reopen(agent->end);
 }
 
 /* Returns false if it had to stop for lack of room. */
@@ -317,7 +317,7 @@ static size_t list_pipes(const struct agent *agent, struct pollfd *files)
 	return count;
 }
 
-void serve_jobs(const struct system *system, struct link_end *end)
+void serve_jobs(const struct system *system, struct mapped_link *end)
 {
 	struct pollfd files[WATCH_PIPES + CLOISTER_AGENT_JOBS * STREAMS];
 	struct agent agent = { .system = system, .end = end };
@@ -332,10 +332,10 @@ void serve_jobs(const struct system *system, struct link_end *end)
 	files[WATCH_CHILDREN] = (struct pollfd){ agent.children, POLLIN, 0 };
 	start_over(&agent);
 	for (bool blocked = false, done; !(files[WATCH_BELL].revents & POLLHUP); blocked = !done) {
-		link_end_arm(end, blocked);
+		mapped_link_arm(end, blocked);
 		reap(&agent);
 		done = work(&agent);
-		link_end_wake_peer(end);
+		mapped_link_wake_peer(end);
 		/* Unless it has asked to be woken for room, it looks again at once. */
 		poll(files, WATCH_PIPES + (done ? list_pipes(&agent, files + WATCH_PIPES) : 0),
 		     done || (blocked && !has_room(&agent)) ? -1 : 0);

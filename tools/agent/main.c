@@ -52,12 +52,12 @@ static void await_final_root(const struct system *system)
 static void serve(const struct system *system)
 {
 	int device = openat(open_links(system), CLOISTER_AGENT_LINK, O_RDWR | O_CLOEXEC);
-	struct link_end end;
+	struct mapped_link end;
 	struct error error;
 
 	if (device < 0)
 		return;
-	if (link_end_take(&end, device, &error))
+	if (mapped_link_take(&end, device, &error))
 		serve_jobs(system, &end);
 	else
 		complain("%s", error.text);

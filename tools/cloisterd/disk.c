@@ -27,7 +27,7 @@ static bool is_on_disk(const struct disk *disk, uint64_t offset, uint64_t size)
 static uint8_t *find_buffer(const struct disk *disk, uint64_t offset, uint32_t size,
 			    uint32_t buffer)
 {
-	const struct link_end *end = &disk->port->end;
+	const struct mapped_link *end = &disk->port->end;
 
 	if (!is_on_disk(disk, offset, size) || buffer < cloister_ring_extent(end->link.ring_size) ||
 	    (uint64_t)buffer + size > end->link.size)

@@ -16,12 +16,12 @@ enum progress port_step(struct port *port, const struct server *server)
 
 	if (progress == PROGRESS_MADE) {
 		port->usage->requests++;
-		link_end_wake_peer(&port->end);
+		mapped_link_wake_peer(&port->end);
 	}
 	if (progress == PROGRESS_BROKEN) {
 		if (server->forget)
 			server->forget(server->context);
-		link_end_reopen(&port->end);
+		mapped_link_reopen(&port->end);
 	}
 	return progress;
 }
@@ -65,7 +65,7 @@ static bool sleep_unless_asked(struct port *port, const struct server *server)
 	struct cloister_ring *ring = &port->end.ring;
 	bool blocked = cloister_ring_data(ring, 1) > 0;
 
-	link_end_arm(&port->end, blocked);
+	mapped_link_arm(&port->end, blocked);
 	if (port_step(port, server) != PROGRESS_NONE)
 		return true;
 	/* A request has come just now, and its reply waits for room that was not asked for. */

@@ -7,10 +7,10 @@
 #define CLOISTERD_PORT_H
 
 #include "daemon.h"
-#include "link_end.h"
+#include "mapped_link.h"
 
 struct port {
-	struct link_end end;
+	struct mapped_link end;
 	struct usage *usage; /* in the first frame of the state file */
 	uint64_t cpu_charged_ns;
 	int64_t next_charge;

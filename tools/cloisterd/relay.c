@@ -52,7 +52,7 @@ static void start_over(struct relay *relay)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(relay->jobs); i++)
 		drop(&relay->jobs[i]);
-	link_end_reopen(&relay->port->end);
+	mapped_link_reopen(&relay->port->end);
 }
 
 /* Returns false if there may be more. */
@@ -118,9 +118,9 @@ static bool take_turn(struct relay *relay)
 	struct pollfd files[WATCH_COUNT];
 	bool blocked = !has_room(relay), quiet;
 
-	link_end_arm(&relay->port->end, blocked);
+	mapped_link_arm(&relay->port->end, blocked);
 	quiet = pass_replies(relay) && blocked == !has_room(relay);
-	link_end_wake_peer(&relay->port->end);
+	mapped_link_wake_peer(&relay->port->end);
 	files[WATCH_BELL] = (struct pollfd){ relay->port->end.device, POLLIN, 0 };
 	files[WATCH_LISTENER] =
 		(struct pollfd){ find_job(relay, 0) ? relay->listener : -1, POLLIN, 0 };

@@ -119,7 +119,7 @@ static bool open_port(struct worker *worker, size_t kept_size)
 	if (port->usage->version && port->usage->version != STATE_VERSION)
 		return fail(&worker->error,
 			    "another version of cloisterd has served it; make the cell anew");
-	if (!link_end_take(&port->end, FILE_LINK, &worker->error))
+	if (!mapped_link_take(&port->end, FILE_LINK, &worker->error))
 		return false;
 	port->usage->version = STATE_VERSION;
 	port->usage->protocol = port->end.link.protocol;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* One end of a link, whose rings a program runs itself. */
-#ifndef TOOLS_LINK_END_H
-#define TOOLS_LINK_END_H
+#ifndef TOOLS_MAPPED_LINK_H
+#define TOOLS_MAPPED_LINK_H
 
 #include <sys/uio.h>
 
@@ -11,7 +11,7 @@
 
 #define RING_PIECES 2 /* before the ring wraps, and after */
 
-struct link_end {
+struct mapped_link {
 	int device;
 	struct cloister_link link;
 	uint8_t *memory;
@@ -19,13 +19,13 @@ struct link_end {
 };
 
 /* Takes the rings of an open device file, and goes on with their session. */
-bool link_end_take(struct link_end *end, int device, struct error *error);
+bool mapped_link_take(struct mapped_link *end, int device, struct error *error);
 /* Begins a new session, after the ring broke. */
-void link_end_reopen(struct link_end *end);
+void mapped_link_reopen(struct mapped_link *end);
 /* Rings the bell, if the peer waits for what this end has done. */
-void link_end_wake_peer(struct link_end *end);
+void mapped_link_wake_peer(struct mapped_link *end);
 /* Asks to be woken for data, and for room if `blocked`. Look once more, then poll the device. */
-void link_end_arm(struct link_end *end, bool blocked);
+void mapped_link_arm(struct mapped_link *end, bool blocked);
 /* Returns 1, 0 or CLOISTER_RING_BROKEN. */
 int ring_has_room_for_record(struct cloister_ring *ring, uint64_t size);
 /* Where `size` bytes lie, `offset` past the next one of `way`. */

@@ -5,9 +5,9 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "link_end.h"
+#include "mapped_link.h"
 
-bool link_end_take(struct link_end *end, int device, struct error *error)
+bool mapped_link_take(struct mapped_link *end, int device, struct error *error)
 {
 	end->device = device;
 	if (ioctl(device, CLOISTER_LINK_DESCRIBE, &end->link) ||
@@ -23,13 +23,13 @@ bool link_end_take(struct link_end *end, int device, struct error *error)
 	return true;
 }
 
-void link_end_reopen(struct link_end *end)
+void mapped_link_reopen(struct mapped_link *end)
 {
 	cloister_ring_open(&end->ring);
 	ioctl(end->device, CLOISTER_LINK_RING);
 }
 
-void link_end_wake_peer(struct link_end *end)
+void mapped_link_wake_peer(struct mapped_link *end)
 {
 	bool for_data = cloister_ring_peer_awaits_data(&end->ring);
 	bool for_room = cloister_ring_peer_awaits_room(&end->ring);
@@ -38,7 +38,7 @@ void link_end_wake_peer(struct link_end *end)
 		ioctl(end->device, CLOISTER_LINK_RING);
 }
 
-void link_end_arm(struct link_end *end, bool blocked)
+void mapped_link_arm(struct mapped_link *end, bool blocked)
 {
 	ioctl(end->device, CLOISTER_LINK_ARM);
 	cloister_ring_await_data(&end->ring);
