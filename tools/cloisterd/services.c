@@ -21,6 +21,41 @@ struct start {
 	struct worker_files files;
 };
 
+static bool prepare_disk(struct start *start, struct error *error)
+{
+	const struct device_config *devices = &start->config.devices;
+	const struct storage_config *storage = devices->storages;
+	char device[PATH_MAX];
+
+	while (storage < devices->storages + devices->storage_count &&
+	       strcmp(storage->name, start->link->name) != 0)
+		storage++;
+	if (storage == devices->storages + devices->storage_count)
+		return fail(error, "the cell's config has no such node");
+	if (!*storage->file && !namespace_borrow(start->cell->serial, storage->name, storage->parent,
+						 storage->namespaces[0], device, error))
+		return false;
+	start->role = "disk";
+	start->files.backing = backing_open_disk(start->supervisor, start->cell, start->link,
+						 *storage->file ? storage->file : device, error);
+	return start->files.backing >= 0 || fail_in(error, *storage->file ? "file" : "namespace");
+}
+
+static bool prepare_share(struct start *start, struct error *error)
+{
+	const struct link_config *links = &start->config.links;
+
+	start->role = "share";
+	for (size_t i = 0; i < links->share_count; i++) {
+		if (strcmp(links->shares[i].name, start->link->name) != 0)
+			continue;
+		start->files.backing =
+			backing_open_folder(start->cell, start->link, links->shares[i].path, error);
+		return start->files.backing >= 0 || fail_in(error, "path");
+	}
+	return fail(error, "the cell's config has no such node");
+}
+
 static bool prepare_agent(struct start *start, struct error *error)
 {
 	start->role = "agent";
@@ -36,6 +71,8 @@ static bool prepare_requests(struct start *start, struct error *error)
 }
 
 static bool (*const preparers[])(struct start *start, struct error *error) = {
+	[CLOISTER_PROTOCOL_DISK] = prepare_disk,
+	[CLOISTER_PROTOCOL_SHARE] = prepare_share,
 	[CLOISTER_PROTOCOL_AGENT] = prepare_agent,
 	[CLOISTER_PROTOCOL_REQUESTS] = prepare_requests,
 };
@@ -90,9 +127,30 @@ static void start_service(struct supervisor *supervisor, const struct served_cel
 	service->trouble = error;
 }
 
+/* Served links are made with their cell, and last as long. */
+static bool list_services(struct supervisor *supervisor, struct served_cell *cell)
+{
+	struct service **last = &cell->services;
+	struct cloister_link_status *links;
+	struct error ignored;
+	size_t count;
+	bool listed = control_links(&supervisor->control, cell->name.text, &links, &count, &ignored);
+
+	for (size_t i = 0; i < count; i++) {
+		if (links[i].end.protocol >= ARRAY_SIZE(preparers) ||
+		    !preparers[links[i].end.protocol])
+			continue;
+		*last = allocate(sizeof(**last));
+		(*last)->link = links[i].end;
+		last = &(*last)->next;
+	}
+	free(links);
+	return listed;
+}
+
 bool services_catch_up(struct supervisor *supervisor, struct served_cell *cell)
 {
-	bool all_run = true;
+	bool all_run = cell->services || list_services(supervisor, cell);
 
 	for (struct service *service = cell->services; service; service = service->next) {
 		if (!service->worker)

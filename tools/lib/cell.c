@@ -116,12 +116,25 @@ static bool check_name_is_free(struct control *control, const char *name, struct
 	return false;
 }
 
+/* Without it, other cells lack only `cell exec` and a longer console. */
+static bool needs_daemon(const struct config *config)
+{
+	return config->links.share_count ||
+	       config->devices.storage_count > device_queue_count(&config->devices);
+}
+
+static bool check_daemon(const struct config *config, struct error *error)
+{
+	return !needs_daemon(config) || daemon_check(error) ||
+	       fail_in(error, "this cell needs root's services");
+}
+
 /* The caller releases the topology, even on failure. */
 static bool plan(struct control *control, struct config *config, struct topology *topology,
 		 struct cell_cpus *cpus, struct error *error)
 {
 	cpus->topology = topology;
-	return check_name_is_free(control, config->name, error) &&
+	return check_name_is_free(control, config->name, error) && check_daemon(config, error) &&
 	       control_topology(control, topology, error) &&
 	       choose_cpus(control, config, cpus, error) && devices_claim(control, config, error);
 }
@@ -141,10 +154,13 @@ static bool make(struct control *control, const struct config *config, const str
 
 	if (!control_create(control, config, cpus, CLOISTER_CREATE_PROVISIONAL, error))
 		return false;
-	made = routes_add(control, config, error) && (!boot || launch(control, boot, error)) &&
+	made = (!needs_daemon(config) || daemon_settle(config->name, error)) &&
+	       routes_add(control, config, error) && (!boot || launch(control, boot, error)) &&
 	       control_act(control, CLOISTER_CELL_KEEP, config->name, error);
 	if (!made)
 		control_act(control, CLOISTER_CELL_DESTROY, config->name, &ignored);
+	if (!made && needs_daemon(config))
+		daemon_settle("", &ignored); /* it lets go of the cell's files */
 	daemon_nudge();
 	return made;
 }

@@ -11,6 +11,9 @@
 #define CLOISTER_CONSOLE_SIZE 0x20000
 #define CLOISTER_CONSOLE_TEXT (CLOISTER_CONSOLE_SIZE - 64)
 
+/* Typed on a cell's UART, this asks its program to end. No byte comes twice, and no text has it. */
+#define CLOISTER_CONSOLE_TERMINATE "\xff\xf4\xfeTERM\xfd"
+
 struct cloister_console {
 	uint64_t written; /* bytes ever written; byte n is text[n % CLOISTER_CONSOLE_TEXT] */
 	uint8_t reserved[56];

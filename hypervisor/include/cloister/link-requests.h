@@ -42,6 +42,7 @@ enum cloister_child_state {
 struct cloister_child {
 	char name[CLOISTER_CHILD_NAME_SIZE]; /* root sees PARENT.NAME */
 	uint64_t memory;
+	uint64_t boot_memory; /* as in a cell file; 0 for all of it */
 	uint32_t cpu_count;
 	uint32_t kind;	   /* enum cloister_child_kind */
 	uint32_t children; /* how many it may have in turn, out of its parent's allowance */
