@@ -56,7 +56,7 @@ PRODUCTS += $(BUILD)/cloister.efi
 
 # All that touches no processor register also runs on the host, against a fake machine.
 HV_HOST_SOURCES := $(wildcard $(foreach part,core iommu pci,hypervisor/$(part)/*.c) \
-	hypervisor/tests/fake_*.c) $(addprefix hypervisor/,x86/decode.c uefi/acpi.c uefi/dmar.c \
+	hypervisor/tests/fake_*.c) $(addprefix hypervisor/,x86/decode.c x86/machine_check.c uefi/acpi.c uefi/dmar.c \
 	uefi/ivrs.c uefi/command.c)
 HV_TESTS := $(wildcard hypervisor/tests/*_test.c)
 

@@ -47,6 +47,14 @@ static inline bool range_holds(struct range range, uint64_t start, uint64_t size
 	return start >= range.start && start < range.end && size <= range.end - start;
 }
 
+static inline bool ranges_hold(const struct range *list, size_t count, uint64_t value)
+{
+	for (size_t i = 0; i < count; i++)
+		if (range_holds(list[i], value, 1))
+			return true;
+	return false;
+}
+
 static inline bool ranges_overlap(struct range a, struct range b)
 {
 	return a.start < b.end && b.start < a.end;
@@ -56,6 +64,12 @@ static inline struct range whole_frames(struct range range)
 {
 	return (struct range){ ROUND_DOWN(range.start, FRAME_SIZE),
 			       ROUND_UP(range.end, FRAME_SIZE) };
+}
+
+/* How much of `size` lies in the frame of `address`. */
+static inline uint64_t in_frame(uint64_t address, uint64_t size)
+{
+	return MIN(size, FRAME_SIZE - address % FRAME_SIZE);
 }
 
 /* One read or write of a port or of a device's register. */

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cell's life. None of its CPUs enters the guest unless `running` is set. */
 #include "core/arch.h"
+#include "core/bell.h"
 #include "core/cell.h"
 #include "core/cpu.h"
 #include "core/grant.h"
-#include "core/machine.h"
+
 #include "core/pages.h"
+#include "core/shares.h"
 #include "iommu/iommu.h"
 
 struct cell root_cell = { .id = CLOISTER_ROOT_ID, .running = true }, pool, hypervisor;
-uint8_t root_notify_vector;
 
 static struct cell *cells[CLOISTER_MAX_CELLS] = { [CLOISTER_ROOT_ID] = &root_cell };
 
@@ -79,6 +80,7 @@ result_t cell_destroy(struct cell *cell)
 
 	grants_revoke_all(cell, 0);
 	arch_cell_release(cell);
+	share_release(cell);
 	cells[cell->id] = NULL;
 	memcpy(pages, cell->table_pages, sizeof(pages));
 	return pages_give(&hypervisor, &pool, pages, cell->table_page_count);
@@ -119,6 +121,7 @@ static void log_stop(struct cell *cell, struct cloister_stop_cause cause)
 		[CLOISTER_STOP_BAD_FETCH] = "fetch outside its memory",
 		[CLOISTER_STOP_BAD_MMIO] = "unsupported device access",
 		[CLOISTER_STOP_BAD_STATE] = "invalid CPU state",
+		[CLOISTER_STOP_MACHINE_CHECK] = "machine check",
 	};
 
 	if (cause.reason == CLOISTER_STOP_REQUESTED)
@@ -130,7 +133,6 @@ static void log_stop(struct cell *cell, struct cloister_stop_cause cause)
 
 void cell_halt(struct cell *cell, struct cloister_stop_cause cause)
 {
-	uint8_t vector = LOAD(root_notify_vector);
 
 	lock(&cell->stop_lock);
 	if (cell->running) {
@@ -139,8 +141,8 @@ void cell_halt(struct cell *cell, struct cloister_stop_cause cause)
 		for_each_cpu_of(cpu, cell)
 			cpu_halt(cpu);
 		log_stop(cell, cause);
-		if (vector && cause.reason != CLOISTER_STOP_REQUESTED)
-			cpu_interrupt(machine.boot_cpu, vector);
+		if (cause.reason != CLOISTER_STOP_REQUESTED)
+			news_tell();
 	}
 	unlock(&cell->stop_lock);
 }

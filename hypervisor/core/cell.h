@@ -33,6 +33,7 @@ struct cell {
 
 	struct cloister_grant grants[CLOISTER_MAX_GRANTS]; /* free where the size is 0 */
 	hpa_t console;					   /* or 0 */
+	unsigned int share;				   /* its class of service, or 0 */
 	unsigned int bell_count;			   /* that it rings or hears */
 
 	uint64_t offers[CLOISTER_MAX_OFFERS]; /* its own CPUs change these two, without a lock */
@@ -51,7 +52,6 @@ struct cell {
 };
 
 extern struct cell root_cell, pool, hypervisor;
-extern uint8_t root_notify_vector;
 
 struct cell *cell_find(uint64_t id);
 unsigned int cell_count(void);

@@ -6,8 +6,8 @@
  * An offer and a recovery point are one word each, so the cell changes them with one store.
  */
 #include "core/arch.h"
+#include "core/bell.h"
 #include "core/handover.h"
-#include "core/machine.h"
 #include "core/memory.h"
 
 #define OFFER_FIRST_FRAME MASK(63, 28)
@@ -82,7 +82,7 @@ static bool is_offered(const struct cell *cell, gpa_t address, uint64_t size)
 }
 
 static result_t copy_offered(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
-			     enum direction direction)
+			     enum rights direction)
 {
 	if (!is_offered(cell, address, size))
 		return REFUSE(ADDRESS, address);
@@ -98,15 +98,6 @@ static result_t signal(struct cell *cell, const struct cpu *cpu, uint64_t vector
 	return RESULT_OK;
 }
 
-static result_t answer(struct cell *cell)
-{
-	uint8_t vector = LOAD(root_notify_vector);
-
-	if (EXCHANGE(cell->may_answer, false) && vector)
-		cpu_interrupt(machine.boot_cpu, vector);
-	return RESULT_OK;
-}
-
 result_t handover_serve(struct cpu *self, uint64_t call, const uint64_t *arguments)
 {
 	switch (call) {
@@ -119,7 +110,9 @@ result_t handover_serve(struct cpu *self, uint64_t call, const uint64_t *argumen
 	case CLOISTER_CALL_RELEASE_MEMORY:
 		return memory_release(self->cell, arguments[0]);
 	case CLOISTER_CALL_ANSWER:
-		return answer(self->cell);
+		if (EXCHANGE(self->cell->may_answer, false))
+			news_tell();
+		return RESULT_OK;
 	default:
 		return REFUSE(NO_CALL, call);
 	}
@@ -150,5 +143,5 @@ result_t handover_manage(struct cell *cell, uint64_t call, const uint64_t *argum
 	if (call > CLOISTER_CALL_OFFER_WRITE)
 		return manage_cpu(cell, call, arguments);
 	return copy_offered(cell, arguments[0], arguments[1], arguments[2],
-			    call == CLOISTER_CALL_OFFER_READ ? OUT_OF_CELL : INTO_CELL);
+			    call == CLOISTER_CALL_OFFER_READ ? RIGHT_READ : RIGHT_WRITE);
 }

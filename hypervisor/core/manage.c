@@ -9,12 +9,14 @@
 #include "core/manage.h"
 #include "core/memory.h"
 #include "core/pages.h"
+#include "core/shares.h"
 #include "iommu/iommu.h"
 #include "pci/function.h"
 
 #define TEXT_STEP 512 /* bytes of log or input that pass through the stack at a time */
 
 lock_t management_lock;
+static uint64_t note;
 
 static result_t report_machine(hpa_t buffer)
 {
@@ -29,6 +31,8 @@ static result_t report_machine(hpa_t buffer)
 		.cpus = machine.cpu_count,
 		.boot_cpu = machine.boot_cpu,
 		.cells = cell_count(),
+		.cache_ways = shareable.ways,
+		.bandwidth_control = shareable.bandwidth_control,
 		.version = CLOISTER_VERSION,
 	};
 
@@ -63,15 +67,6 @@ static result_t read_log(uint64_t position, hpa_t buffer, uint64_t size)
 		done += part;
 	}
 	return RESULT(done);
-}
-
-static result_t set_notify(uint64_t vector)
-{
-	if (vector > UINT8_MAX || (vector && vector < FIRST_VECTOR))
-		return REFUSE(ARGUMENT, vector);
-	STORE(root_notify_vector, vector);
-	iommu_set_notify(vector);
-	return RESULT_OK;
 }
 
 static result_t give_listed_pages(struct cell *from, struct cell *to, hpa_t buffer, uint64_t count)
@@ -162,6 +157,8 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 		return function_remove(cell, arguments[0]);
 	case CLOISTER_CALL_CELL_ADD_PORTS:
 		return arch_cell_add_ports(cell, arguments[0], arguments[1]);
+	case CLOISTER_CALL_CELL_RESERVE:
+		return share_reserve(cell, arguments[0], arguments[1], arguments[2]);
 	case CLOISTER_CALL_CELL_INPUT:
 		return type(cell, arguments[0], arguments[1]);
 	default:
@@ -180,7 +177,7 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 	case CLOISTER_CALL_LOG_READ:
 		return read_log(arguments[0], arguments[1], arguments[2]);
 	case CLOISTER_CALL_SET_NOTIFY:
-		return set_notify(arguments[0]);
+		return news_subscribe(arguments[0], arguments[1]);
 	case CLOISTER_CALL_SET_TIME:
 		arch_set_time(arguments[0]);
 		return RESULT_OK;
@@ -198,6 +195,8 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 		return function_donate(arguments[0]);
 	case CLOISTER_CALL_FUNCTION_RECLAIM:
 		return function_reclaim(arguments[0]);
+	case CLOISTER_CALL_SWAP_NOTE:
+		return RESULT(EXCHANGE(note, arguments[0]));
 	case CLOISTER_CALL_SET_BELL:
 		return bell_set(arguments[0], cell_find(arguments[1]), cell_find(arguments[2]),
 				arguments[3]);

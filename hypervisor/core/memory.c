@@ -7,12 +7,6 @@
 #include "core/space.h"
 #include "pci/function.h"
 
-/* How much of `size` lies in the frame of `address`. */
-static uint64_t in_frame(uint64_t address, uint64_t size)
-{
-	return MIN(size, FRAME_SIZE - address % FRAME_SIZE);
-}
-
 static hpa_t host_address(const struct cell *cell, gpa_t address)
 {
 	hpa_t found = 0;
@@ -121,13 +115,13 @@ result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t s
 
 	if (result.error || cell->pages_to_wipe)
 		return REFUSE(CELL_STATE, cell->id);
-	result = memory_copy(cell, address, buffer, size, INTO_CELL);
+	result = memory_copy(cell, address, buffer, size, RIGHT_WRITE);
 	cell->written |= !result.error;
 	return result;
 }
 
 result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
-		     enum direction direction)
+		     enum rights direction)
 {
 	if (size > CLOISTER_MAX_COPY)
 		return REFUSE(LIMIT, CLOISTER_MAX_COPY);
@@ -137,35 +131,26 @@ result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t si
 		return REFUSE(BUFFER, buffer);
 
 	for (uint64_t done = 0, part; done < size; done += part) {
-		hpa_t inside = host_address(cell, address + done);
+		void *roots = window_open(direction == RIGHT_WRITE ? WINDOW_FROM : WINDOW_TO,
+					  buffer + done);
 
-		part = in_frame(address + done, size - done);
-		if (direction == INTO_CELL)
-			copy_from_root(window_open(WINDOW_TO, inside), buffer + done, part);
-		else
-			copy_to_root(buffer + done, window_open(WINDOW_FROM, inside), part);
+		part = in_frame(buffer + done, size - done);
+		space_copy(cell, address + done, roots, part, direction);
 	}
 	return RESULT_OK;
 }
 
 result_t copy_from_root(void *to, hpa_t buffer, size_t size)
 {
-	if (!pages_are_roots(buffer, size))
-		return REFUSE(BUFFER, buffer);
-	for (uint64_t done = 0, part; done < size; done += part) {
-		part = in_frame(buffer + done, size - done);
-		memcpy(to + done, window_open(WINDOW_FROM, buffer + done), part);
-	}
-	return RESULT_OK;
+	return pages_are_roots(buffer, size) && space_copy(&root_cell, buffer, to, size, RIGHT_READ)
+		       ? RESULT_OK
+		       : REFUSE(BUFFER, buffer);
 }
 
-result_t copy_to_root(hpa_t buffer, const void *from, size_t size)
+result_t copy_to_root(hpa_t buffer, void *from, size_t size)
 {
-	if (!pages_are_roots(buffer, size))
-		return REFUSE(BUFFER, buffer);
-	for (uint64_t done = 0, part; done < size; done += part) {
-		part = in_frame(buffer + done, size - done);
-		memcpy(window_open(WINDOW_TO, buffer + done), from + done, part);
-	}
-	return RESULT_OK;
+	return pages_are_roots(buffer, size) &&
+			       space_copy(&root_cell, buffer, from, size, RIGHT_WRITE)
+		       ? RESULT_OK
+		       : REFUSE(BUFFER, buffer);
 }

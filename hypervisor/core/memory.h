@@ -4,16 +4,11 @@
 
 #include "core/cell.h"
 
-enum direction {
-	INTO_CELL,
-	OUT_OF_CELL
-};
-
 /* Whether a range lies within the cell's own memory, on one side of each hole. Needs no lock. */
 bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size);
-/* Between the cell's memory and a buffer of root's. The caller has checked that root may. */
+/* Reads or writes the cell's memory for root. The caller has checked that root may. */
 result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
-		     enum direction direction);
+		     enum rights direction);
 
 result_t memory_add(struct cell *cell, const hpa_t *list, size_t count);
 /* A cell calls this one for itself, without the lock. */
@@ -26,4 +21,4 @@ result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t s
 void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum rights rights);
 
 result_t copy_from_root(void *to, hpa_t buffer, size_t size);
-result_t copy_to_root(hpa_t buffer, const void *from, size_t size);
+result_t copy_to_root(hpa_t buffer, void *from, size_t size);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Keeps each cell's nested table in step with what it owns and has been granted. */
+#include "core/arch.h"
 #include "core/machine.h"
 #include "core/space.h"
 
@@ -38,6 +39,24 @@ void space_map(struct cell *cell, gpa_t address, hpa_t to, uint64_t size, enum r
 void space_unmap(struct cell *cell, gpa_t address, uint64_t size)
 {
 	space_map(cell, address, 0, size, 0);
+}
+
+bool space_copy(const struct cell *cell, gpa_t address, void *bytes, size_t size,
+		enum rights direction)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		hpa_t at;
+
+		part = in_frame(address + done, size - done);
+		if (!(paging_translate(&cell->nested, address + done, &at) & direction) ||
+		    !(cell == &root_cell || machine_is_ram(at, part)))
+			return false;
+		if (direction == RIGHT_WRITE)
+			memcpy(window_open(WINDOW_TO, at), bytes + done, part);
+		else
+			memcpy(bytes + done, window_open(WINDOW_FROM, at), part);
+	}
+	return true;
 }
 
 static void make_stand_in(uint64_t *entries, enum rights rights)

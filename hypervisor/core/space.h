@@ -14,6 +14,14 @@ bool space_is_free(const struct cell *cell, gpa_t address, uint64_t size);
 void space_map(struct cell *cell, gpa_t address, hpa_t to, uint64_t size, enum rights rights);
 void space_unmap(struct cell *cell, gpa_t address, uint64_t size);
 
+/*
+ * With no more rights than the cell has; `direction` is RIGHT_READ or RIGHT_WRITE. It needs no
+ * lock. A cell's must be RAM, but root also runs the firmware's code, which is not Linux's to
+ * allocate.
+ */
+bool space_copy(const struct cell *cell, gpa_t address, void *bytes, size_t size,
+		enum rights direction);
+
 enum view {
 	VIEW_OPEN,
 	VIEW_HIDDEN,

@@ -4,6 +4,7 @@
 #include "x86/apic.h"
 #include "x86/cpuid.h"
 #include "x86/exit.h"
+#include "x86/msr.h"
 
 /* EXITINFO1 of a port access (APM 15.10.2), and of a nested page fault (15.25.6). */
 #define IOIO_IN		  BIT(0)
@@ -73,6 +74,21 @@ static void port_exit(uint64_t info)
 	});
 }
 
+/* The processor has checked the privilege level before the exit (APM 15.9). */
+static void read_counter(uint32_t index)
+{
+	uint64_t count;
+
+	count_exit(CLOISTER_EXIT_INSTRUCTION);
+	if (index >= AMD_COUNTERS || !try_rdmsr(MSR_AMD_COUNTERS + 2 * index + 1, &count)) {
+		svm_raise_exception(EXCEPTION_GP);
+		return;
+	}
+	guest_regs[RAX] = (uint32_t)count;
+	guest_regs[RDX] = count >> 32;
+	svm_advance(length_or(TWO_BYTES));
+}
+
 static void dispatch(uint32_t code, uint64_t info)
 {
 	switch (code) {
@@ -115,7 +131,12 @@ static void dispatch(uint32_t code, uint64_t info)
 		count_exit(CLOISTER_EXIT_EXCEPTION);
 		svm_raise_exception(EXCEPTION_AC);
 		break;
+	case VMEXIT_EXCEPTION + EXCEPTION_MC:
+		exit_machine_check();
+		break;
 	case VMEXIT_RDPMC:
+		read_counter(guest_regs[RCX]);
+		break;
 	case VMEXIT_RSM:
 	case VMEXIT_INVLPGA:
 	case VMEXIT_VMRUN:

@@ -22,7 +22,7 @@
 	 INTERCEPT(VMEXIT_VMMCALL) | INTERCEPT(VMEXIT_VMLOAD) | INTERCEPT(VMEXIT_VMSAVE) | \
 	 INTERCEPT(VMEXIT_STGI) | INTERCEPT(VMEXIT_CLGI) | INTERCEPT(VMEXIT_SKINIT) |      \
 	 INTERCEPT(VMEXIT_XSETBV))
-/* The counters hold what root measured, and some count for the whole package. */
+/* RDPMC also reaches counters that all cores share. */
 #define CELL_INTERCEPTS (INTERCEPT(VMEXIT_WBINVD) | INTERCEPT(VMEXIT_RDPMC))
 
 /* In run.S. */

@@ -81,6 +81,30 @@ void arch_cell_interrupt(struct cell *cell, uint32_t where)
 	fake_interrupts = (struct fake_interrupts){ fake_interrupts.count + 1, cell, where };
 }
 
+uint64_t fake_msrs[FAKE_MSRS];
+
+bool try_rdmsr(uint32_t msr, uint64_t *value)
+{
+	assert_in_range(msr, 0, FAKE_MSRS - 1);
+	*value = fake_msrs[msr];
+	return true;
+}
+
+bool try_wrmsr(uint32_t msr, uint64_t value)
+{
+	assert_in_range(msr, 0, FAKE_MSRS - 1);
+	fake_msrs[msr] = value;
+	return true;
+}
+
+uint64_t fake_classes[MAX_SHARES][2];
+
+void arch_set_class(unsigned int index, uint64_t ways, uint64_t bandwidth)
+{
+	fake_classes[index][0] = ways;
+	fake_classes[index][1] = bandwidth;
+}
+
 void cpu_kick(struct cpu *cpu)
 {
 	cpu->flush_wanted = false;

@@ -7,6 +7,7 @@
 
 #include "core/cpu.h"
 #include "core/manage.h"
+#include "core/shares.h"
 #include "iommu/iommu.h"
 #include "tests/support.h"
 
@@ -47,6 +48,12 @@ void fake_boot(int iommu_kind);
 #define REFUSES(reason, ...) assert_int_equal(CALL(__VA_ARGS__).error, CLOISTER_ERROR_##reason)
 
 extern const struct paging_format fake_format;
+
+#define FAKE_MSRS 0x800
+extern uint64_t fake_msrs[FAKE_MSRS];
+
+/* The ways and the bandwidth that the processor has been given for each class of service. */
+extern uint64_t fake_classes[MAX_SHARES][2];
 
 /* How many bells have sounded, and the last of them. */
 extern struct fake_interrupts {

@@ -38,7 +38,7 @@ TEST(only_its_ringer_can_ring_it)
 {
 	*word = CLOISTER_BELL_ARMED | PIN;
 	assert_int_equal(interrupts_from(stranger, false) + interrupts_from(peer, false), 0);
-	assert_int_equal(interrupts_from(&root_cell, false) + interrupts_from(cell, true), 0);
+	assert_int_equal(interrupts_from(&root_cell, true) + interrupts_from(cell, true), 0);
 	assert_int_equal(bell_ring(cell, BELL + CLOISTER_MAX_BELLS, false).error,
 			 CLOISTER_ERROR_ARGUMENT);
 	SUCCEEDS(SET_BELL, BELL, cell->id, peer->id, WORD + CLOISTER_BELL_USER);

@@ -20,7 +20,8 @@ static bool read_load_options(const EFI_LOADED_IMAGE *self, bool from_shell)
 	return !command_parse(text, count, sizeof(*text), &command);
 }
 
-static EFI_STATUS open_config(const EFI_LOADED_IMAGE *self, EFI_FILE_HANDLE *file)
+static EFI_STATUS open_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name,
+				EFI_FILE_HANDLE *file)
 {
 	EFI_FILE_HANDLE volume = LibOpenRoot(self->DeviceHandle);
 	CHAR16 *own_path = DevicePathToStr(self->FilePath), *path;
@@ -34,7 +35,7 @@ static EFI_STATUS open_config(const EFI_LOADED_IMAGE *self, EFI_FILE_HANDLE *fil
 		}
 	}
 	own_path[folder_length] = 0;
-	path = PoolPrint(L"%s%s", own_path, CONFIG_NAME);
+	path = PoolPrint(L"%s%s", own_path, name);
 	if (volume) {
 		status = volume->Open(volume, file, path, EFI_FILE_MODE_READ, 0);
 		volume->Close(volume);
@@ -44,18 +45,25 @@ static EFI_STATUS open_config(const EFI_LOADED_IMAGE *self, EFI_FILE_HANDLE *fil
 	return status;
 }
 
+EFI_STATUS read_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name, void *bytes, UINTN *size)
+{
+	EFI_FILE_HANDLE file;
+	EFI_STATUS status = open_own_file(self, name, &file);
+
+	if (!EFI_ERROR(status)) {
+		status = file->Read(file, size, bytes);
+		file->Close(file);
+	}
+	return status;
+}
+
 static EFI_STATUS read_config(const EFI_LOADED_IMAGE *self)
 {
 	static char text[MAX_CONFIG_SIZE];
 	UINTN size = sizeof(text);
-	EFI_FILE_HANDLE file;
-	EFI_STATUS status = open_config(self, &file);
+	EFI_STATUS status = read_own_file(self, CONFIG_NAME, text, &size);
 	const char *problem;
 
-	if (!EFI_ERROR(status)) {
-		status = file->Read(file, &size, text);
-		file->Close(file);
-	}
 	if (EFI_ERROR(status)) {
 		Print(L"cloister: no load option names the next boot loader, and %s cannot be read: %r\n",
 		      CONFIG_NAME, status);

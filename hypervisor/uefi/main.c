@@ -27,6 +27,7 @@ EFI_STATUS efi_main(EFI_HANDLE self, EFI_SYSTEM_TABLE *system)
 	if (EFI_ERROR(status))
 		return status;
 
+	microcode_load(self);
 	problem = survey_machine(&found) ?: launch_arm(&found);
 	if (problem) {
 		launch_disarm(&found);

@@ -53,6 +53,8 @@
 
 #define MSR_APIC_BASE 0x1b
 #define MSR_PRED_CMD  0x49
+#define MSR_MICROCODE 0x8b
+#define MSR_FLUSH_CMD 0x10b
 #define MSR_PAT	      0x277
 #define MSR_EFER      0xc0000080
 #define PAT_RESET     0x0007040600070406ULL
@@ -63,6 +65,7 @@ enum exception {
 	EXCEPTION_UD = 6,
 	EXCEPTION_GP = 13,
 	EXCEPTION_AC = 17,
+	EXCEPTION_MC = 18,
 	EXCEPTION_COUNT = 32,
 };
 
@@ -144,6 +147,9 @@ static inline void wrmsr(uint32_t msr, uint64_t value)
 bool try_rdmsr(uint32_t msr, uint64_t *value);
 bool try_wrmsr(uint32_t msr, uint64_t value);
 bool try_xsetbv(uint32_t index, uint64_t value);
+
+/* Of the return stack and the buffers that IBPB leaves. It is in entry.S too. */
+void overwrite_predictions(void);
 
 /* WRMSR to an x2APIC register does not wait for earlier stores (SDM 11.12.3). */
 static inline void fence(void)

@@ -2,9 +2,9 @@
 /* Time is the TSC, which every guest reads as it is. So kvmclock's pages are written only once. */
 #include "core/arch.h"
 #include "core/machine.h"
+#include "core/space.h"
 #include "x86/apic.h"
 #include "x86/clock.h"
-#include "x86/fetch.h"
 
 #define PM_TIMER_HZ	  3579545 /* ACPI 6.5, 4.8.3.3 */
 #define PM_TIMER_MASK	  MASK(23, 0)
@@ -115,7 +115,7 @@ bool kvmclock_write(uint32_t msr, uint64_t value)
 	struct pvclock_wall wall = { PVCLOCK_VERSION, start / NANOSECONDS, start % NANOSECONDS };
 
 	if (msr == MSR_KVM_WALL_CLOCK)
-		return guest_copy(value, &wall, sizeof(wall), RIGHT_WRITE);
-	return !(value & PVCLOCK_ENABLED) ||
-	       guest_copy(value - PVCLOCK_ENABLED, &pvclock, sizeof(pvclock), RIGHT_WRITE);
+		return space_copy(this_cpu.cell, value, &wall, sizeof(wall), RIGHT_WRITE);
+	return !(value & PVCLOCK_ENABLED) || space_copy(this_cpu.cell, value - PVCLOCK_ENABLED,
+							&pvclock, sizeof(pvclock), RIGHT_WRITE);
 }

@@ -32,6 +32,7 @@ struct arch_cpu {
 	hpa_t open_sinks[MAX_OPEN_SINKS];
 	unsigned int open_sink_count;
 	uint64_t backend_state[4];
+	uint32_t shares_seen;
 	uint32_t stuck_apic_errors; /* bits of the ESR that the last reset could not clear */
 };
 

@@ -37,36 +37,43 @@ struct hidden_bits {
 
 static const struct hidden_bits from_everyone[] = {
 	{ CPUID_EXTENDED_FEATURES, ANY_SUBLEAF, { .ecx = CPUID_81_ECX_SVM | CPUID_81_ECX_SKINIT } },
-	{ CPUID_ADDRESS_SIZES, ANY_SUBLEAF, { .ebx = BIT(3) } }, /* INVLPGB */
-	{ 0x8000000a, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },	 /* SVM */
-	{ 0x8000001f, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },	 /* memory encryption */
+	{ CPUID_MORE_FEATURES, 0, { .ebx = BIT(12) | BIT(15) } },	  /* RDT-M, RDT-A */
+	{ CPUID_MORE_FEATURES, 1, { .eax = BIT(17) | BIT(27) } },	  /* FRED, MSRLIST */
+	{ CPUID_ADDRESS_SIZES, ANY_SUBLEAF, { .ebx = BIT(3) | BIT(6) } }, /* INVLPGB, MBE */
+	{ 0x80000020, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },		  /* quality of service */
+	{ 0x8000000a, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },		  /* SVM */
+	{ 0x8000001f, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },		  /* memory encryption */
 };
 
 static const struct hidden_bits from_cells[] = {
+	{ 5, ANY_SUBLEAF, { .edx = MASK(31, 8) } }, /* MWAIT's states below C1, slow to leave */
 	{ 6, ANY_SUBLEAF, { ALL & ~BIT(2), ALL, ALL, ALL } }, /* power management, but for ARAT */
 	{ CPUID_MORE_FEATURES,
 	  0,
-	  { /* TSC_ADJUST, SGX, RDT-M, MPX, RDT-A, PT */
-	    .ebx = BIT(1) | BIT(2) | BIT(12) | BIT(14) | BIT(15) | BIT(25),
-	    /* WAITPKG, CET_SS, TME, BUS_LOCK_DETECT, ENQCMD, SGX_LC, PKS */
-	    .ecx = BIT(5) | BIT(7) | BIT(13) | BIT(24) | BIT(29) | BIT(30) | BIT(31),
+	  { /* TSC_ADJUST, SGX, MPX, PT */
+	    .ebx = BIT(1) | BIT(2) | BIT(14) | BIT(25),
+	    /* WAITPKG, CET_SS, TME, KL, BUS_LOCK_DETECT, ENQCMD, SGX_LC, PKS */
+	    .ecx = BIT(5) | BIT(7) | BIT(13) | BIT(23) | BIT(24) | BIT(29) | BIT(30) | BIT(31),
 	    /* UINTR, PCONFIG, ARCH_LBR, CET_IBT, CORE_CAPABILITIES */
 	    .edx = BIT(5) | BIT(18) | BIT(19) | BIT(20) | BIT(30) } },
-	{ 0xa, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },	/* performance counters */
+	/* ArchPerfmonExt, HRESET; USER_MSR */
+	{ CPUID_MORE_FEATURES, 1, { .eax = BIT(8) | BIT(22), .edx = BIT(15) } },
 	{ CPUID_XSAVE, 1, { .ecx = ALL, .edx = ALL } }, /* supervisor state */
 	{ CPUID_EXTENDED_FEATURES,
 	  ANY_SUBLEAF,
-	  { /* ExtApicSpace, OSVW, IBS, WDT, LWP, NodeId, then counters and breakpoint masks */
-	    .ecx = BIT(3) | BIT(9) | BIT(10) | BIT(13) | BIT(15) | BIT(19) | BIT(23) | BIT(24) |
-		   BIT(26) | BIT(27) | BIT(28) | BIT(30),
+	  { /* ExtApicSpace, OSVW, IBS, WDT, LWP, NodeId, then shared counters and breakpoint masks
+	     */
+	    .ecx = BIT(3) | BIT(9) | BIT(10) | BIT(13) | BIT(15) | BIT(19) | BIT(24) | BIT(26) |
+		   BIT(27) | BIT(28) | BIT(30),
 	    .edx = MACHINE_CHECKS } },
 	{ 0x80000007, ANY_SUBLEAF, { ALL, ALL, ALL, ALL & ~BIT(8) } }, /* but for TscInvariant */
-	/* InstRetCntMsr, MBE, PPIN, VirtSsbd, CPPC, BranchSample */
+	/* InstRetCntMsr, PPIN, VirtSsbd, CPPC, BranchSample */
 	{ CPUID_ADDRESS_SIZES,
 	  ANY_SUBLEAF,
-	  { .ebx = BIT(1) | BIT(6) | BIT(23) | BIT(25) | BIT(27) | BIT(31) } },
-	{ 0x80000020, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } }, /* quality of service */
-	{ 0x80000022, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } }, /* performance counters */
+	  { .ebx = BIT(1) | BIT(23) | BIT(25) | BIT(27) | BIT(31) } },
+	{ 0x80000022,
+	  ANY_SUBLEAF,
+	  { ALL & ~BIT(0), ALL & ~MASK(3, 0), ALL, ALL } }, /* but for the core's counters */
 };
 
 void cpuid_prepare(void)

@@ -9,7 +9,7 @@ void cpuid_prepare(void);
 /* For the leaves from FIRST_FILTERED_LEAF up. */
 uint32_t cpuid_emulate_rest(uint32_t leaf, uint64_t cr4);
 
-#define FIRST_FILTERED_LEAF 6
+#define FIRST_FILTERED_LEAF 5
 
 static inline uint32_t cpuid_answer(struct cpuid answer)
 {

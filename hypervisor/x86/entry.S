@@ -9,6 +9,7 @@
 #define MAX_APIC_ID	 4096
 #define CPU_SLOT_SHIFT	 4
 #define EXCEPTION_GP	 13
+#define RETURN_STACK	 64 /* entries, in the largest so far */
 #define HAVE_ERROR_CODES 0x60227d00
 
 	.section .header, "a"
@@ -103,6 +104,18 @@ try_rdmsr:
 	try_write try_xsetbv, xsetbv
 faulted:
 	xor %eax, %eax
+	ret
+
+	.globl overwrite_predictions
+overwrite_predictions:
+	.rept RETURN_STACK
+	call 1f
+	int3
+1:
+	.endr
+	push $HOST_DATA
+	verw (%rsp)
+	add $8 * (RETURN_STACK + 1), %rsp
 	ret
 
 	.globl nmi_entry, ignore_entry

@@ -6,6 +6,7 @@
 #include "pci/function.h"
 #include "x86/cpuid.h"
 #include "x86/exit.h"
+#include "x86/machine_check.h"
 
 /* Root may have taken the recovery point a moment before the failure, and then that start is due.
  */
@@ -24,7 +25,8 @@ void guest_stop(enum cloister_stop reason, uint64_t detail)
 	struct guest_state state;
 
 	backend->read(&state);
-	if (reason >= CLOISTER_STOP_TRIPLE_FAULT && survives(reason, detail, state.rip))
+	if (reason >= CLOISTER_STOP_TRIPLE_FAULT && reason != CLOISTER_STOP_MACHINE_CHECK &&
+	    survives(reason, detail, state.rip))
 		return;
 	if (this_cpu.cell != &root_cell) {
 		cell_halt(this_cpu.cell, (struct cloister_stop_cause){ reason, this_cpu.apic_id,
@@ -102,6 +104,15 @@ void exit_hypercall(unsigned int length)
 	guest_regs[RAX] = result.error;
 	guest_regs[RDX] = result.value;
 	backend->advance(length);
+}
+
+void exit_machine_check(void)
+{
+	uint64_t error = 0;
+
+	count_exit(CLOISTER_EXIT_EXCEPTION);
+	if (!machine_check_end(&error))
+		guest_stop(CLOISTER_STOP_MACHINE_CHECK, error);
 }
 
 /* XCR0 is the guest's own. The exit is there so that the hypervisor sees the #GP first. */

@@ -36,6 +36,8 @@ void exit_xsetbv(unsigned int length);
 void exit_cache_flush(unsigned int length);
 void exit_undefined(void);
 void exit_failure(enum cloister_stop reason, uint64_t detail);
+/* A cell's, not root's. */
+void exit_machine_check(void);
 void exit_stepped(void);
 /* A physical NMI is pending. */
 void exit_nmi(void);

@@ -1,29 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Walks a guest's page tables, in each of its paging modes (APM 5.2, 5.3). */
-#include "core/arch.h"
-#include "core/machine.h"
+#include "core/space.h"
 #include "x86/backend.h"
 #include "x86/fetch.h"
 
 #define FRAME_BITS	12
 #define PAE_CR3_ADDRESS MASK(31, 5)
-
-bool guest_copy(gpa_t address, void *bytes, size_t size, enum rights direction)
-{
-	for (size_t done = 0, part; done < size; done += part) {
-		hpa_t at;
-
-		part = MIN(size - done, FRAME_SIZE - (address + done) % FRAME_SIZE);
-		if (!(paging_translate(&this_cpu.cell->nested, address + done, &at) & direction) ||
-		    !(this_cpu.cell == &root_cell || machine_is_ram(at, part)))
-			return false;
-		if (direction == RIGHT_WRITE)
-			memcpy(window_open(WINDOW_TO, at), bytes + done, part);
-		else
-			memcpy(bytes + done, window_open(WINDOW_FROM, at), part);
-	}
-	return true;
-}
 
 static bool translate(const struct guest_state *state, uint64_t linear, gpa_t *address)
 {
@@ -37,7 +19,8 @@ static bool translate(const struct guest_state *state, uint64_t linear, gpa_t *a
 		unsigned int shift = FRAME_BITS + levels * index_bits;
 		uint64_t entry = 0, index = (linear >> shift) % BIT(index_bits);
 
-		if (!guest_copy(table + index * entry_size, &entry, entry_size, RIGHT_READ) ||
+		if (!space_copy(this_cpu.cell, table + index * entry_size, &entry, entry_size,
+				RIGHT_READ) ||
 		    !(entry & PTE_P))
 			return false;
 		table = entry & ENTRY_ADDRESS;
@@ -56,11 +39,11 @@ size_t guest_copy_linear(const struct guest_state *state, uint64_t address, void
 	while (done < size) {
 		uint64_t linear =
 			state->efer & EFER_LMA ? address + done : (uint32_t)(address + done);
-		size_t part = MIN(size - done, FRAME_SIZE - linear % FRAME_SIZE);
+		size_t part = in_frame(linear, size - done);
 		gpa_t physical;
 
 		if (!translate(state, linear, &physical) ||
-		    !guest_copy(physical, bytes + done, part, direction))
+		    !space_copy(this_cpu.cell, physical, bytes + done, part, direction))
 			break;
 		done += part;
 	}

@@ -35,15 +35,29 @@ static const struct rule {
 	{ 0xc0000081, 4, OWN, 0 }, /* STAR, LSTAR, CSTAR, SFMASK */
 	{ 0xc0000100, 4, OWN, 0 }, /* FS_BASE, GS_BASE, KERNEL_GS_BASE, TSC_AUX */
 	{ MSR_PRED_CMD, 1, COMMAND, 0 },
-	{ 0x10b, 1, COMMAND, 0 }, /* FLUSH_CMD */
+	{ MSR_FLUSH_CMD, 1, COMMAND, 0 },
+	/* The core's own performance counters: the controls first, so that a wipe stops them. */
+	{ 0x186, 8, OWN, 0 },	    /* PERFEVTSEL */
+	{ 0x38d, 1, OWN, 0 },	    /* FIXED_CTR_CTRL */
+	{ 0x38f, 2, OWN, 0 },	    /* PERF_GLOBAL_CTRL, PERF_GLOBAL_OVF_CTRL */
+	{ 0xc1, 8, OWN, 0 },	    /* PMC */
+	{ 0x309, 4, OWN, 0 },	    /* FIXED_CTR */
+	{ 0x38e, 1, READ_ONLY, 0 }, /* PERF_GLOBAL_STATUS */
+	{ MSR_AMD_COUNTERS, 2 * AMD_COUNTERS, OWN, 0 },
+	{ 0xc0000301, 2, OWN, 0 },	 /* PerfCntrGlobalCtl, PerfCntrGlobalStatusClr */
+	{ 0xc0000300, 1, READ_ONLY, 0 }, /* PerfCntrGlobalStatus */
+	{ 0x34, 1, READ_ONLY, 0 },	 /* SMI_COUNT */
+	{ 0xe2, 1, READ_ONLY, 0 },	 /* PKG_CST_CONFIG_CONTROL */
+	{ 0x122, 2, READ_ONLY, 0 },	 /* TSX_CTRL, MCU_OPT_CTRL */
+	{ 0x1fc, 1, READ_ONLY, 0 },	 /* POWER_CTL */
 	{ MSR_TSC_DEADLINE, 1, COMMAND, 0 },
 	{ APIC_ID, APIC_ESR - APIC_ID, COMMAND, 0 },
 	{ APIC_TIMER_INITIAL, APIC_SELF_IPI - APIC_TIMER_INITIAL + 1, COMMAND, 0 },
 	{ APIC_LVT_CMCI, 1, READ_ONLY, 0 }, /* LVT writes are emulated */
 	{ APIC_LVT_TIMER, APIC_LVT_ERROR - APIC_LVT_TIMER + 1, READ_ONLY, 0 },
-	{ 0x10, 1, READ_ONLY, 0 },	 /* TSC */
-	{ 0x17, 1, READ_ONLY, 0 },	 /* PLATFORM_ID */
-	{ 0x8b, 1, READ_ONLY, 0 },	 /* the microcode's revision */
+	{ 0x10, 1, READ_ONLY, 0 }, /* TSC */
+	{ 0x17, 1, READ_ONLY, 0 }, /* PLATFORM_ID */
+	{ MSR_MICROCODE, 1, READ_ONLY, 0 },
 	{ 0xce, 1, READ_ONLY, 0 },	 /* PLATFORM_INFO */
 	{ 0x10a, 1, READ_ONLY, 0 },	 /* ARCH_CAPABILITIES */
 	{ 0x1a0, 1, READ_ONLY, 0 },	 /* MISC_ENABLE */
@@ -62,7 +76,15 @@ static const struct rule {
 	{ 0xc0010112, 1, CONSTANT, 0 },			 /* the SMM range's base */
 	{ 0x1d9, 1, HIDDEN, 0 },			 /* the real DEBUGCTL */
 	{ 0xda0, 1, HIDDEN, 0 },			 /* the real XSS */
+	{ 0x3f1, 1, HIDDEN, 0 },			 /* PEBS_ENABLE */
+
 	{ 0x6a0, 9, HIDDEN, 0 }, /* CET, from U_CET to the shadow-stack table */
+};
+
+/* Nobody has these, not even root: they would undo what cells have reserved. */
+static const struct range classes_of_service[] = {
+	{ MSR_L3_QOS_CFG, MSR_MBA_DELAYS + 0x40 },
+	{ MSR_AMD_BANDWIDTHS, MSR_AMD_BANDWIDTHS + 0x100 },
 };
 
 void msr_map_init(struct cell *cell)
@@ -72,6 +94,10 @@ void msr_map_init(struct cell *cell)
 	if (cell == &root_cell) {
 		for (size_t i = 0; i < COUNT(emulated); i++)
 			backend->allow_msr(cell, emulated[i], MSR_EXITS);
+		for (size_t i = 0; i < COUNT(classes_of_service); i++)
+			for (uint32_t msr = classes_of_service[i].start;
+			     msr < classes_of_service[i].end; msr++)
+				backend->allow_msr(cell, msr, MSR_EXITS);
 		backend->allow_msr(cell, APIC_ICR, MSR_READ);
 		return;
 	}
@@ -92,7 +118,8 @@ void msr_wipe(void)
 /* A cell's CONSTANT and READ_ONLY MSRs are all that can still reach here. */
 static bool access_plain(uint32_t msr, bool write, uint64_t *value)
 {
-	if (backend->owns_msr && backend->owns_msr(msr))
+	if ((backend->owns_msr && backend->owns_msr(msr)) ||
+	    ranges_hold(classes_of_service, COUNT(classes_of_service), msr))
 		return false;
 	if (this_cpu.cell == &root_cell)
 		return write ? try_wrmsr(msr, *value) : try_rdmsr(msr, value);

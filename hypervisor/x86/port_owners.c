@@ -20,14 +20,6 @@ static void set_owned(struct cell *cell, unsigned int port, bool owned)
 		cell->arch.port_map[port / 8] ^= BIT(port % 8);
 }
 
-static bool listed(const struct range *list, size_t count, unsigned int port)
-{
-	for (size_t i = 0; i < count; i++)
-		if (range_holds(list[i], port, 1))
-			return true;
-	return false;
-}
-
 result_t arch_cell_add_ports(struct cell *cell, uint64_t first, uint64_t count)
 {
 	result_t result = cell_check_stopped(cell);
@@ -37,8 +29,9 @@ result_t arch_cell_add_ports(struct cell *cell, uint64_t first, uint64_t count)
 	if (!range_holds((struct range){ 0, PORT_COUNT }, first, count))
 		return REFUSE(ARGUMENT, first);
 	for (unsigned int port = first; port < first + count; port++)
-		if (!owns(&root_cell, port) || listed(chipset_ports, COUNT(chipset_ports), port) ||
-		    listed(machine.system_ports, machine.system_port_count, port))
+		if (!owns(&root_cell, port) ||
+		    ranges_hold(chipset_ports, COUNT(chipset_ports), port) ||
+		    ranges_hold(machine.system_ports, machine.system_port_count, port))
 			return REFUSE(PORT, port);
 
 	for (unsigned int port = first; port < first + count; port++) {

@@ -4,10 +4,12 @@
  * Every start wipes the CPU, so no guest finds anything of the one before.
  */
 #include "core/arch.h"
+#include "core/shares.h"
 #include "x86/apic.h"
 #include "x86/cpuid.h"
 #include "x86/exit.h"
 #include "x86/msr.h"
+#include "x86/tuning.h"
 
 #define BOOT_CODE	0x10
 #define BOOT_DATA	0x18
@@ -16,6 +18,7 @@
 #define PVH_TSS_LIMIT	0x67
 #define XCR0_X87	BIT(0)
 #define PRED_CMD_IBPB	BIT(0)
+#define FLUSH_CMD_L1D	BIT(0)
 #define FCW_INIT	0x37f
 #define MXCSR_INIT	0x1f80
 
@@ -74,6 +77,8 @@ static void wipe_cpu(void)
 	WRITE_REGISTER(dr2, 0);
 	WRITE_REGISTER(dr3, 0);
 	try_wrmsr(MSR_PRED_CMD, PRED_CMD_IBPB);
+	try_wrmsr(MSR_FLUSH_CMD, FLUSH_CMD_L1D);
+	overwrite_predictions();
 	memset(guest_regs, 0, sizeof(guest_regs));
 	STORE(this_cpu.nmi_wanted, false);
 }
@@ -94,6 +99,7 @@ static void begin(const struct cpu_start *start)
 
 	fence(); /* cpus_flush() must see that this CPU is no longer parked */
 	wipe_cpu();
+	tuning_apply();
 	if (start->kind == START_SIPI) { /* APM 14.1.3, but with the caches on */
 		state.cs = (struct segment){ start->vector << 8, SEGMENT_CODE, REAL_MODE_LIMIT,
 					     start->vector * FRAME_SIZE };
@@ -128,6 +134,7 @@ void cpu_serve_requests(void)
 
 		if (LOAD(this_cpu.flush_wanted)) {
 			backend->flush();
+			shares_apply(&this_cpu.arch.shares_seen);
 			STORE(this_cpu.flush_wanted, false);
 		}
 

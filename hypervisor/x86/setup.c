@@ -12,6 +12,7 @@
 #include "x86/host.h"
 #include "x86/image.h"
 #include "x86/msr.h"
+#include "x86/tuning.h"
 
 #define SIPI_DELAY_US 200   /* SDM 9.4.4.1 */
 #define ARRIVAL_POLLS 50000 /* of that delay each: ten seconds */
@@ -87,6 +88,7 @@ FROM_ASSEMBLY const char *prepare(const struct machine *found)
 	*store = (struct frame_store){ machine.reserved.start + ((uintptr_t)image_end - IMAGE_BASE),
 				       machine.reserved.end };
 	traps_init();
+	tuning_probe();
 	host_space_init(store);
 	for (unsigned int i = 0; i < machine.cpu_count; i++)
 		cpus[machine.apic_ids[i]].cpu = host_make_cpu(store, machine.apic_ids[i]);

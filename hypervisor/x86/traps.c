@@ -2,6 +2,7 @@
 /* The hypervisor's own exceptions, of which all but a few are fatal. */
 #include "x86/backend.h"
 #include "x86/host.h"
+#include "x86/machine_check.h"
 
 #define GATE_INTERRUPT 0x8e00
 #define TRAP_STUB_SIZE 16
@@ -34,12 +35,22 @@ static struct gate gate_to(const char *entry)
 	return (struct gate){ offset, HOST_CODE, GATE_INTERRUPT, offset >> 16, offset >> 32 };
 }
 
+__attribute__((interrupt)) static void machine_check_entry(void *frame __attribute__((unused)))
+{
+	uint64_t error = 0;
+
+	if (!machine_check_end(&error))
+		trap_fatal(&(struct trap_frame){ EXCEPTION_MC, error, 0 });
+}
+
 void traps_init(void)
 {
 	for (size_t vector = 0; vector < EXCEPTION_COUNT; vector++)
 		exceptions[vector] = gate_to(trap_stubs + vector * TRAP_STUB_SIZE);
 	for (size_t vector = 0; vector < VECTOR_COUNT; vector++)
 		ignoring[vector] = gate_to(ignore_entry);
+	exceptions[EXCEPTION_MC] = ignoring[EXCEPTION_MC] =
+		gate_to((const char *)machine_check_entry);
 	exceptions[EXCEPTION_NMI] = ignoring[EXCEPTION_NMI] = gate_to(nmi_entry);
 }
 

@@ -216,6 +216,12 @@ void explain_failure(const struct cloister_stop_cause *cause, enum cell_kind kin
 			  ") at instruction %#" PRIx64,
 			  cause->cpu, cause->detail, cause->rip);
 		break;
+	case CLOISTER_STOP_MACHINE_CHECK:
+		error_set(sentence,
+			  "CPU %u had a hardware error (machine check status %#" PRIx64
+			  ") at instruction %#" PRIx64,
+			  cause->cpu, cause->detail, cause->rip);
+		break;
 	case CLOISTER_STOP_REQUESTED:
 		error_set(sentence, "one of its devices was removed from the machine; see dmesg");
 		break;

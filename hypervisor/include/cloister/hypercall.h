@@ -42,6 +42,7 @@ enum cloister_call {
 	/*
 	 * (bell) If the word of this bell of the caller's is armed, clears it and interrupts the
 	 * cell that listens. A bell with CLOISTER_BELL_USER can be rung from any privilege level.
+	 * Root's kernel may ring any bell.
 	 */
 	CLOISTER_CALL_RING,
 	/*
@@ -76,8 +77,9 @@ enum cloister_call {
 	 */
 	CLOISTER_CALL_LOG_READ,
 	/*
-	 * (vector) Root's boot CPU gets this interrupt, unless it is 0, when a cell stops by itself
-	 * or an IOMMU has faults to report. INFO and CELL_INFO collect those, and allow the next.
+	 * (vector, word) Root's boot CPU gets this interrupt, unless it is 0, when a cell stops by
+	 * itself or answers; root's 32-bit word, if it names one, is set to 1 first. It also comes
+	 * when an IOMMU has faults to report. INFO and CELL_INFO collect those, and allow the next.
 	 */
 	CLOISTER_CALL_SET_NOTIFY,
 	/* (nanoseconds since 1970) The time of day that cells read from kvmclock. */
@@ -150,6 +152,14 @@ enum cloister_call {
 	 * word in root's memory. A word of 0 ends the bell; a cell with bells cannot be destroyed.
 	 */
 	CLOISTER_CALL_SET_BELL,
+	/* (note) Keeps a number for the next driver that root loads, and returns the last. */
+	CLOISTER_CALL_SWAP_NOTE,
+	/*
+	 * (cell, ways, bandwidth, whole) Reserves for a stopped cell, until it is destroyed, so
+	 * many ways of each last-level cache and `bandwidth` parts of the `whole`. That is 100 on
+	 * Intel's CPUs, and on AMD's what one cache can draw from memory, in eighths of a GB/s.
+	 */
+	CLOISTER_CALL_CELL_RESERVE,
 
 	/* These reach into a running cell, and are refused if it is sealed. */
 
@@ -187,7 +197,9 @@ enum cloister_error {
 	CLOISTER_ERROR_FUNCTION_NO_MSI,	  /* the function: it has neither MSI nor MSI-X */
 	CLOISTER_ERROR_FUNCTION_HAS_VFS,  /* the function: its VFs are enabled */
 	CLOISTER_ERROR_FUNCTION_BAR, /* the BAR's number: smaller than a frame, or not placed */
-	CLOISTER_ERROR_PORT, /* the port: another cell's, or one that controls the machine */
+	CLOISTER_ERROR_PORT,	/* the port: another cell's, or one that controls the machine */
+	CLOISTER_ERROR_NO_WAYS, /* the most that are free in one piece */
+	CLOISTER_ERROR_NO_BANDWIDTH, /* the parts that are free */
 };
 
 /* Flags of a cell. */
@@ -233,6 +245,12 @@ struct cloister_entry {
 	uint32_t gdt; /* four descriptors */
 };
 
+enum cloister_bandwidth {
+	CLOISTER_BANDWIDTH_NONE,
+	CLOISTER_BANDWIDTH_PERCENT,  /* Intel's MBA */
+	CLOISTER_BANDWIDTH_ABSOLUTE, /* AMD's MBE */
+};
+
 struct cloister_machine_info {
 	uint64_t memory;	    /* the machine's, in bytes */
 	uint64_t hypervisor_memory; /* reserved at boot */
@@ -246,6 +264,8 @@ struct cloister_machine_info {
 	char iommu[16]; /* "vt-d" or "amd-vi"; empty if there is none that the hypervisor can use */
 	uint32_t iommu_count;
 	uint32_t interrupt_remapping;
+	uint32_t cache_ways;	    /* of the last-level cache; 0 if it cannot be shared out */
+	uint32_t bandwidth_control; /* enum cloister_bandwidth */
 };
 
 /* Why a cell is not running. */
@@ -261,6 +281,7 @@ enum cloister_stop {
 	CLOISTER_STOP_BAD_FETCH,
 	CLOISTER_STOP_BAD_MMIO,	 /* detail: the device address; the instruction is no plain move */
 	CLOISTER_STOP_BAD_STATE, /* detail: the back end's exit code */
+	CLOISTER_STOP_MACHINE_CHECK, /* detail: the status of the bank with the error */
 };
 
 struct cloister_stop_cause {
