@@ -23,7 +23,7 @@ test: unit-test
 	+$(submake) system-test
 
 test-long:
-	+$(submake) system-test FULL_COUNTS=1 MACHINES=1 TESTS='-m long ci/tests'
+	+$(submake) system-test FULL_COUNTS=1 MACHINES=1 TESTS='-m "long or long_only" ci/tests'
 
 unit-test: packages
 	+$(submake) --output-sync run-unit-tests

@@ -17,7 +17,7 @@ import subprocess
 import pytest
 
 from machine import TOP
-from machine.session import Machine
+from machine.session import Machine, repeats
 
 DEFAULT_SHAPE = ()
 ROOT_SIGNS = ("cat /sys/devices/system/cpu/online; grep -E '^ *(NMI|SPU|ERR):' /proc/interrupts; "
@@ -33,6 +33,9 @@ def shape_of(item):
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """Within a file, tests of one shape run together."""
+    for item in items:
+        if item.get_closest_marker("long_only") and not repeats(0, 1):
+            item.add_marker(pytest.mark.skip(reason="only in `make test-long`"))
     items.sort(key=lambda item: (item.path, shape_of(item)))
 
 

@@ -40,6 +40,8 @@ def test_other_spellings_mean_the_same(tmp_path, old, new):
     ("256M", "1,5G", ": memory: .*ambiguous"),
     ("<2>", "<0>", ": cpu-count: .*at least one"),
     ("<2>;", '<2>; cpu-list = "1";', ": cpu-count: .*keep one"),
+    ("<2>;", "<2>; cache = <25>;", ': cache: .*"25%"'),
+    ("<2>;", '<2>; memory-bandwidth = "2.5%";', ": memory-bandwidth: .*whole share"),
     ("<2>;", "<2>; sealed = <0>;", ": sealed: .*no value"),
     ("<2>;", '<2>; label = "\\x1b[2J";', r': label: "\\x1b\[2J" cannot name'),
     ("<2>;", "<2> // two\n", ":5: .*semicolon"),

@@ -172,12 +172,12 @@ def test_a_reboot_loop_goes_on_by_itself_until_root_ends_it(machine):
     assert holdings(machine) == before
 
 
-def test_suspend_is_refused_while_root_has_given_anything_away(machine):
-    for give in (lambda: machine.run_cell("awake", **HALTER), lambda: set_pool(machine, 0, TABLES)):
-        give()
-        assert "busy" in machine.run("echo freeze >/sys/power/state").stderr
-        machine.destroy_cells()
-    assert "cannot suspend or hibernate" in machine.check("dmesg")
+@pytest.mark.parametrize("state", ["freeze", "mem", "disk"])
+def test_suspend_and_hibernation_are_refused_with_a_reason(machine, state):
+    count = "dmesg | grep -c 'cannot suspend or hibernate' || true"
+    before = int(machine.check(count))
+    assert "busy" in machine.run(f"echo {state} >/sys/power/state").stderr
+    assert int(machine.check(count)) == before + 1
 
 
 @on_both_kernels

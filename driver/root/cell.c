@@ -52,6 +52,7 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	kref_init(&cell->references);
 	strscpy(cell->name, create->request.cell, sizeof(cell->name));
 	cell->pages = create->memory / CLOISTER_PAGE_SIZE;
+	cell->local_memory_only = create->flags & CLOISTER_CREATE_LOCAL_MEMORY;
 	cell->state = CLOISTER_STATE_CREATED;
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
@@ -167,13 +168,28 @@ static int give_cpus(struct cell *cell, struct cloister_request *request)
 	return 0;
 }
 
+void cell_count_remote_pages(struct cell *cell)
+{
+	const struct page *page;
+	u64 count = 0;
+
+	list_for_each_entry(page, &cell->memory, lru)
+		count += page_to_nid(page) != cpu_to_node(cell->boot_cpu);
+	WRITE_ONCE(cell->remote_pages, count);
+}
+
 static int build(struct cell *cell, struct cloister_create_request *create)
 {
 	struct cloister_request *request = &create->request;
-	int error = pool_fill(request, cell->cpus, cell->pages, FIRST_TABLE_PAGES);
+	int error;
+
+	pool_prefer_node_of(cell->boot_cpu, cell->local_memory_only);
+	error = pool_fill(request, cell->cpus, cell->pages, FIRST_TABLE_PAGES);
 
 	if (!error)
 		error = add_to_hypervisor(cell, create);
+	if (!error)
+		error = hypervisor_reserve(request, cell->id, &create->reservation);
 	if (!error)
 		error = give_memory(cell, request);
 	if (!error)
@@ -256,6 +272,7 @@ static int create_locked(struct cell *cell, struct cloister_create_request *crea
 		pool_settle(before);
 		return error;
 	}
+	cell_count_remote_pages(cell);
 	registry_add(cell);
 	events_announce();
 	return 0;
@@ -268,7 +285,7 @@ int cell_create(struct client *client, struct cloister_create_request *create)
 
 	if (!create->cpus.count || !create->memory || create->memory % CLOISTER_PAGE_SIZE ||
 	    create->flags & ~(u64)(CLOISTER_CREATE_SEALED | CLOISTER_CREATE_PROVISIONAL |
-				   CLOISTER_CREATE_USER_BELLS))
+				   CLOISTER_CREATE_USER_BELLS | CLOISTER_CREATE_LOCAL_MEMORY))
 		return -EINVAL;
 	cell = cell_new(create);
 	if (!cell)

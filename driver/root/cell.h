@@ -31,6 +31,8 @@ struct cell {
 	cpumask_var_t cpus; /* once it is registered, changed under operation_lock too */
 	struct list_head memory, tables;
 	u64 pages_mapped;
+	u64 remote_pages; /* on another NUMA node than its boot CPU */
+	bool local_memory_only;
 	struct cloister_grant console_grant; /* of size 0 unless it is in force */
 
 	struct directory *directory; /* see link.h */
@@ -64,8 +66,9 @@ struct cell {
 int registry_check_name(struct cloister_request *request);
 void registry_add(struct cell *cell);
 void registry_remove(struct cell *cell);
-/* These two return a reference, or NULL. */
+/* These return a reference, or NULL. */
 struct cell *registry_find(const char *name);
+struct cell *registry_find_newest(void);
 struct cell *registry_find_provisional(const struct client *client);
 void registry_keep(struct cell *cell);
 void registry_visit(void (*visit)(struct cell *cell));
@@ -80,6 +83,8 @@ void cell_put(struct cell *cell);
 int cell_lock(struct cell *cell, struct mutex *lock, struct cloister_request *request);
 /* For calls that may need room in the cell's tables. The caller holds pool_lock. */
 int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call);
+/* After its memory has changed. The caller holds pool_lock. */
+void cell_count_remote_pages(struct cell *cell);
 int cell_load(struct cell *cell, struct cloister_load_request *load);
 /* The caller holds state_lock. */
 int cell_read_config(struct cell *cell, struct cloister_list_request *list);

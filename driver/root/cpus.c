@@ -183,6 +183,11 @@ int cpus_list(struct cloister_list_request *list)
 			.core = cpus_apic_id(cpu) >> thread_bits,
 			.owner = cpus_owner(cpu),
 			.online = cpu_online(cpu),
+			.numa_node = cpu_to_node(cpu),
+			.efficient = models_is_efficient(cpu),
+			.node_memory = (memory_spare_pages_on(cpu_to_node(cpu)) +
+					pool_pages_on(cpu_to_node(cpu))) *
+				       CLOISTER_PAGE_SIZE,
 		};
 
 		if (total < list->items.count && copy_to_user(&items[total], &item, sizeof(item)))

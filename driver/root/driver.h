@@ -60,6 +60,8 @@ int hypervisor_verdict(struct cloister_request *request, struct cloister_result 
 int hypervisor_ask(struct cloister_request *request, struct hypercall call);
 /* For calls that only a bug makes fail. It logs a failure; the caller leaks what was at stake. */
 bool hypervisor_tell(struct hypercall call);
+int hypervisor_reserve(struct cloister_request *request, u32 cell_id,
+		       const struct cloister_reservation *wanted);
 int hypervisor_read_log(struct cloister_text_request *text);
 
 /* events.c */
@@ -87,6 +89,20 @@ int cpus_take_from_root(struct cloister_request *request, unsigned int cpu);
 void cpus_return_to_root(unsigned int cpu);
 int cpus_list(struct cloister_list_request *list);
 
+/* models.c */
+
+int models_start(void);
+void models_stop(void);
+bool models_is_efficient(unsigned int cpu);
+
+/* power.c and evict.c */
+
+int power_start(void);
+void power_stop(void);
+int evict_start(void);
+void evict_stop(void);
+void evict_everything(void);
+
 /* memory.c: a page is 2 MiB, and is on one list, by the `lru` of its first struct page. */
 
 struct page_batch {
@@ -97,11 +113,13 @@ struct page_batch {
 int memory_start(void);
 void memory_stop(void);
 u64 memory_spare_pages(void);
+u64 memory_spare_pages_on(int node);
 bool memory_can_keep(u64 bytes);
 /* Moves up to a batch of pages between lists. The result lasts until the next, under pool_lock. */
 const struct page_batch *memory_move_batch(struct list_head *from, struct list_head *to, u64 most);
-/* Donates up to `most` pages, and returns how many: 0 if root has none to spare. */
-long memory_take_from_root(struct cloister_request *request, struct list_head *to, u64 most);
+/* Donates up to `most` pages of a node or NUMA_NO_NODE, and returns how many: 0 if it has none. */
+long memory_take_from_root(struct cloister_request *request, struct list_head *to, u64 most,
+			   int node);
 void memory_return_to_root(struct list_head *from, u64 count);
 bool memory_scrub(struct page *page);
 
@@ -120,6 +138,12 @@ int pool_set(struct cloister_pool_request *set);
 int pool_report(struct cloister_info_request *info);
 /* Notes what the pool holds now. The note lasts until pool_lock is released. */
 struct pool_level *pool_mark(void);
+/* Until the next mark, pages come from this CPU's NUMA node first or, if `strictly`, only. */
+void pool_prefer_node_of(unsigned int cpu, bool strictly);
+/* How many pages the pool has on a node. It needs no lock. */
+u64 pool_pages_on(int node);
+/* Empties it for good, so that nothing more leaves root. It takes pool_lock itself. */
+void pool_close(void);
 /* Raises a level to the pool's targets, with any of these CPUs. */
 void pool_raise_to_target(struct pool_level *level, const struct cpumask *cpus);
 /* Scrubs what was put back, and gives root whatever exceeds the level. */

@@ -9,8 +9,10 @@
 #include <asm/cpufeature.h>
 #include <asm/processor.h>
 
+#define PERCENT 100
+
 static bool use_vmcall, can_remap;
-static u32 boot_apic_id;
+static u32 boot_apic_id, cache_ways;
 
 static int check_cpuid(void)
 {
@@ -51,6 +53,7 @@ int hypervisor_detect(void)
 	if (!hypervisor_tell(HYPERCALL(INFO, hypervisor_buffer(machine))))
 		error = -EIO;
 	boot_apic_id = machine->boot_cpu;
+	cache_ways = machine->cache_ways;
 	can_remap = machine->iommu_count && machine->interrupt_remapping;
 	kfree(machine);
 	return error;
@@ -109,6 +112,29 @@ bool hypervisor_tell(struct hypercall call)
 				   call.call, call.arguments[0], call.arguments[1], result.error,
 				   result.value);
 	return result.error == CLOISTER_OK;
+}
+
+int hypervisor_reserve(struct cloister_request *request, u32 cell_id,
+		       const struct cloister_reservation *wanted)
+{
+	struct cloister_result result;
+
+	if (!wanted->ways && !wanted->bandwidth)
+		return 0;
+	result = hypervisor_try(
+		HYPERCALL(CELL_RESERVE, cell_id, wanted->ways, wanted->bandwidth, wanted->whole));
+	switch (result.error) {
+	case CLOISTER_ERROR_NO_WAYS:
+		return refuse(request, CLOISTER_REFUSAL_NO_CACHE,
+			      result.value * PERCENT / max(cache_ways, 1U));
+	case CLOISTER_ERROR_NO_BANDWIDTH:
+		return refuse(request, CLOISTER_REFUSAL_NO_BANDWIDTH,
+			      result.value * PERCENT / wanted->whole);
+	case CLOISTER_ERROR_LIMIT:
+		return refuse(request, CLOISTER_REFUSAL_NO_CLASS, result.value);
+	default:
+		return hypervisor_verdict(request, result);
+	}
 }
 
 struct log_scratch {

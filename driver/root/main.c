@@ -13,7 +13,8 @@ static const struct {
 	void (*stop)(void);
 } parts[] = {
 	{ memory_start, memory_stop }, { cpus_start, cpus_stop },     { pool_start, pool_stop },
-	{ stub_start, stub_stop },     { start_events, events_stop }, { device_start, device_stop },
+	{ stub_start, stub_stop },     { start_events, events_stop }, { models_start, models_stop },
+	{ power_start, power_stop },   { device_start, device_stop },
 };
 
 static size_t parts_started;

@@ -47,6 +47,21 @@ u64 memory_spare_pages(void)
 	return bytes_beyond(reserve_bytes()) / CLOISTER_PAGE_SIZE;
 }
 
+/* What is free there, and the cache of files. */
+u64 memory_spare_pages_on(int node)
+{
+	const struct pglist_data *data = NODE_DATA(node);
+	long frames;
+
+	if (!data)
+		return 0;
+	frames = atomic_long_read(&data->vm_stat[NR_INACTIVE_FILE]) +
+		 atomic_long_read(&data->vm_stat[NR_ACTIVE_FILE]);
+	for (unsigned int zone = 0; zone < ZONE_MOVABLE; zone++)
+		frames += atomic_long_read(&data->node_zones[zone].vm_stat[NR_FREE_PAGES]);
+	return min_t(u64, max(frames, 0L) >> CELL_PAGE_ORDER, memory_spare_pages());
+}
+
 /* Images may use half the reserve, so that a cell that took all the rest can still be loaded. */
 bool memory_can_keep(u64 bytes)
 {
@@ -65,10 +80,12 @@ const struct page_batch *memory_move_batch(struct list_head *from, struct list_h
 	return batch;
 }
 
-static void allocate_pages(struct list_head *to, u64 most)
+static void allocate_pages(struct list_head *to, u64 most, int node)
 {
+	gfp_t flags = GFP_GENTLE | (node == NUMA_NO_NODE ? 0 : __GFP_THISNODE);
+
 	for (u64 count = 0; count < most && memory_spare_pages(); count++) {
-		struct page *page = alloc_pages(GFP_GENTLE, CELL_PAGE_ORDER);
+		struct page *page = alloc_pages_node(node, flags, CELL_PAGE_ORDER);
 
 		if (!page)
 			return;
@@ -87,13 +104,14 @@ static void release_pages_to_linux(struct list_head *pages)
 	}
 }
 
-long memory_take_from_root(struct cloister_request *request, struct list_head *to, u64 most)
+long memory_take_from_root(struct cloister_request *request, struct list_head *to, u64 most,
+			   int node)
 {
 	LIST_HEAD(allocated);
 	LIST_HEAD(batched);
 	int error;
 
-	allocate_pages(&allocated, min_t(u64, most, CLOISTER_MAX_BATCH));
+	allocate_pages(&allocated, min_t(u64, most, CLOISTER_MAX_BATCH), node);
 	if (!memory_move_batch(&allocated, &batched, most)->count)
 		return 0;
 	error = hypervisor_ask(

@@ -9,7 +9,6 @@
 #include "driver.h"
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
-#include <linux/suspend.h>
 
 DEFINE_MUTEX(pool_lock);
 
@@ -19,7 +18,10 @@ static u64 clean_count;
 static u64 page_target, cpu_target;
 static struct pool_level mark, wanted;
 static cpumask_var_t chosen_cpus; /* as last set; a refill prefers them */
-static bool root_is_suspending;
+static bool is_closed;
+static u64 clean_on_node[MAX_NUMNODES];
+static int preferred_node;
+static bool only_preferred_node;
 
 struct pool_level *pool_mark(void)
 {
@@ -31,7 +33,43 @@ struct pool_level *pool_mark(void)
 			cpumask_set_cpu(cpu, mark.cpus);
 	}
 	mark.pages = clean_count;
+	preferred_node = NUMA_NO_NODE;
+	only_preferred_node = false;
 	return &mark;
+}
+
+void pool_prefer_node_of(unsigned int cpu, bool strictly)
+{
+	preferred_node = num_online_nodes() > 1 ? cpu_to_node(cpu) : NUMA_NO_NODE;
+	only_preferred_node = strictly;
+}
+
+u64 pool_pages_on(int node)
+{
+	return READ_ONCE(clean_on_node[node]);
+}
+
+static void count_clean(const struct page *page, int change)
+{
+	WRITE_ONCE(clean_on_node[page_to_nid(page)], clean_on_node[page_to_nid(page)] + change);
+	clean_count += change;
+}
+
+/* Up to `count` of the newest clean pages on a node, or on any. Returns how many are missing. */
+static u64 take_clean(struct list_head *to, u64 count, int node)
+{
+	struct page *page, *next;
+
+	list_for_each_entry_safe(page, next, &clean_pages, lru) {
+		if (!count)
+			break;
+		if (node != NUMA_NO_NODE && page_to_nid(page) != node)
+			continue;
+		list_move_tail(&page->lru, to);
+		count_clean(page, -1);
+		count--;
+	}
+	return count;
 }
 
 static void add_cpu_up_to_target(struct pool_level *level, unsigned int cpu)
@@ -60,8 +98,8 @@ static void scrub_dirty_pages(void)
 	list_for_each_entry_safe(page, next, &dirty_pages, lru) {
 		list_del(&page->lru);
 		if (memory_scrub(page)) {
-			list_add_tail(&page->lru, &clean_pages);
-			clean_count++;
+			list_add(&page->lru, &clean_pages);
+			count_clean(page, 1);
 		}
 	}
 }
@@ -69,12 +107,11 @@ static void scrub_dirty_pages(void)
 void pool_settle(const struct pool_level *level)
 {
 	unsigned int cpu;
+	LIST_HEAD(surplus);
 
 	scrub_dirty_pages();
-	if (clean_count > level->pages) {
-		memory_return_to_root(&clean_pages, clean_count - level->pages);
-		clean_count = level->pages;
-	}
+	take_clean(&surplus, clean_count - min(clean_count, level->pages), NUMA_NO_NODE);
+	memory_return_to_root(&surplus, U64_MAX);
 	for_each_present_cpu(cpu) {
 		if (cpus_owner(cpu) == CLOISTER_OWNER_POOL &&
 		    !cpumask_test_cpu((int)cpu, level->cpus))
@@ -88,27 +125,48 @@ static int refuse_memory(struct cloister_request *request, u64 pages, u64 overhe
 		      (pages - min(pages, overhead)) * CLOISTER_PAGE_SIZE);
 }
 
-static int fill_pages(struct cloister_request *request, u64 pages, u64 overhead)
+/* Stops short, with no error, when root has no more there. */
+static int draw_pages(struct cloister_request *request, const u64 *clean, u64 needed, int node)
 {
-	u64 needed = pages + overhead;
-	u64 within_reach = clean_count + memory_spare_pages();
-
-	if (needed > within_reach)
-		return refuse_memory(request, within_reach, overhead);
-
-	while (clean_count < needed) {
+	while (*clean < needed) {
 		long taken;
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		taken = memory_take_from_root(request, &dirty_pages, needed - clean_count);
-		if (taken < 0)
+		taken = memory_take_from_root(request, &dirty_pages, needed - *clean, node);
+		if (taken <= 0)
 			return (int)taken;
-		if (!taken)
-			return refuse_memory(request, clean_count, overhead);
 		scrub_dirty_pages();
 	}
 	return 0;
+}
+
+static int draw_on_preferred_node(struct cloister_request *request, u64 pages, u64 overhead)
+{
+	const u64 *clean = &clean_on_node[preferred_node];
+	int error = draw_pages(request, clean, pages + overhead, preferred_node);
+
+	if (error || *clean >= pages + overhead || !only_preferred_node)
+		return error;
+	return refuse(request, CLOISTER_REFUSAL_NO_LOCAL_MEMORY,
+		      (*clean - min(*clean, overhead)) * CLOISTER_PAGE_SIZE);
+}
+
+static int fill_pages(struct cloister_request *request, u64 pages, u64 overhead)
+{
+	u64 needed = pages + overhead;
+	u64 within_reach = clean_count + memory_spare_pages();
+	int error = 0;
+
+	if (needed > within_reach)
+		return refuse_memory(request, within_reach, overhead);
+	if (preferred_node != NUMA_NO_NODE)
+		error = draw_on_preferred_node(request, pages, overhead);
+	if (!error)
+		error = draw_pages(request, &clean_count, needed, NUMA_NO_NODE);
+	if (!error && clean_count < needed)
+		return refuse_memory(request, clean_count, overhead);
+	return error;
 }
 
 int pool_fill(struct cloister_request *request, const struct cpumask *cpus, u64 pages, u64 overhead)
@@ -116,8 +174,8 @@ int pool_fill(struct cloister_request *request, const struct cpumask *cpus, u64 
 	unsigned int cpu;
 	int error;
 
-	if (root_is_suspending)
-		return -EBUSY;
+	if (is_closed)
+		return -ESHUTDOWN;
 	/* Memory first: it is the likelier to be refused, and hotplug disturbs all of root. */
 	error = fill_pages(request, pages, overhead);
 	for_each_cpu(cpu, cpus) {
@@ -129,14 +187,23 @@ int pool_fill(struct cloister_request *request, const struct cpumask *cpus, u64 
 
 void pool_take_pages(struct list_head *to, u64 count)
 {
-	for (u64 i = 0; i < count; i++)
-		list_move_tail(clean_pages.next, to);
-	clean_count -= count;
+	take_clean(to, take_clean(to, count, preferred_node), NUMA_NO_NODE);
 }
 
 void pool_put_pages(struct list_head *dirty)
 {
 	list_splice_tail_init(dirty, &dirty_pages);
+}
+
+/* So that they are the ones to go back to root. */
+static void put_remote_pages_first(void)
+{
+	struct page *page, *next;
+
+	list_for_each_entry_safe(page, next, &clean_pages, lru) {
+		if (preferred_node != NUMA_NO_NODE && page_to_nid(page) != preferred_node)
+			list_move(&page->lru, &clean_pages);
+	}
 }
 
 static int set_locked(struct cloister_pool_request *set)
@@ -147,7 +214,11 @@ static int set_locked(struct cloister_pool_request *set)
 	if (error)
 		return error;
 	wanted.pages = set->memory / CLOISTER_PAGE_SIZE;
+	if (set->cpus.count)
+		pool_prefer_node_of(cpumask_last(wanted.cpus), false);
 	error = pool_fill(&set->request, wanted.cpus, wanted.pages, 0);
+	if (!error)
+		put_remote_pages_first();
 	pool_settle(error ? before : &wanted);
 	if (error)
 		return error;
@@ -178,37 +249,6 @@ int pool_report(struct cloister_info_request *info)
 	return hypervisor_ask(&info->request, HYPERCALL(INFO, hypervisor_buffer(&info->machine)));
 }
 
-/* Every cell has a CPU, so this covers cells too. */
-static bool root_owns_everything(void)
-{
-	unsigned int cpu;
-
-	for_each_present_cpu(cpu) {
-		if (cpus_owner(cpu) != CLOISTER_ROOT_ID)
-			return false;
-	}
-	return !clean_count;
-}
-
-/* Sleep would cut the power under cells, and an image of root would lack what it has given away. */
-static int guard_sleep(struct notifier_block *block, unsigned long event, void *unused)
-{
-	bool entering = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
-			event == PM_RESTORE_PREPARE;
-	bool refused;
-
-	mutex_lock(&pool_lock);
-	refused = entering && !root_owns_everything();
-	root_is_suspending = entering && !refused;
-	mutex_unlock(&pool_lock);
-	if (!refused)
-		return NOTIFY_OK;
-	pr_err("root cannot suspend or hibernate until every cell is destroyed and the pool is empty\n");
-	return notifier_from_errno(-EBUSY);
-}
-
-static struct notifier_block sleep_guard = { .notifier_call = guard_sleep };
-
 static void free_masks(void)
 {
 	free_cpumask_var(mark.cpus);
@@ -218,24 +258,28 @@ static void free_masks(void)
 
 int pool_start(void)
 {
-	int error = -ENOMEM;
 
 	if (zalloc_cpumask_var(&mark.cpus, GFP_KERNEL) &&
 	    zalloc_cpumask_var(&wanted.cpus, GFP_KERNEL) &&
 	    zalloc_cpumask_var(&chosen_cpus, GFP_KERNEL))
-		error = register_pm_notifier(&sleep_guard);
-	if (error)
-		free_masks();
-	return error;
+		return 0;
+	free_masks();
+	return -ENOMEM;
 }
 
-void pool_stop(void)
+void pool_close(void)
 {
 	mutex_lock(&pool_lock);
+	is_closed = true;
+	page_target = cpu_target = 0;
 	cpumask_clear(wanted.cpus);
 	wanted.pages = 0;
 	pool_settle(&wanted);
 	mutex_unlock(&pool_lock);
-	unregister_pm_notifier(&sleep_guard);
+}
+
+void pool_stop(void)
+{
+	pool_close();
 	free_masks();
 }

@@ -90,6 +90,16 @@ static bool is_provisional_for(const struct cell *cell, const void *client)
 	return cell->provisional_for == client;
 }
 
+static bool is_newest(const struct cell *cell, const void *unused)
+{
+	return list_is_last(&cell->link, &cells);
+}
+
+struct cell *registry_find_newest(void)
+{
+	return find(is_newest, NULL);
+}
+
 struct cell *registry_find(const char *name)
 {
 	return find(has_name, name);

@@ -278,6 +278,7 @@ int run_status(struct cell *cell, struct cloister_status_request *status)
 	status->starts = cell->starts;
 	status->serial = cell->serial;
 	status->memory = cell->pages * CLOISTER_PAGE_SIZE;
+	status->remote_memory = READ_ONCE(cell->remote_pages) * CLOISTER_PAGE_SIZE;
 	status->console_start = cell->console_start;
 
 	stop->cpu = cpus_number_of(stop->cpu);

@@ -57,6 +57,8 @@ struct id_range {
 struct machine {
 	struct range reserved; /* the hypervisor's own whole pages, with its image first */
 	hpa_t trampoline; /* real-mode code below 1 MiB that leads to core_header.enter_other */
+	void *microcode;  /* an update, which may not be for this CPU */
+	uint64_t microcode_size;
 	uint32_t address_bits;
 	uint32_t timer_port; /* the ACPI PM timer */
 	uint32_t boot_cpu;

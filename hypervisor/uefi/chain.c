@@ -3,8 +3,9 @@
 #include "uefi/command.h"
 #include "uefi/loader.h"
 
-#define CONFIG_NAME	L"cloister.conf"
-#define MAX_CONFIG_SIZE 0x4000
+#define CONFIG_NAME	   L"cloister.conf"
+#define MAX_CONFIG_SIZE	   0x4000
+#define MAX_MICROCODE_SIZE 0x800000
 
 static struct command command;
 
@@ -45,7 +46,8 @@ static EFI_STATUS open_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name
 	return status;
 }
 
-EFI_STATUS read_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name, void *bytes, UINTN *size)
+static EFI_STATUS read_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name, void *bytes,
+				UINTN *size)
 {
 	EFI_FILE_HANDLE file;
 	EFI_STATUS status = open_own_file(self, name, &file);
@@ -76,7 +78,17 @@ static EFI_STATUS read_config(const EFI_LOADED_IMAGE *self)
 	return problem ? EFI_INVALID_PARAMETER : EFI_SUCCESS;
 }
 
-EFI_STATUS chain_load(EFI_HANDLE self, EFI_HANDLE *next)
+static void read_microcode(const EFI_LOADED_IMAGE *self, struct machine *found)
+{
+	UINTN size = MAX_MICROCODE_SIZE;
+
+	found->microcode = AllocatePool(size);
+	if (found->microcode &&
+	    !EFI_ERROR(read_own_file(self, L"microcode.bin", found->microcode, &size)))
+		found->microcode_size = size;
+}
+
+EFI_STATUS chain_load(EFI_HANDLE self, EFI_HANDLE *next, struct machine *found)
 {
 	EFI_GUID shell_guid = EFI_SHELL_PARAMETERS_PROTOCOL_GUID;
 	EFI_LOADED_IMAGE *image;
@@ -90,6 +102,7 @@ EFI_STATUS chain_load(EFI_HANDLE self, EFI_HANDLE *next)
 	if (EFI_ERROR(status))
 		return status;
 
+	read_microcode(image, found);
 	path = FileDevicePath(image->DeviceHandle, command.path);
 	status = BS->LoadImage(FALSE, self, path, NULL, 0, next);
 	FreePool(path);

@@ -23,11 +23,10 @@ EFI_STATUS efi_main(EFI_HANDLE self, EFI_SYSTEM_TABLE *system)
 	EFI_HANDLE next;
 
 	InitializeLib(self, system);
-	status = chain_load(self, &next);
+	status = chain_load(self, &next, &found);
 	if (EFI_ERROR(status))
 		return status;
 
-	microcode_load(self);
 	problem = survey_machine(&found) ?: launch_arm(&found);
 	if (problem) {
 		launch_disarm(&found);

@@ -32,5 +32,5 @@ static inline uint64_t memory_to_reserve(const struct machine *found, uint64_t i
 			  (BIT(found->address_bits) + 2 * top) / level_size(LEVEL_TOP) +
 			  iommu_frames_needed(found);
 
-	return ROUND_UP(image_size + frames * FRAME_SIZE, PAGE_SIZE);
+	return ROUND_UP(image_size + found->microcode_size + frames * FRAME_SIZE, PAGE_SIZE);
 }

@@ -11,6 +11,7 @@
 #include "x86/exit.h"
 #include "x86/host.h"
 #include "x86/image.h"
+#include "x86/microcode.h"
 #include "x86/msr.h"
 #include "x86/tuning.h"
 
@@ -87,6 +88,8 @@ FROM_ASSEMBLY const char *prepare(const struct machine *found)
 	machine = *found;
 	*store = (struct frame_store){ machine.reserved.start + ((uintptr_t)image_end - IMAGE_BASE),
 				       machine.reserved.end };
+	machine.microcode = memcpy(frames_take(store, found->microcode_size), found->microcode,
+				   found->microcode_size);
 	traps_init();
 	tuning_probe();
 	host_space_init(store);
@@ -153,8 +156,9 @@ static void become_root(void)
 	gather_cpus();
 	log_line("Cloister " CLOISTER_VERSION " on %s: %u CPUs, %lu MiB of RAM, TSC at %u kHz",
 		 backend->name, root_cell.cpu_count, machine_ram_size() / MIB, tsc_khz);
-	log_line("the hypervisor has %lu MiB at 0x%lx",
-		 (machine.reserved.end - machine.reserved.start) / MIB, machine.reserved.start);
+	log_line("the hypervisor has %lu MiB at 0x%lx; microcode revision 0x%x",
+		 (machine.reserved.end - machine.reserved.start) / MIB, machine.reserved.start,
+		 microcode_load());
 	take_iommus();
 	guest_load(&root_state);
 }
@@ -165,6 +169,7 @@ FROM_ASSEMBLY void cpu_main(void)
 	WRITE_REGISTER(cr0, CR0_PE | CR0_MP | CR0_ET | CR0_NE | CR0_WP | CR0_PG);
 	WRITE_REGISTER(cr4, CR4_PSE | CR4_PAE | CR4_MCE | CR4_PGE | CR4_OSFXSR | CR4_OSXSAVE);
 	wrmsr(MSR_PAT, PAT_RESET);
+	microcode_load();
 	backend->enable();
 	if (this_cpu.apic_id == machine.boot_cpu)
 		become_root();

@@ -45,6 +45,12 @@ static void report_settings(struct report *report, const struct config *config)
 		report_flag(report, "all_cpus", true);
 	report_text(report, "kernel", config->kernel);
 	report_nodes(report, config);
+	if (config->placement.has_node)
+		report_number(report, "numa_node", config->placement.node);
+	if (config->placement.cache)
+		report_number(report, "cache_percent", config->placement.cache);
+	if (config->placement.bandwidth)
+		report_number(report, "memory_bandwidth_percent", config->placement.bandwidth);
 	report_flag(report, "share_cores", config->share_cores);
 	report_flag(report, "sealed", config->sealed);
 }
@@ -84,6 +90,8 @@ static struct report report_cell(const struct cell *cell, bool json)
 	}
 	report_cpus(&report, "cpus", &cell->cpus);
 	report_size(&report, "memory", cell->status.memory);
+	if (cell->status.remote_memory)
+		report_size(&report, "remote_memory", cell->status.remote_memory);
 	report_settings(&report, &cell->config);
 	report_number(&report, "starts", cell->status.starts);
 	report_devices(&report, &cell->config, cell->functions);

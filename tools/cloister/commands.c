@@ -80,6 +80,8 @@ const struct command commands[] = {
 			"      kind = \"linux\";       // or \"core\", \"dataplane\", or \"bare\", the default\n"
 			"      cpu-count = <2>;      // or cpu-list = \"2-3,6\";\n"
 			"      share-cores;          // SMT siblings may be in other cells\n"
+			"      numa-node = <1>;      // CPUs and memory from that node only\n"
+			"      cache = \"25%\";        // reserved; likewise memory-bandwidth\n"
 			"      memory = \"256M\";\n"
 			"      image = \"vmlinuz\";    // beside this file, or installed\n"
 			"      initrd = \"initrd\";\n"

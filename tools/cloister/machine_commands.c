@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The commands about the whole machine: info, log and pool. */
+#include <stdio.h>
+
 #include "command.h"
 #include "output.h"
 #include "presence.h"
@@ -32,6 +34,30 @@ static void report_pool(struct report *report, const struct machine *machine)
 	report_size(report, "target_memory", machine->info.pool_memory_target);
 }
 
+static void report_numa_nodes(struct report *report, const struct topology *topology)
+{
+	struct report nodes = report_group(report, "numa_nodes");
+	struct cpu_set seen = { 0 };
+
+	for (size_t first = 0; first < topology->count; first++) {
+		const struct cloister_cpu *cpu = &topology->cpus[first];
+		char name[sizeof("4294967295")];
+		struct cpu_set cpus = { 0 };
+		struct report node;
+
+		if (cpu_set_has(&seen, cpu->numa_node))
+			continue;
+		cpu_set_add(&seen, cpu->numa_node);
+		for (size_t i = first; i < topology->count; i++)
+			if (topology->cpus[i].numa_node == cpu->numa_node)
+				cpu_set_add(&cpus, topology->cpus[i].number);
+		snprintf(name, sizeof(name), "%u", cpu->numa_node);
+		node = report_group(&nodes, name);
+		report_cpus(&node, "cpus", &cpus);
+		report_size(&node, "free_memory", cpu->node_memory);
+	}
+}
+
 static void report_info(struct report *report, const struct machine *machine)
 {
 	const struct cloister_machine_info *info = &machine->info.machine;
@@ -50,6 +76,9 @@ static void report_info(struct report *report, const struct machine *machine)
 	report_number(report, "cells", info->cells);
 	report_cpus(report, "free_cpus", &free_cpus);
 	report_size(report, "free_memory", machine->info.spare_memory + pool_memory(machine));
+	report_number(report, "cache_ways", info->cache_ways);
+	report_flag(report, "memory_bandwidth_control", info->bandwidth_control);
+	report_numa_nodes(report, &machine->topology);
 	pool = report_group(report, "pool");
 	report_pool(&pool, machine);
 }

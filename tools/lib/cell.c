@@ -129,13 +129,25 @@ static bool check_daemon(const struct config *config, struct error *error)
 	       fail_in(error, "this cell needs root's services");
 }
 
+static bool plan_reservation(struct control *control, struct placement *placement,
+			     struct error *error)
+{
+	struct cloister_info_request info;
+
+	return (!placement->cache && !placement->bandwidth) ||
+	       (control_info(control, &info, error) &&
+		placement_reserve(placement, &info.machine, bandwidth_of_one_cache, error));
+}
+
 /* The caller releases the topology, even on failure. */
 static bool plan(struct control *control, struct config *config, struct topology *topology,
 		 struct cell_cpus *cpus, struct error *error)
 {
 	cpus->topology = topology;
 	return check_name_is_free(control, config->name, error) && check_daemon(config, error) &&
+	       plan_reservation(control, &config->placement, error) &&
 	       control_topology(control, topology, error) &&
+	       placement_aim(config, topology, error) &&
 	       choose_cpus(control, config, cpus, error) && devices_claim(control, config, error);
 }
 

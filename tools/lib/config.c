@@ -328,8 +328,9 @@ static const struct property {
 	{ "devices", read_devices, write_devices },
 	{ "device-slots", read_device_slots, write_device_slots },
 	{ "io-ports", read_io_ports, write_io_ports },
-	{ .name = "cache" },
-	{ .name = "memory-bandwidth" },
+	{ "numa-node", read_numa_node, write_numa_node },
+	{ "cache", read_cache, write_cache },
+	{ "memory-bandwidth", read_bandwidth, write_bandwidth },
 	{ .name = "on-failure" },
 	{ .name = "watchdog" },
 };

@@ -11,6 +11,7 @@
 #include "device_config.h"
 #include "link_config.h"
 #include "node_config.h"
+#include "placement.h"
 
 #define ROOT_NAME	 "root"
 #define NAME_PUNCTUATION "-_."
@@ -45,6 +46,7 @@ struct config {
 	size_t files_size;
 	bool all_cpus;
 	char kernel[PATH_MAX];
+	struct placement placement;
 	struct node_config nodes;
 	struct device_config devices;
 	struct link_config links;

@@ -167,7 +167,9 @@ bool control_create(struct control *control, const struct config *config,
 	struct cloister_create_request request = {
 		.cpus = control_cpu_array(cpus, &numbers),
 		.memory = config->memory,
-		.flags = flags | (config->sealed ? CLOISTER_CREATE_SEALED : 0) |
+		.reservation = config->placement.reservation,
+		.flags = flags | (config->placement.has_node ? CLOISTER_CREATE_LOCAL_MEMORY : 0) |
+			 (config->sealed ? CLOISTER_CREATE_SEALED : 0) |
 			 (kind_has_nodes(config->kind) ? CLOISTER_CREATE_USER_BELLS : 0),
 		.functions = { (uintptr_t)config->devices.claims, config->devices.claim_count },
 		.ports = { (uintptr_t)config->devices.ports, config->devices.port_count },

@@ -145,6 +145,27 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 			  " offline (%s); see dmesg, or choose others with cpu-list",
 			  detail, strerror(failure));
 		break;
+	case CLOISTER_REFUSAL_NO_LOCAL_MEMORY:
+		error_set(
+			error,
+			"numa-node: that node has only %s of memory to spare; ask for less, or leave the property out",
+			size_format(detail).text);
+		break;
+	case CLOISTER_REFUSAL_NO_CACHE:
+	case CLOISTER_REFUSAL_NO_BANDWIDTH:
+		error_set(error,
+			  "%s: only %" PRIu64
+			  "%% can still be reserved; ask for less, or destroy a cell that has some",
+			  request->refusal == CLOISTER_REFUSAL_NO_CACHE ? "cache"
+									: "memory-bandwidth",
+			  detail);
+		break;
+	case CLOISTER_REFUSAL_NO_CLASS:
+		error_set(error,
+			  "this CPU lets only %" PRIu64
+			  " cells reserve cache or memory bandwidth; destroy one of those",
+			  detail);
+		break;
 	case CLOISTER_REFUSAL_NO_MEMORY:
 		error_set(error,
 			  "memory: root and the pool can spare only %s; ask for less, or free some",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Chooses CPUs. Nothing here talks to the driver. */
+#include <limits.h>
 #include <stdlib.h>
 
 #include "topology.h"
@@ -75,6 +76,8 @@ struct choice {
 	enum core_sharing sharing;
 	struct cpu_set *chosen;
 	uint32_t wanted, taken;
+	const struct cloister_cpu *same_node, *same_speed; /* as these, unless they are NULL */
+	enum cost cost;					   /* of the dearest so far */
 };
 
 /* Even where cores may be shared, taking siblings together leaves more cores whole. */
@@ -98,7 +101,9 @@ static void take_at_cost(struct choice *choice, enum cost cost)
 	for (size_t i = choice->topology->count; i-- && choice->taken < choice->wanted;) {
 		const struct cloister_cpu *cpu = &choice->topology->cpus[i];
 
-		if (cpu_set_has(choice->chosen, cpu->number))
+		if (cpu_set_has(choice->chosen, cpu->number) ||
+		    (choice->same_node && cpu->numa_node != choice->same_node->numa_node) ||
+		    (choice->same_speed && cpu->efficient != choice->same_speed->efficient))
 			continue;
 		if (cost == (choice->sharing == WHOLE_CORES ? core_cost(choice->topology, cpu)
 							    : cpu_cost(cpu)))
@@ -106,19 +111,84 @@ static void take_at_cost(struct choice *choice, enum cost cost)
 	}
 }
 
+static bool take(struct choice *choice)
+{
+	*choice->chosen = (struct cpu_set){ 0 };
+	choice->taken = 0;
+	for (choice->cost = COST_IN_POOL; choice->cost < COST_UNAVAILABLE; choice->cost++) {
+		take_at_cost(choice, choice->cost);
+		if (choice->taken >= choice->wanted)
+			return true;
+	}
+	return false;
+}
+
+/* What is wrong with a choice of one node. Each fault outweighs all that follow it. */
+static unsigned int drawbacks(const struct choice *choice)
+{
+	const struct aim *aim = &choice->topology->aim;
+	const bool faults[] = {
+		aim->strength != NODE_ANY && choice->same_node->numa_node != aim->node,
+		choice->same_node->node_memory < aim->memory,
+		!choice->same_speed,
+		choice->cost != COST_IN_POOL,
+		choice->same_speed && choice->same_speed->efficient,
+	};
+	unsigned int weight = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		weight = 2 * weight + faults[i];
+	return weight;
+}
+
+static bool is_last_of_its_kind(const struct topology *topology, const struct cloister_cpu *cpu)
+{
+	for (const struct cloister_cpu *later = cpu + 1; later < topology->cpus + topology->count;
+	     later++)
+		if (later->numa_node == cpu->numa_node && later->efficient == cpu->efficient)
+			return false;
+	return true;
+}
+
+static bool take_from_best_node(struct choice choice)
+{
+	const struct topology *topology = choice.topology;
+	unsigned int fewest = UINT_MAX;
+	struct choice best;
+
+	for (size_t i = topology->count; i--;) {
+		const struct cloister_cpu *cpu = &topology->cpus[i];
+
+		if (!is_last_of_its_kind(topology, cpu) ||
+		    (topology->aim.strength == NODE_REQUIRED &&
+		     cpu->numa_node != topology->aim.node))
+			continue;
+		choice.same_node = choice.same_speed = cpu;
+		if (!take(&choice))
+			choice.same_speed = NULL;
+		if ((choice.same_speed || take(&choice)) && drawbacks(&choice) < fewest) {
+			fewest = drawbacks(&choice);
+			best = choice;
+		}
+	}
+	return fewest != UINT_MAX && take(&best);
+}
+
 bool topology_choose(const struct topology *topology, uint32_t count, enum core_sharing sharing,
 		     struct cpu_set *chosen, struct error *error)
 {
-	struct choice choice = { topology, sharing, chosen, count, 0 };
+	struct choice choice = { topology, sharing, chosen, .wanted = count };
 	struct cpu_set free_cpus;
 
-	*chosen = (struct cpu_set){ 0 };
-	for (enum cost cost = COST_IN_POOL; cost < COST_UNAVAILABLE; cost++)
-		take_at_cost(&choice, cost);
-	if (choice.taken >= count)
+	if (take_from_best_node(choice) ||
+	    (topology->aim.strength != NODE_REQUIRED && take(&choice)))
 		return true;
 
 	free_cpus = topology_free_cpus(topology);
+	if (topology->aim.strength == NODE_REQUIRED && take(&choice))
+		return fail(error,
+			    "NUMA node %u has too few free CPUs for %u (free on all nodes: %s)",
+			    topology->aim.node, count, cpu_set_describe(&free_cpus).text);
 	if (cpu_set_count(&free_cpus) >= count)
 		return fail(
 			error,

@@ -46,7 +46,7 @@ static void choices_are_free_and_keep_cores_whole(void **state)
 	static const uint32_t owners[] = { CLOISTER_ROOT_ID, CLOISTER_ROOT_ID, CLOISTER_OWNER_POOL,
 					   7 };
 	struct cloister_cpu cpus[16];
-	const struct topology topology = { cpus, ARRAY_SIZE(cpus) };
+	const struct topology topology = { cpus, .count = ARRAY_SIZE(cpus) };
 
 	(void)state;
 	for (int round = 0; round < ROUNDS; round++) {

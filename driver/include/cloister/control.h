@@ -19,6 +19,7 @@
 #define CLOISTER_NAME_SIZE	 64 /* with the terminator */
 #define CLOISTER_MAX_CONFIG_SIZE 0x100000
 #define CLOISTER_MAX_SEGMENTS	 256
+#define CLOISTER_MAX_NUMA_NODES	 1024
 
 /* Each comment says what `detail` holds. */
 enum cloister_refusal {
@@ -74,6 +75,11 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_VF_SPOOF_CHECK,
 	CLOISTER_REFUSAL_NVME, /* an errno: ENODEV if it is offline, ENXIO for other namespaces */
 
+	CLOISTER_REFUSAL_NO_LOCAL_MEMORY = 0x260, /* the bytes that the NUMA node could spare */
+	CLOISTER_REFUSAL_NO_CACHE,		  /* the per cent of it that is free in one piece */
+	CLOISTER_REFUSAL_NO_BANDWIDTH,		  /* the per cent that is free */
+	CLOISTER_REFUSAL_NO_CLASS,		  /* how many cells can have a reservation */
+
 	CLOISTER_REFUSAL_PORTS_BUSY = 0x280, /* the first port and, in the high half, the last */
 
 	/* About links. `detail` is the number of the claim, unless a comment says otherwise. */
@@ -116,6 +122,9 @@ struct cloister_cpu {
 	uint32_t core;	 /* the same for SMT siblings, and for no others */
 	uint32_t owner;	 /* a cell's id, or CLOISTER_OWNER_POOL */
 	uint32_t online; /* in root */
+	uint32_t numa_node;
+	uint32_t efficient;   /* one of a hybrid processor's slower cores */
+	uint64_t node_memory; /* about how many bytes root and the pool could give from that node */
 };
 
 /* CLOISTER_CPUS: struct cloister_cpu. CLOISTER_CELLS: names. CLOISTER_CELL_CONFIG: bytes. */
@@ -195,6 +204,13 @@ struct cloister_function_status {
 #define CLOISTER_CREATE_PROVISIONAL 2
 /* Its programs ring the bells of its links themselves, and not only its kernel. */
 #define CLOISTER_CREATE_USER_BELLS 0x100
+/* Memory comes from the first CPU's NUMA node as far as it can. With this, from nowhere else. */
+#define CLOISTER_CREATE_LOCAL_MEMORY 0x200
+
+/* The arguments of CLOISTER_CALL_CELL_RESERVE. */
+struct cloister_reservation {
+	uint64_t ways, bandwidth, whole;
+};
 
 struct cloister_create_request {
 	struct cloister_request request;
@@ -202,8 +218,9 @@ struct cloister_create_request {
 	struct cloister_array config; /* bytes that the driver only keeps */
 	uint64_t memory;	      /* a multiple of CLOISTER_PAGE_SIZE */
 	uint64_t flags;
-	struct cloister_array functions;    /* struct cloister_function_claim */
-	struct cloister_array ports;	    /* struct cloister_port_range */
+	struct cloister_array functions; /* struct cloister_function_claim */
+	struct cloister_array ports;	 /* struct cloister_port_range */
+	struct cloister_reservation reservation;
 	struct cloister_window high_window; /* for BARs that do not fit below 4 GiB */
 	struct cloister_array links;	    /* struct cloister_link_claim, of <cloister/links.h> */
 };
@@ -238,10 +255,11 @@ struct cloister_status_request {
 	uint32_t id; /* out, like the rest */
 	uint32_t state;
 	uint32_t boot_cpu;
-	uint32_t starts;		/* reboots too */
-	uint64_t serial;		/* tells this cell from an earlier one of the same name */
-	uint64_t memory;		/* in bytes */
-	uint64_t console_start;		/* the console's position when root last started the cell */
+	uint32_t starts;	/* reboots too */
+	uint64_t serial;	/* tells this cell from an earlier one of the same name */
+	uint64_t memory;	/* in bytes */
+	uint64_t remote_memory; /* how much of it is on another NUMA node than its first CPU */
+	uint64_t console_start; /* the console's position when root last started the cell */
 	struct cloister_cell_info info; /* stop.cpu is root's number for it */
 };
 

@@ -87,8 +87,8 @@ static uint64_t random_argument(void)
 /* These may succeed, but reach nothing outside the cell. */
 static bool is_for_cells(uint64_t call)
 {
-	return call == CLOISTER_CALL_DMA_WINDOW ||
-	       (call >= CLOISTER_CALL_START_CPU && call <= CLOISTER_CALL_ANSWER);
+	return call == CLOISTER_CALL_DMA_WINDOW || call == CLOISTER_CALL_RING ||
+	       (call >= CLOISTER_CALL_START_CPU && call <= CLOISTER_CALL_RELEASE_MEMORY);
 }
 
 void make_random_hypercalls(void)

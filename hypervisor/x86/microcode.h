@@ -27,3 +27,6 @@ static inline bool microcode_applies(const struct microcode *update, size_t size
 		return update->total_size == size && (int32_t)update->revision > (int32_t)current;
 	return update->revision >> 8 == current >> 8 && update->revision > current;
 }
+
+/* Updates the calling CPU if it can, and returns the revision that it then runs. */
+uint32_t microcode_load(void);
