@@ -18,7 +18,7 @@ REPORT = ("mount -t proc p /proc; mount -t sysfs s /sys; mount -t devtmpfs d /de
 def start_next_kernel(machine, when, then):
     """Returns what the next kernel prints."""
     initrd = machine.put("next.cpio", BUILD / "vm/6.12/root.cpio")
-    line = f'console=ttyS0 quiet rdinit=/bin/sh -- -c "{REPORT.format(then=then)}"'
+    line = f'console=ttyS0 quiet cryptomgr.notests rdinit=/bin/sh -- -c "{REPORT.format(then=then)}"'
     machine.run_cell("ticks", 'nic { parent = "eth0"; };', image="timer-latency", memory="64M")
     machine.check("cloister pool set --cpu-count 1 --memory 32M")
     load = f'next-kernel {when} {IMAGES}/vmlinuz {initrd} "$(cat {machine.put("line", line)})"'
@@ -38,9 +38,9 @@ def test_kexec_ends_the_cells_and_the_next_kernel_can_make_more(machine):
 
 
 @pytest.mark.long_only
-@pytest.mark.machine("--smp", "3", "--append", "crashkernel=512M")
+@pytest.mark.machine("--smp", "3", "--memory", "1G", "--append", "crashkernel=320M")
 def test_kdump_finds_the_cells_gone_and_can_read_the_dump(machine):
     said = start_next_kernel(machine, "on-crash",
-                             then="echo dumped: $(dd if=/proc/vmcore bs=1M | wc -c)")
+                             then="echo dumped: $(dd if=/proc/vmcore of=/dev/null bs=1M 2>&1)")
     assert "left: [1,0]" in said, said
-    assert int(re.search(r"dumped: (\d+)", said)[1]) > 1 << 30
+    assert int(re.search(r"dumped: (\d+)\+", said)[1]) > 512

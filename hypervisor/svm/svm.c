@@ -122,7 +122,7 @@ static void load(const struct guest_state *state)
 
 	memset(&vmcb, 0, sizeof(vmcb));
 	vmcb.intercepts = INTERCEPTS | (cell == &root_cell ? 0 : CELL_INTERCEPTS);
-	vmcb.intercept_exceptions = LOOPING_EXCEPTIONS;
+	vmcb.intercept_exceptions = EXITING_EXCEPTIONS;
 	vmcb.iopm_base = own_address(cell->arch.port_map);
 	vmcb.msrpm_base = own_address(cell->arch.msr_map);
 	vmcb.asid = GUEST_ASID;

@@ -137,6 +137,8 @@ static void exception_or_nmi(uint64_t causes)
 		exit_nmi();
 		return;
 	}
+	if ((uint8_t)event == EXCEPTION_MC)
+		return exit_machine_check();
 	count_exit(CLOISTER_EXIT_EXCEPTION);
 	if ((uint8_t)event == EXCEPTION_DB) { /* the exit has left both registers as they were */
 		WRITE_REGISTER(dr6, ((READ_REGISTER(dr6) & ~DR6_BREAKPOINTS) | DR6_RESET | causes) &
@@ -217,7 +219,7 @@ static void dispatch(uint32_t reason, uint64_t info, unsigned int length)
 	case REASON_EPT_MISCONFIGURATION:
 	case ENTRY_FAILED ... UINT32_MAX:
 		return exit_failure(CLOISTER_STOP_BAD_STATE, reason);
-	default: /* RDPMC, and the instructions of VMX, SMX and whatever Intel adds */
+	default: /* the instructions of VMX, SMX and whatever Intel adds */
 		return exit_undefined();
 	}
 }

@@ -26,9 +26,9 @@
 /* Four levels, write-back tables, 2 MiB and 1 GiB pages, and INVEPT of all contexts. */
 #define EPT_NEEDED (BIT(6) | BIT(14) | BIT(16) | BIT(17) | BIT(20) | BIT(26))
 
-#define PIN_NEEDED	 (BIT(3) | BIT(5))	       /* NMI exiting, virtual NMIs */
-#define PRIMARY_NEEDED	 (BIT(25) | BIT(28) | BIT(31)) /* both bitmaps, secondary controls */
-#define RDPMC_EXITING	 BIT(11)
+#define PIN_NEEDED     (BIT(3) | BIT(5))	     /* NMI exiting, virtual NMIs */
+#define PRIMARY_NEEDED (BIT(25) | BIT(28) | BIT(31)) /* both bitmaps, secondary controls */
+
 #define SECONDARY_NEEDED (BIT(1) | BIT(5) | BIT(7)) /* EPT, VPID, unrestricted guests */
 #define WBINVD_EXITING	 BIT(6)
 /* RDTSCP, INVPCID, XSAVES, and UMWAIT and its kin, which would raise #UD otherwise. */
@@ -170,14 +170,13 @@ static void load_controls(const struct cell *cell, bool long_mode)
 	bool root = cell == &root_cell;
 
 	set_controls(PIN_CONTROLS, MSR_TRUE_PIN, PIN_NEEDED);
-	set_controls(PRIMARY_CONTROLS, MSR_TRUE_PRIMARY,
-		     PRIMARY_NEEDED | (root ? 0 : RDPMC_EXITING));
+	set_controls(PRIMARY_CONTROLS, MSR_TRUE_PRIMARY, PRIMARY_NEEDED);
 	set_controls(SECONDARY_CONTROLS, MSR_SECONDARY,
 		     SECONDARY_NEEDED | ENABLE_INSTRUCTIONS | (root ? 0 : WBINVD_EXITING));
 	set_controls(EXIT_CONTROLS, MSR_TRUE_EXIT, EXIT_NEEDED);
 	set_controls(ENTRY_CONTROLS, MSR_TRUE_ENTRY,
 		     ENTRY_NEEDED | (long_mode ? ENTRY_LONG_MODE : 0));
-	vmwrite(EXCEPTION_BITMAP, LOOPING_EXCEPTIONS);
+	vmwrite(EXCEPTION_BITMAP, EXITING_EXCEPTIONS);
 	vmwrite(CR0_MASK, CR0_FORCED | CR0_CACHING);
 	vmwrite(CR4_MASK, CR4_FORCED | CR4_SMXE);
 	vmwrite(IO_BITMAP_A, own_address(cell->arch.port_map));

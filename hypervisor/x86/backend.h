@@ -72,6 +72,9 @@ extern struct cpu this_cpu;
 
 /* These two can raise themselves for ever, and the processor takes no NMI meanwhile. */
 #define LOOPING_EXCEPTIONS (BIT(EXCEPTION_DB) | BIT(EXCEPTION_AC))
+/* Root handles its own machine checks. */
+#define EXITING_EXCEPTIONS \
+	(LOOPING_EXCEPTIONS | (this_cpu.cell == &root_cell ? 0 : BIT(EXCEPTION_MC)))
 
 /* An event to inject, which both vendors write alike (APM 15.20, SDM 25.8.3). */
 #define EVENT_DESCRIPTION    MASK(11, 0)
