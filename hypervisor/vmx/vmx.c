@@ -28,7 +28,6 @@
 
 #define PIN_NEEDED     (BIT(3) | BIT(5))	     /* NMI exiting, virtual NMIs */
 #define PRIMARY_NEEDED (BIT(25) | BIT(28) | BIT(31)) /* both bitmaps, secondary controls */
-
 #define SECONDARY_NEEDED (BIT(1) | BIT(5) | BIT(7)) /* EPT, VPID, unrestricted guests */
 #define WBINVD_EXITING	 BIT(6)
 /* RDTSCP, INVPCID, XSAVES, and UMWAIT and its kin, which would raise #UD otherwise. */
