@@ -47,8 +47,10 @@ $(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 	$(call step,CC)
 	$(Q)$(CC) $(COMMON_CFLAGS) -shared -fPIC -o $@ $<
 
+EMULATOR_LIBRARIES := $(patsubst ci/emulator/%.c,$(BUILD)/vm/%.so,$(wildcard ci/emulator/*.c))
+
 .PHONY: vm-files
-vm-files: $(VM)/root.cpio $(patsubst ci/emulator/%.c,$(BUILD)/vm/%.so,$(wildcard ci/emulator/*.c))
+vm-files: $(VM)/root.cpio $(EMULATOR_LIBRARIES)
 
 include ci/emulator/bochs/build.mk
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """
 `cloister install` against the firmware's variables, the bug report, and what `make install` adds
-to a system. ci/installed has the tests that boot a real Debian.
+to a system. ci/debian/tests has the tests that boot a real Debian.
 """
 
 import json
@@ -138,6 +138,19 @@ def test_the_report_under_the_hypervisor(machine):
     assert report["backend"] == machine.json("info")["backend"]
     assert report["cell_states"] == ["bare, stopped"]
     assert report["log"] == machine.check("cloister log").splitlines()
+
+
+def test_a_command_from_another_release_says_why_there_is_no_driver(machine, tmp_path):
+    """As after an upgrade whose driver has refused the old hypervisor."""
+    host(f"""set -e; mkdir {tmp_path}/cloister
+         sed 's/define CLOISTER_ABI .*/define CLOISTER_ABI 999/' \\
+             hypervisor/include/cloister/platform.h >{tmp_path}/cloister/platform.h
+         echo 'int main() {{ struct error e; explain_no_device(ENOENT, &e); puts(e.text); }}' |
+             gcc -D_GNU_SOURCE -I{tmp_path} -Ihypervisor/include -Idriver/include -o {tmp_path}/next \\
+             -include stdio.h -include tools/lib/explain.c -x c - -x none \\
+             build/obj/tools/libcloister.a -static -lfdt -lelf -lz -lnvme -ljson-c""", cwd=TOP)
+    said = machine.check(machine.put("next", tmp_path / "next"))
+    assert re.search(r"another release \(ABI \d+, not 999\).* reboot", said)
 
 
 def test_cells_start_in_order_and_stop_in_reverse(machine):

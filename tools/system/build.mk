@@ -19,6 +19,7 @@ install-system: $(MAN_PAGES)
 	$(Q)install -D -t $(DESTDIR)$(PREFIX)/lib/cloister tools/system/cells
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(filter %.1,$^)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(filter %.8,$^)
+	$(Q)ln -sf cloister.service.8 $(DESTDIR)$(PREFIX)/share/man/man8/cloisterd.8
 	$(Q)install -D -m 644 tools/system/completion.bash \
 		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/cloister
 
