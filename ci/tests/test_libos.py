@@ -57,7 +57,7 @@ def test_calls_do_what_they_do_on_linux(machine):
 
 @pytest.mark.parametrize("image, arguments, status, said", [
     ("libos-probe", "exit 42", 42, []),
-    ("libos-probe", "miss", 0, ["call getxattr is not supported", "call fork is not supported"]),
+    ("libos-probe", "miss", 0, ["call getxattr is not supported"]),
     ("libos-probe", "crash 0x18", 139, [r"signal 11 \(SIGSEGV\) at 0x4\w+, address 0x18$"]),
     ("libos-probe", "overcommit", 137, ["used up the cell's memory"]),
     ("libos-probe", "it's", 126, ["arguments: a quote is not closed"]),

@@ -27,8 +27,9 @@ $(LIBOS_OBJ)/vdso.so: $(LIBOS)/time/vdso.c $(LIBOS)/time/vdso.ld
 	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -fPIC -shared -nostdlib -s -o $@ $< \
 		-Wl,-T,$(LIBOS)/time/vdso.ld,-soname,linux-vdso.so.1,--hash-style=both,--no-undefined
 
-$(BUILD)/images/libos: private CORE_PROGRAM_LIBS += -lfdt
-$(BUILD)/images/libos: $(LIBOS_OBJECTS) $(CORE_LIBRARY) $(CORE)/lib/program.ld
+$(BUILD)/images/libos: private CORE_PROGRAM_LIBS := \
+	$(subst program.ld,$(LIBOS)/libos.ld,$(CORE_PROGRAM_LIBS)) -lfdt
+$(BUILD)/images/libos: $(LIBOS_OBJECTS) $(CORE_LIBRARY) $(LIBOS)/libos.ld
 	$(call step,LD)
 	$(link_core_program)
 
@@ -40,7 +41,7 @@ IMAGES += $(BUILD)/images/libos
 
 LIBOS_HOST_CFLAGS := $(COMMON_CFLAGS) $(CORE_INCLUDES) $(LIBOS_FLAGS)
 LIBOS_HOST_SOURCES := $(wildcard $(LIBOS)/memory/*.c $(LIBOS)/tests/*.c) \
-	$(addprefix $(LIBOS)/,base/heap.c base/words.c program/executable.c)
+	$(addprefix $(LIBOS)/,base/heap.c base/lock.c base/words.c program/executable.c)
 LIBOS_HOST_OBJECTS := $(patsubst $(LIBOS)/%,$(LIBOS_OBJ)/host/%.o,$(LIBOS_HOST_SOURCES))
 
 $(LIBOS_HOST_OBJECTS): $(LIBOS_OBJ)/host/%.o: $(LIBOS)/%

@@ -11,9 +11,10 @@
 #include "gather.h"
 #include "units.h"
 
-#define LIBOS_IMAGE	"libos"
-#define SHARED_MEMORY	(2 * MIB) /* for the channels between nodes */
-#define MEMORY_PER_NODE (4 * MIB)
+#define LIBOS_IMAGE	       "libos"
+#define SHARED_MEMORY	       (2 * MIB) /* for the channels between nodes */
+#define MEMORY_PER_NODE	       (4 * MIB)
+#define POOLED_MEMORY_PER_NODE (14 * MIB) /* half of it goes to the pool */
 
 /* The first node that has the same kernel or program as this one. */
 static uint32_t first_with(const struct config *config, uint32_t node, enum node_setting setting)
@@ -171,7 +172,8 @@ static bool load_contents(struct boot *boot, struct gathering *gathering, struct
 {
 	if (!load_nodes(boot, gathering, error))
 		return false;
-	if (spans_nodes(boot->config, !gathering->examined))
+	boot->core.pooled = spans_nodes(boot->config, !gathering->examined);
+	if (boot->core.pooled)
 		add_module(boot, "", 1, CLOISTER_POOL_MODULE);
 	if (!gathering->examined && !boot->config->files_size)
 		return true;
@@ -202,7 +204,9 @@ static bool claim_memory(struct boot *boot, struct error *error)
 {
 	const struct core_boot *core = &boot->core;
 	gpa_t end = roundup(core->start + core->contents.size, CLOISTER_PAGE_SIZE);
-	uint64_t needed = end + SHARED_MEMORY + core->node_count * MEMORY_PER_NODE;
+	uint64_t needed =
+		end + SHARED_MEMORY +
+		core->node_count * (core->pooled ? POOLED_MEMORY_PER_NODE : MEMORY_PER_NODE);
 
 	if (end > CLOISTER_LOW_HOLE_START)
 		return fail(

@@ -13,6 +13,7 @@ struct boot;
 /* All zeroes for a cell of another kind. */
 struct core_boot {
 	uint32_t node_count;
+	bool pooled;					   /* one program runs on all of them */
 	struct kernel kernels[CLOISTER_MAX_NODES];	   /* but for repeats */
 	struct cloister_array by_node[CLOISTER_MAX_NODES]; /* for the driver */
 	gpa_t start;					   /* of `contents` */

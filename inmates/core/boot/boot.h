@@ -19,6 +19,7 @@ struct span {
 /* What the nodes' first capabilities are made from. */
 struct layout {
 	struct span memory[CORE_MEMORY_RANGES]; /* to be divided among them */
+	struct span pool[CORE_MEMORY_RANGES];	/* for all of them, if the cell has one */
 	struct span files, shared, roster, info;
 	uint64_t clock_offset, epoch;
 };

@@ -15,6 +15,9 @@
 	(PTE_PRESENT | PTE_WRITE | PTE_LARGE | CLOISTER_PTE_GLOBAL | CLOISTER_PTE_NO_EXECUTE)
 #define MAX_MEMORY BIT(37) /* its page tables fit below the mailbox, and below the slots */
 
+#define POOLED_NODE_MEMORY 0x700000
+#define TABLE_SHARE	   48 /* a page table and its capabilities take a 64th of what they map */
+
 static uint64_t *kernel_root;
 
 void *boot_allocate(uint64_t size)
@@ -121,6 +124,29 @@ static struct span find_files(gpa_t start)
 	return (struct span){ start, ALIGN_UP(end, LARGE_PAGE_SIZE) - start };
 }
 
+static bool has_module(const char *name)
+{
+	const struct pvh_module *modules = physical(cell.start_info->modules);
+
+	for (uint32_t i = 0; i < cell.start_info->module_count; i++)
+		if (!strcmp(physical(modules[i].command_line), name))
+			return true;
+	return false;
+}
+
+/* A node keeps for itself what its programs' images and page tables take. */
+static void make_pool(struct layout *layout, uint32_t node_count)
+{
+	struct span *low = &layout->memory[0], *high = &layout->memory[1];
+	uint64_t kept = node_count * (POOLED_NODE_MEMORY + (low->size + high->size) / TABLE_SHARE);
+
+	kept = ALIGN_UP(kept < low->size / 2 ? kept : low->size / 2, LARGE_PAGE_SIZE);
+	layout->pool[0] = (struct span){ low->start + kept, low->size - kept };
+	layout->pool[1] = *high;
+	low->size = kept;
+	high->size = 0;
+}
+
 void divide_memory(struct layout *layout, uint32_t node_count)
 {
 	layout->files = find_files(cloister_slots_end(node_count));
@@ -129,4 +155,7 @@ void divide_memory(struct layout *layout, uint32_t node_count)
 	layout->roster = (struct span){ (uintptr_t)boot_allocate(PAGE_SIZE), PAGE_SIZE };
 	layout->info = (struct span){ (uintptr_t)boot_allocate(CORE_INFO_SIZE), CORE_INFO_SIZE };
 	find_ram(layout->memory, layout->shared.start + layout->shared.size);
+	layout->pool[0] = layout->pool[1] = (struct span){ 0 };
+	if (has_module(CLOISTER_POOL_MODULE))
+		make_pool(layout, node_count);
 }

@@ -129,6 +129,8 @@ static void give_common_things(const struct layout *layout)
 	give_span(CAP_CONSOLE, CORE_FRAME, CORE_READ | CORE_WRITE, console);
 	give_span(CAP_GRANTS, CORE_FRAME, CORE_READ | CORE_WRITE, grants);
 	give_span(CAP_SHARED, CORE_FRAME, CORE_READ | CORE_WRITE, layout->shared);
+	for (unsigned int range = 0; range < CORE_MEMORY_RANGES; range++)
+		give_span(CAP_POOL + range, CORE_FRAME, CORE_ALL_RIGHTS, layout->pool[range]);
 	give_span(CAP_ROSTER, CORE_FRAME, CORE_READ | CORE_WRITE, layout->roster);
 }
 

@@ -157,6 +157,7 @@ static enum core_error reflect(struct capability *thread, struct core_registers 
 	if (registers->rsi >= CORE_USER_END)
 		return CORE_ERROR_ADDRESS;
 	((struct thread *)thread->object)->reflector = registers->rsi;
+	cpu_unload(); /* it may be the loaded one */
 	return CORE_OK;
 }
 

@@ -37,6 +37,19 @@ _Static_assert(sizeof(struct system_descriptor) == 16, "two GDT entries");
 
 struct task_state task_state __attribute__((used, aligned(128)));
 
+/* How the loaded thread's calls reach its reflector. It starts with a frame for IRETQ. */
+struct reflection {
+	uint64_t rip, cs, rflags, rsp, ss;
+	uint64_t below; /* the numbers that go there at once */
+	uint64_t *entries;
+} reflection __attribute__((used)) = { .cs = USER_CODE, .ss = USER_DATA };
+
+_Static_assert(offsetof(struct reflection, rflags) == REFLECTION_RFLAGS &&
+		       offsetof(struct reflection, rsp) == REFLECTION_RSP &&
+		       offsetof(struct reflection, below) == REFLECTION_BELOW &&
+		       offsetof(struct reflection, entries) == REFLECTION_ENTRIES,
+	       "used from assembly");
+
 static struct {
 	uint64_t segments[TASK_STATE / sizeof(uint64_t)];
 	struct system_descriptor task_state;
@@ -146,6 +159,9 @@ static void load_thread(struct thread *thread)
 	load_selectors(&thread->selectors);
 	__asm__ volatile("wrfsbase %0; wrgsbase %1" : : "r"(thread->fs_base), "r"(thread->gs_base));
 	task_state.rsp[0] = (uintptr_t)(&thread->registers + 1);
+	reflection.below = thread->reflector ? CORE_CALL_BASE : 0;
+	reflection.rip = thread->reflector;
+	reflection.entries = &kernel.node->view->entries;
 	loaded.thread = thread;
 }
 

@@ -57,8 +57,19 @@ kernel_entry:
 	lea stack_top(%rip), %rsp
 	call kernel_main
 
+/* Every call of a Linux program comes this way, so it saves nothing. */
+reflect_call:
+	mov %rsp, reflection + REFLECTION_RSP(%rip)
+	mov %r11, reflection + REFLECTION_RFLAGS(%rip)
+	mov reflection + REFLECTION_ENTRIES(%rip), %rsp
+	incq (%rsp)
+	lea reflection(%rip), %rsp
+	iretq
+
 	.globl syscall_entry
 syscall_entry:
+	cmp reflection + REFLECTION_BELOW(%rip), %rax
+	jb reflect_call
 	mov %rsp, user_rsp(%rip)
 	mov task_state + TSS_RSP0(%rip), %rsp
 	push $USER_DATA

@@ -15,6 +15,12 @@
 #define VECTOR_NONE    0x101
 #define EXCEPTION_MC   18
 
+/* In struct reflection. */
+#define REFLECTION_RFLAGS  16
+#define REFLECTION_RSP	   24
+#define REFLECTION_BELOW   40
+#define REFLECTION_ENTRIES 48
+
 #define TSS_RSP0  4
 #define IST_NMI	  1
 #define IST_OTHER 2

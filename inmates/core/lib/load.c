@@ -58,12 +58,14 @@ static enum core_error fill(cap_t frame, uint64_t skip, struct file contents)
 }
 
 static enum core_error add_pages(const struct loader *loader, struct segment_pages pages,
-				 struct file contents)
+				 struct file contents, cap_t given_as)
 {
 	cap_t frame;
 	enum core_error error = make(loader, CORE_FRAME, pages.size, &frame);
 
 	error = error ?: fill(frame, pages.skip, contents);
+	if (!error && given_as != CORE_NO_CAPABILITY)
+		error = core_copy(frame, loader->program->table, given_as, pages.rights);
 	return error
 		       ?: core_map(loader->program->space, frame, 0, pages.address, pages.size,
 				   pages.rights, loader->plan->memory);
@@ -86,7 +88,10 @@ static enum core_error add_segments(const struct loader *loader, const Elf64_Ehd
 			return CORE_ERROR_PROGRAM;
 		floor = whole_frames(segment.p_vaddr + segment.p_memsz);
 		error = add_pages(loader, segment_pages(&segment),
-				  (struct file){ &bytes[segment.p_offset], segment.p_filesz });
+				  (struct file){ &bytes[segment.p_offset], segment.p_filesz },
+				  i < CORE_SEGMENT_FRAMES && !loader->plan->confined
+					  ? CAP_SEGMENTS + i
+					  : CORE_NO_CAPABILITY);
 	}
 	return error;
 }
@@ -104,13 +109,16 @@ static enum core_error add_stack_and_arguments(const struct loader *loader)
 
 	if (length >= sizeof(text))
 		return CORE_ERROR_LIMIT;
-	return add_pages(loader, stack, (struct file){ 0 })
-		       ?: add_pages(loader, arguments, (struct file){ text, length });
+	return add_pages(loader, stack, (struct file){ 0 }, CORE_NO_CAPABILITY)
+		       ?: add_pages(loader, arguments, (struct file){ text, length },
+				    CORE_NO_CAPABILITY);
 }
 
 static bool inherits(const struct program_plan *plan, cap_t capability)
 {
 	if (capability >= CAP_MEMORY && (capability < CAP_CONSOLE || plan->confined))
+		return false;
+	if (capability >= CAP_SEGMENTS && capability < CAP_SEGMENTS + CORE_SEGMENT_FRAMES)
 		return false;
 	return core_identify(capability).type != CORE_EMPTY;
 }

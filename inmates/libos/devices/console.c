@@ -10,13 +10,13 @@
 #include "files/queue.h"
 #include "threads/signals.h"
 
-#define STANDARD_FILES 3
-#define CHUNK_SIZE     256
-#define CONTROL_C      0x03
-#define ROWS	       24
-#define COLUMNS	       80
+#define CHUNK_SIZE 256
+#define CONTROL_C  0x03
+#define ROWS	   24
+#define COLUMNS	   80
 
-static struct file *console;
+struct file *console;
+
 static struct queue typed;
 static struct termios settings = { .c_iflag = ICRNL,
 				   .c_cflag = B115200 | CS8 | CREAD,
@@ -86,8 +86,7 @@ static const struct file_type console_type = { .mode = S_IFCHR,
 static long open_console(struct inode *inode, int flags)
 {
 	(void)inode;
-	console->references++;
-	return descriptor_add(console, flags);
+	return descriptor_add(file_hold(console), flags);
 }
 
 void console_init(void)
@@ -98,8 +97,6 @@ void console_init(void)
 	queue_init(&typed);
 	for (size_t index = 0; index < COUNT_OF(names); index++)
 		tree_add(DEVICE_MODE, "/dev/%s", names[index])->open = open_console;
-	for (int descriptor = 0; descriptor < STANDARD_FILES; descriptor++)
-		open_console(NULL, 0);
 	if (!node_number() && node_bind_uart(needed(node_interrupt_create(take_input, NULL))))
 		node_port_write(CLOISTER_UART_PORT + UART_IER, UART_IER_RDI);
 }

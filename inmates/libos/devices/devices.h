@@ -8,7 +8,8 @@
 #define DEVICE_MODE	 (S_IFCHR | 0666)
 #define FUNCTION_ADDRESS "0000:00:%02x.0" /* with its slot, which is also its IOMMU group */
 
-/* It also opens descriptors 0, 1 and 2. */
+extern struct file *console;
+
 void devices_init(void);
 void console_init(void);
 void pci_sysfs_init(void);

@@ -115,7 +115,7 @@ static long join_container(struct group *group, int descriptor)
 
 	if (!container || group->container)
 		return -EINVAL;
-	container->file.references++;
+	file_hold(&container->file);
 	container->groups++;
 	group->container = container;
 	return 0;

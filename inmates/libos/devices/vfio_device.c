@@ -83,7 +83,7 @@ static void deliver(void *context)
 static void set_eventfd(struct vector *vector, struct file *eventfd)
 {
 	if (eventfd)
-		eventfd->references++;
+		file_hold(eventfd);
 	file_release(vector->eventfd);
 	vector->eventfd = eventfd;
 }
@@ -285,7 +285,7 @@ long vfio_open_device(unsigned int slot, struct file *group)
 		return -ENOMEM;
 	device->function = function;
 	device->group = group;
-	group->references++;
+	file_hold(group);
 	function->users++;
 	function->slot = slot;
 	function->msix = find_msix(slot);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* eventfd and timerfd: a count that a read takes away. */
+/* eventfd and timerfd: a count that a read takes away. Any core may use an eventfd. */
 #include <features.h> /* which the next one needs and does not include when freestanding */
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -11,6 +11,7 @@
 
 struct counter {
 	struct file file;
+	struct lock lock; /* of the count */
 	uint64_t count;
 	bool semaphore;
 	clockid_t clock;
@@ -22,24 +23,37 @@ static struct counter *counter_of(struct file *file)
 	return OWNER_OF(file, struct counter, file);
 }
 
-static void add(struct counter *counter, uint64_t amount)
+/* Adds all of it, or with `saturates` what there is room for. */
+static bool add(struct counter *counter, uint64_t amount, bool saturates)
 {
-	counter->count += MIN(amount, MAX_COUNT - counter->count);
-	file_notify(&counter->file, READABLE);
+	bool added;
+
+	lock_take(&counter->lock);
+	added = saturates || amount <= MAX_COUNT - counter->count;
+	if (added)
+		counter->count += MIN(amount, MAX_COUNT - counter->count);
+	lock_give(&counter->lock);
+	if (added)
+		file_notify(&counter->file, READABLE);
+	return added;
 }
 
 static long read_counter(struct file *file, struct buffers *buffers, uint64_t offset)
 {
 	struct counter *counter = counter_of(file);
-	uint64_t taken = counter->semaphore ? 1 : counter->count;
+	uint64_t taken;
 
 	(void)offset;
 	if (buffers->left < sizeof(taken))
 		return -EINVAL;
-	if (!counter->count)
-		return -EAGAIN;
-	buffers_put(buffers, &taken, sizeof(taken));
+	lock_take_exposed(&counter->lock);
+	taken = counter->semaphore ? !!counter->count : counter->count;
+	if (taken)
+		buffers_put(buffers, &taken, sizeof(taken));
 	counter->count -= taken;
+	lock_give_exposed(&counter->lock);
+	if (!taken)
+		return -EAGAIN;
 	file_notify(file, WRITABLE);
 	return sizeof(taken);
 }
@@ -52,10 +66,9 @@ static long write_eventfd(struct file *file, struct buffers *buffers, uint64_t o
 	(void)offset;
 	if (buffers_get(&unread, &amount, sizeof(amount)) < sizeof(amount) || amount > MAX_COUNT)
 		return -EINVAL;
-	if (amount > MAX_COUNT - counter_of(file)->count)
+	if (!add(counter_of(file), amount, false))
 		return -EAGAIN;
 	buffers->left = 0;
-	add(counter_of(file), amount);
 	return sizeof(amount);
 }
 
@@ -77,7 +90,7 @@ struct file *eventfd_of(int descriptor)
 
 void eventfd_signal(struct file *file)
 {
-	add(counter_of(file), 1);
+	add(counter_of(file), 1, true);
 }
 
 long sys_eventfd2(unsigned int count, int flags)
@@ -88,6 +101,7 @@ long sys_eventfd2(unsigned int count, int flags)
 		return -EINVAL;
 	counter = file_create(&eventfd_type, sizeof(*counter), O_RDWR | (flags & EFD_NONBLOCK));
 	if (counter) {
+		counter->file.core = NULL;
 		counter->count = count;
 		counter->semaphore = flags & EFD_SEMAPHORE;
 	}
@@ -101,7 +115,7 @@ long sys_eventfd(unsigned int count)
 
 static void count_expiry(struct timer *timer, uint64_t times)
 {
-	add(OWNER_OF(timer, struct counter, timer), times);
+	add(OWNER_OF(timer, struct counter, timer), times, true);
 }
 
 /* Under the real-time kernel no alarm interrupts a program, so look at the clock. */

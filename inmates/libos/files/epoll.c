@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* epoll. An interest is on the ready list while its file may have events; a wait finds out. */
+/*
+ * epoll. An interest is on the ready list while its file may have events; a wait finds out. An
+ * epoll has no owner. Locks are taken in this order: `parting_lock`, a file's guard, an epoll's
+ * lock, and that of an epoll in it.
+ */
 #include <sys/epoll.h>
 
 #include "files/file.h"
@@ -9,6 +13,7 @@
 
 struct epoll {
 	struct file file;
+	struct lock lock; /* of the lists, and of the interests in them */
 	struct list interests, ready;
 };
 
@@ -29,25 +34,33 @@ static struct epoll *epoll_of(struct file *file)
 	return OWNER_OF(file, struct epoll, file);
 }
 
+/* With its file's guard. */
 static void forget(struct interest *interest)
 {
 	list_remove(&interest->watcher.link);
+	lock_take(&interest->epoll->lock);
 	list_remove(&interest->link);
 	list_remove(&interest->ready_link);
+	lock_give(&interest->epoll->lock);
 	heap_give(interest);
 }
 
 static void notice(struct watcher *watcher, unsigned int events)
 {
 	struct interest *interest = OWNER_OF(watcher, struct interest, watcher);
+	struct epoll *epoll = interest->epoll;
 
 	if (events & POLLNVAL) {
 		forget(interest);
 		return;
 	}
+	lock_take(&epoll->lock);
 	if (!list_holds(&interest->ready_link))
-		list_add_before(&interest->epoll->ready, &interest->ready_link);
-	file_notify(&interest->epoll->file, READABLE);
+		list_add_before(&epoll->ready, &interest->ready_link);
+	lock_give(&epoll->lock);
+	/* Whoever begins to watch takes the lock next, and looks for itself. */
+	if (!list_is_empty(&epoll->file.watchers))
+		file_notify(&epoll->file, READABLE);
 }
 
 static unsigned int events_of(const struct interest *interest)
@@ -59,16 +72,28 @@ static unsigned int events_of(const struct interest *interest)
 
 static unsigned int epoll_events(struct file *file)
 {
-	for_each_item(interest, &epoll_of(file)->ready, struct interest, ready_link)
-		if (events_of(interest))
-			return READABLE;
-	return 0;
+	struct epoll *epoll = epoll_of(file);
+	unsigned int events = 0;
+
+	lock_take(&epoll->lock);
+	for_each_item(interest, &epoll->ready, struct interest, ready_link)
+		if (!events && events_of(interest))
+			events = READABLE;
+	lock_give(&epoll->lock);
+	return events;
 }
 
 static void close_epoll(struct file *file)
 {
-	for_each_item(interest, &epoll_of(file)->interests, struct interest, link)
+	lock_take(&parting_lock);
+	for_each_item(interest, &epoll_of(file)->interests, struct interest, link) {
+		struct file *watched = interest->file;
+
+		lock_take(&watched->guard);
 		forget(interest);
+		lock_give(&watched->guard);
+	}
+	lock_give(&parting_lock);
 }
 
 static const struct file_type epoll_type = { .events = epoll_events, .close = close_epoll };
@@ -81,6 +106,7 @@ long sys_epoll_create1(int flags)
 		return -EINVAL;
 	epoll = file_create(&epoll_type, sizeof(*epoll), O_RDWR);
 	if (epoll) {
+		epoll->file.core = NULL;
 		list_init(&epoll->interests);
 		list_init(&epoll->ready);
 	}
@@ -107,21 +133,30 @@ static struct interest *find(const struct epoll *epoll, struct file *file, int d
 /* Whether the file watches `epoll`, or nests too deeply to tell. */
 static bool leads_to(struct file *file, const struct epoll *epoll, int depth)
 {
+	bool leads = false;
+
 	if (file->type != &epoll_type)
 		return false;
 	if (file == &epoll->file || depth == MAX_NESTING)
 		return true;
+	lock_take(&epoll_of(file)->lock);
 	for_each_item(interest, &epoll_of(file)->interests, struct interest, link)
-		if (leads_to(interest->file, epoll, depth + 1))
-			return true;
-	return false;
+		leads = leads || leads_to(interest->file, epoll, depth + 1);
+	lock_give(&epoll_of(file)->lock);
+	return leads;
 }
 
 static long change(struct interest *interest, struct epoll_event event)
 {
+	struct epoll *epoll = interest->epoll;
+
+	lock_take(&epoll->lock);
+	if (!list_holds(&interest->link))
+		list_add_before(&epoll->interests, &interest->link);
 	interest->watcher.events = event.events;
 	interest->data = event.data;
 	interest->spent = false;
+	lock_give(&epoll->lock);
 	if (events_of(interest))
 		notice(&interest->watcher, 0);
 	return 0;
@@ -129,53 +164,71 @@ static long change(struct interest *interest, struct epoll_event event)
 
 static long add(struct epoll *epoll, struct file *file, int descriptor, struct epoll_event event)
 {
-	struct interest *interest;
+	struct interest *interest = heap_take(sizeof(*interest));
 
-	if (leads_to(file, epoll, 0))
-		return -ELOOP;
-	interest = heap_take(sizeof(*interest));
 	if (!interest)
 		return -ENOMEM;
-	*interest = (struct interest){
-		.watcher.notify = notice, .epoll = epoll, .file = file, .descriptor = descriptor
-	};
+	interest->watcher.notify = notice;
+	interest->epoll = epoll;
+	interest->file = file;
+	interest->descriptor = descriptor;
 	list_add_before(&file->watchers, &interest->watcher.link);
-	list_add_before(&epoll->interests, &interest->link);
 	return change(interest, event);
 }
 
-long sys_epoll_ctl(int epoll_descriptor, int operation, int descriptor,
-		   const struct epoll_event *event)
+/* With the file's guard. */
+static long control(struct epoll *epoll, int operation, struct file *file, int descriptor,
+		    struct epoll_event event)
 {
-	struct epoll *epoll = file_of_type(epoll_descriptor, &epoll_type);
-	struct file *file = file_of(descriptor);
-	struct interest *interest;
+	struct interest *interest = find(epoll, file, descriptor);
 
-	if (!file || !file_of(epoll_descriptor))
-		return -EBADF;
-	if (!file->type->events)
-		return -EPERM;
-	if (!epoll || file == &epoll->file)
-		return -EINVAL;
-	interest = find(epoll, file, descriptor);
 	if (operation == EPOLL_CTL_ADD)
-		return interest ? -EEXIST : add(epoll, file, descriptor, *event);
+		return interest ? -EEXIST : add(epoll, file, descriptor, event);
 	if (operation != EPOLL_CTL_MOD && operation != EPOLL_CTL_DEL)
 		return -EINVAL;
 	if (!interest)
 		return -ENOENT;
 	if (operation == EPOLL_CTL_MOD)
-		return change(interest, *event);
+		return change(interest, event);
 	forget(interest);
 	return 0;
+}
+
+static long check_pair(struct file *epoll, int operation, struct file *file)
+{
+	if (!epoll || !file)
+		return -EBADF;
+	if (!file->type->events)
+		return -EPERM;
+	if (epoll->type != &epoll_type || file == epoll)
+		return -EINVAL;
+	return operation == EPOLL_CTL_ADD && leads_to(file, epoll_of(epoll), 0) ? -ELOOP : 0;
+}
+
+long sys_epoll_ctl(int epoll_descriptor, int operation, int descriptor,
+		   const struct epoll_event *given)
+{
+	struct epoll_event event = operation == EPOLL_CTL_DEL ? (struct epoll_event){ 0 } : *given;
+	struct file *epoll = file_of(epoll_descriptor), *file = file_take(descriptor);
+	long result = check_pair(epoll, operation, file);
+
+	if (!result) {
+		lock_take(&file->guard);
+		result = control(epoll_of(epoll), operation, file, descriptor, event);
+		lock_give(&file->guard);
+	}
+	file_release(file);
+	return result;
 }
 
 /* A level-triggered interest that has been reported goes to the back, so that none starves. */
 static long collect(struct epoll *epoll, struct epoll_event *events, int most)
 {
-	const struct list *last = epoll->ready.previous, *link = &epoll->ready;
+	const struct list *last, *link = &epoll->ready;
 	long count = 0;
 
+	lock_take_exposed(&epoll->lock);
+	last = epoll->ready.previous;
 	while (link != last && count < most) {
 		struct interest *interest =
 			OWNER_OF(epoll->ready.next, struct interest, ready_link);
@@ -190,31 +243,44 @@ static long collect(struct epoll *epoll, struct epoll_event *events, int most)
 		if (happened && !(interest->watcher.events & (EPOLLET | EPOLLONESHOT)))
 			list_add_before(&epoll->ready, &interest->ready_link);
 	}
+	lock_give_exposed(&epoll->lock);
 	return count;
 }
 
-static long wait_until(int descriptor, struct epoll_event *events, int most, uint64_t deadline)
+static long wait_until(struct epoll *epoll, struct epoll_event *events, int most, uint64_t deadline)
 {
-	struct epoll *epoll = file_of_type(descriptor, &epoll_type);
 	long count, slept = 0;
 
-	if (!epoll || most <= 0)
-		return file_of(descriptor) ? -EINVAL : -EBADF;
-	services_poll(false);
-	while (!(count = collect(epoll, events, most)) && !slept) {
+	do {
 		struct sleeper sleeper;
 
 		sleeper_attach(&sleeper, &epoll->file, READABLE);
-		slept = thread_sleep(deadline);
+		if (!epoll_events(&epoll->file))
+			slept = thread_sleep(deadline);
 		if (!sleeper_detach(&sleeper))
 			return -EBADF;
-	}
+	} while (!(count = collect(epoll, events, most)) && !slept);
 	return count || slept == -ETIMEDOUT ? count : slept;
+}
+
+/* The time-out is in nanoseconds, or negative for none. The clock is read only to sleep. */
+static long wait_for(int descriptor, struct epoll_event *events, int most, long timeout)
+{
+	struct epoll *epoll = file_of_type(descriptor, &epoll_type);
+	long count;
+
+	if (!epoll || most <= 0)
+		return file_glimpse(descriptor) ? -EINVAL : -EBADF;
+	services_poll(false);
+	count = collect(epoll, events, most);
+	if (count || !timeout)
+		return count;
+	return wait_until(epoll, events, most, timeout < 0 ? NEVER : deadline_after(timeout));
 }
 
 long sys_epoll_wait(int descriptor, struct epoll_event *events, int most, int timeout)
 {
-	return wait_until(descriptor, events, most, deadline_from_milliseconds(timeout));
+	return wait_for(descriptor, events, most, timeout * (long)MILLISECOND);
 }
 
 long sys_epoll_pwait(int descriptor, struct epoll_event *events, int most, int timeout,
@@ -228,10 +294,10 @@ long sys_epoll_pwait(int descriptor, struct epoll_event *events, int most, int t
 long sys_epoll_pwait2(int descriptor, struct epoll_event *events, int most,
 		      const struct timespec *timeout, const signal_set *mask, size_t mask_size)
 {
-	uint64_t deadline;
-	long result = deadline_from_timeout(timeout, &deadline);
+	long duration = timeout ? from_timespec(timeout) : -1;
 
-	if (!result)
-		result = signals_block_temporarily(mask, mask_size);
-	return result ?: wait_until(descriptor, events, most, deadline);
+	if (timeout && duration < 0)
+		return duration;
+	return signals_block_temporarily(mask, mask_size)
+		       ?: wait_for(descriptor, events, most, duration);
 }

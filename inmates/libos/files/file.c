@@ -1,24 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The life of an open file, and the table of descriptors. */
-#include <sys/file.h>
-#include <sys/ioctl.h>
-
+/* The life of an open file, the core that it is on, and those who watch it. */
 #include "files/tree.h"
 #include "threads/thread.h"
 
-#define KEPT_FLAGS	 (O_ACCMODE | O_PATH | CHANGEABLE_FLAGS)
-#define CHANGEABLE_FLAGS (O_APPEND | O_NONBLOCK)
-#define FIRST_CAPACITY	 64
+#define KEPT_FLAGS (O_ACCMODE | O_PATH | O_APPEND | O_NONBLOCK)
 
-struct descriptor {
-	struct file *file;
-	bool close_on_exec;
-};
+SHARED struct lock parting_lock;
 
-struct rlimit descriptor_limit = { 65536, MAX_DESCRIPTORS };
-
-static struct descriptor *descriptors;
-static unsigned int capacity, first_free; /* none below it is free */
+static struct core on_its_way; /* the owner of a file between two cores */
 
 void *file_create(const struct file_type *type, size_t size, int flags)
 {
@@ -34,11 +23,28 @@ void *file_create(const struct file_type *type, size_t size, int flags)
 	return file;
 }
 
+void file_visit(const struct file *file)
+{
+	while (!file_is_at_hand(file)) {
+		struct core *owner = __atomic_load_n(&file->core, __ATOMIC_ACQUIRE);
+
+		if (owner == &on_its_way)
+			thread_yield();
+		else if (owner)
+			thread_visit(owner);
+	}
+}
+
 void file_release(struct file *file)
 {
-	if (!file || --file->references)
+	struct core *start = this_core;
+
+	if (!file || __atomic_sub_fetch(&file->references, 1, __ATOMIC_ACQ_REL))
 		return;
+	file_visit(file);
+	lock_take(&parting_lock);
 	file_notify(file, POLLNVAL);
+	lock_give(&parting_lock);
 	if (file->type->close)
 		file->type->close(file);
 	if (file->inode) {
@@ -46,18 +52,52 @@ void file_release(struct file *file)
 		inode_release(file->inode);
 	}
 	heap_give(file);
+	thread_visit(start);
 }
 
-unsigned int file_events(struct file *file)
+/* Gives up a reference, and returns whether there is another. */
+static bool stays_open(struct file *file)
 {
-	return file->type->events ? file->type->events(file) : READABLE | WRITABLE;
+	bool open = __atomic_load_n(&file->references, __ATOMIC_RELAXED) > 1;
+
+	if (!open || !__atomic_sub_fetch(&file->references, 1, __ATOMIC_ACQ_REL)) {
+		file->references = 1;
+		file_release(file);
+		return false;
+	}
+	return true;
+}
+
+static void bring_along(struct file *file, struct core *to)
+{
+	if (file->core != this_core || to == this_core || !file->type->leave ||
+	    !file->type->leave(file, to))
+		return;
+	__atomic_store_n(&file->core, &on_its_way, __ATOMIC_RELEASE);
+	thread_visit(to);
+	__atomic_store_n(&file->core, to, __ATOMIC_RELEASE);
+	if (file->type->arrive)
+		file->type->arrive(file);
+}
+
+struct file *file_fetch(int descriptor)
+{
+	struct file *file = file_take(descriptor);
+
+	if (!file)
+		return NULL;
+	file_visit(file);
+	bring_along(file, current->own_core);
+	return stays_open(file) ? file : NULL;
 }
 
 void file_notify(struct file *file, unsigned int events)
 {
+	lock_take(&file->guard);
 	for_each_item(watcher, &file->watchers, struct watcher, link)
 		if (events & (watcher->events | ALWAYS_REPORTED | POLLNVAL))
 			watcher->notify(watcher, events);
+	lock_give(&file->guard);
 }
 
 static void wake_sleeper(struct watcher *watcher, unsigned int events)
@@ -68,18 +108,29 @@ static void wake_sleeper(struct watcher *watcher, unsigned int events)
 
 void sleeper_attach(struct sleeper *sleeper, struct file *file, unsigned int events)
 {
-	*sleeper = (struct sleeper){ { .events = events, .notify = wake_sleeper }, current, file };
-	file->references++;
+	*sleeper = (struct sleeper){ { .events = events, .notify = wake_sleeper },
+				     current,
+				     file_hold(file) };
+	lock_take(&file->guard);
 	list_add_before(&file->watchers, &sleeper->watcher.link);
+	lock_give(&file->guard);
 }
 
 bool sleeper_detach(struct sleeper *sleeper)
 {
-	bool open = sleeper->file->references > 1;
-
+	lock_take(&sleeper->file->guard);
 	list_remove(&sleeper->watcher.link);
-	file_release(sleeper->file);
-	return open;
+	lock_give(&sleeper->file->guard);
+	return stays_open(sleeper->file);
+}
+
+/* One with no owner may have become ready on another core since the caller looked. */
+static long sleep_unless_ready(struct file *file, unsigned int events, uint64_t deadline)
+{
+	if (file->core || !(file_events(file) & (events | ALWAYS_REPORTED)) || signal_is_pending())
+		return thread_sleep(deadline);
+	thread_yield();
+	return 0;
 }
 
 long file_wait(struct file *file, unsigned int events)
@@ -92,152 +143,11 @@ long file_wait(struct file *file, unsigned int events)
 		return -EAGAIN;
 	patience = file->type->patience ? file->type->patience(file, events) : 0;
 	sleeper_attach(&sleeper, file, events);
-	result = thread_sleep(patience ? deadline_after(patience) : NEVER);
+	result = sleep_unless_ready(file, events, patience ? deadline_after(patience) : NEVER);
+	file_visit(file);
 	if (!sleeper_detach(&sleeper))
 		return -EBADF;
 	if (result == -EINTR && !patience)
 		return -ERESTARTABLE;
 	return result == -ETIMEDOUT ? -EAGAIN : result;
-}
-
-struct file *file_of(int descriptor)
-{
-	return (unsigned int)descriptor < capacity ? descriptors[descriptor].file : NULL;
-}
-
-void *file_of_type(int descriptor, const struct file_type *type)
-{
-	struct file *file = file_of(descriptor);
-
-	return file && file->type == type ? file : NULL;
-}
-
-static long install(unsigned int number, struct file *file, int flags)
-{
-	struct file *old = file_of(number);
-
-	if (number >= capacity) {
-		unsigned int wanted = MAX(2 * number, FIRST_CAPACITY);
-		void *grown = heap_grow(descriptors, wanted * sizeof(*descriptors));
-
-		if (!grown)
-			return -ENOMEM;
-		descriptors = grown;
-		capacity = wanted;
-	}
-	file->references++;
-	descriptors[number] = (struct descriptor){ file, flags & O_CLOEXEC };
-	file_release(old);
-	return number;
-}
-
-static long install_from(unsigned int number, struct file *file, int flags)
-{
-	while (file_of(first_free))
-		first_free++;
-	for (number = MAX(number, first_free); file_of(number);)
-		number++;
-	return number < descriptor_limit.rlim_cur ? install(number, file, flags) : -EMFILE;
-}
-
-long descriptor_add(void *file, int flags)
-{
-	long result = file ? install_from(0, file, flags) : -ENOMEM;
-
-	file_release(file);
-	return result;
-}
-
-long sys_close(unsigned int descriptor)
-{
-	struct file *file = file_of(descriptor);
-
-	if (!file)
-		return -EBADF;
-	descriptors[descriptor].file = NULL;
-	first_free = MIN(first_free, descriptor);
-	file_release(file);
-	return 0;
-}
-
-long descriptor_add_pair(void *first, void *second, int flags, int *numbers)
-{
-	long one = descriptor_add(first, flags), other = descriptor_add(second, flags);
-
-	if (one < 0 || other < 0) {
-		sys_close(one);
-		sys_close(other);
-		return MIN(one, other);
-	}
-	numbers[0] = one;
-	numbers[1] = other;
-	return 0;
-}
-
-long sys_dup(int descriptor)
-{
-	return file_of(descriptor) ? install_from(0, file_of(descriptor), 0) : -EBADF;
-}
-
-long sys_dup3(int descriptor, int number, int flags)
-{
-	if (descriptor == number || flags & ~O_CLOEXEC)
-		return -EINVAL;
-	if (!file_of(descriptor) || (unsigned int)number >= descriptor_limit.rlim_cur)
-		return -EBADF;
-	return install(number, file_of(descriptor), flags);
-}
-
-long sys_dup2(int descriptor, int number)
-{
-	if (descriptor == number)
-		return file_of(descriptor) ? number : -EBADF;
-	return sys_dup3(descriptor, number, 0);
-}
-
-long sys_fcntl(int descriptor, int command, uintptr_t argument)
-{
-	struct file *file = file_of(descriptor);
-
-	if (!file)
-		return -EBADF;
-	switch (command) {
-	case F_DUPFD:
-	case F_DUPFD_CLOEXEC:
-		if ((unsigned int)argument >= descriptor_limit.rlim_cur)
-			return -EINVAL;
-		return install_from(argument, file, command == F_DUPFD ? 0 : O_CLOEXEC);
-	case F_GETFD:
-		return descriptors[descriptor].close_on_exec;
-	case F_SETFD:
-		descriptors[descriptor].close_on_exec = argument & FD_CLOEXEC;
-		return 0;
-	case F_GETFL:
-		return file->flags;
-	case F_SETFL:
-		file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
-		return 0;
-	case F_GETLK: /* a process's record locks never stand in its own way */
-		((struct flock *)argument)->l_type = F_UNLCK;
-		return 0;
-	case F_SETLK:
-	case F_SETLKW:
-		return 0;
-	default:
-		return -EINVAL;
-	}
-}
-
-long sys_ioctl(int descriptor, unsigned int request, void *argument)
-{
-	struct file *file = file_of(descriptor);
-
-	if (!file)
-		return -EBADF;
-	if (request == FIOCLEX || request == FIONCLEX)
-		return sys_fcntl(descriptor, F_SETFD, request == FIOCLEX);
-	if (request == FIONBIO)
-		return sys_fcntl(descriptor, F_SETFL,
-				 (file->flags & ~O_NONBLOCK) | (*(int *)argument ? O_NONBLOCK : 0));
-	return file->type->control ? file->type->control(file, request, argument) : -ENOTTY;
 }

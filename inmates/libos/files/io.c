@@ -11,7 +11,7 @@ static uint64_t size_of(const struct file *file)
 	return file->inode && file->inode->contents ? file->inode->contents->size : 0;
 }
 
-static long read_from(struct file *file, struct buffers *buffers, uint64_t offset)
+static inline long read_from(struct file *file, struct buffers *buffers, uint64_t offset)
 {
 	long result;
 
@@ -26,7 +26,7 @@ static long read_from(struct file *file, struct buffers *buffers, uint64_t offse
 }
 
 /* A write that blocks goes on until all is written. */
-static long write_to(struct file *file, struct buffers *buffers, uint64_t offset)
+static inline long write_to(struct file *file, struct buffers *buffers, uint64_t offset)
 {
 	long done = 0, result = 0;
 
@@ -89,14 +89,25 @@ long sys_pwritev(int descriptor, const struct iovec *vector, int count, long off
 	return offset < 0 ? -EINVAL : transfer(descriptor, vector, count, offset, true);
 }
 
+/* A server's calls are nearly all these two, on sockets, so those skip positions and vectors. */
 long sys_read(int descriptor, void *buffer, size_t size)
 {
-	return sys_readv(descriptor, &(struct iovec){ buffer, size }, 1);
+	struct iovec piece = { buffer, size };
+	struct file *file = file_of(descriptor);
+
+	if (!file || file->type->seekable || size > MAX_TRANSFER)
+		return sys_readv(descriptor, &piece, 1);
+	return read_from(file, &(struct buffers){ &piece, 0, size }, 0);
 }
 
 long sys_write(int descriptor, void *bytes, size_t size)
 {
-	return sys_writev(descriptor, &(struct iovec){ bytes, size }, 1);
+	struct iovec piece = { bytes, size };
+	struct file *file = file_of(descriptor);
+
+	if (!file || file->type->seekable || size > MAX_TRANSFER)
+		return sys_writev(descriptor, &piece, 1);
+	return write_to(file, &(struct buffers){ &piece, 0, size }, 0);
 }
 
 long sys_pread64(int descriptor, void *buffer, size_t size, long offset)
@@ -147,3 +158,4 @@ long sys_fsync(int descriptor)
 }
 
 long sys_fdatasync(int descriptor) __attribute__((alias("sys_fsync")));
+long sys_sync_file_range(int descriptor) __attribute__((alias("sys_fadvise64")));

@@ -24,7 +24,7 @@ static long find_free(int base, const char *path, struct place *place)
 
 static mode_t masked(mode_t mode)
 {
-	return mode & ALLPERMS & ~creation_mask;
+	return mode & ALLPERMS & ~current_process->inherited.creation_mask;
 }
 
 static long create(struct place *place, mode_t mode)
@@ -336,19 +336,19 @@ long sys_fchmod(int descriptor, mode_t mode)
 
 long sys_umask(mode_t mask)
 {
-	mode_t old = creation_mask;
+	mode_t old = current_process->inherited.creation_mask;
 
-	creation_mask = mask & ACCESSPERMS;
+	current_process->inherited.creation_mask = mask & ACCESSPERMS;
 	return old;
 }
 
-static long enter(struct inode *folder)
+static long enter(struct inode *folder, struct inode **role)
 {
 	if (!folder || !S_ISDIR(folder->mode))
 		return -ENOTDIR;
 	folder->references++;
-	inode_release(working_folder);
-	working_folder = folder;
+	inode_release(*role);
+	*role = folder;
 	return 0;
 }
 
@@ -356,18 +356,29 @@ long sys_chdir(const char *path)
 {
 	struct place place;
 
-	return tree_find(AT_FDCWD, path, true, &place) ?: enter(place.inode);
+	return tree_find(AT_FDCWD, path, true, &place)
+		       ?: enter(place.inode, &current_process->inherited.folder);
 }
 
 long sys_fchdir(int descriptor)
 {
-	return file_of(descriptor) ? enter(file_of(descriptor)->inode) : -EBADF;
+	const struct file *file = file_of(descriptor);
+
+	return file ? enter(file->inode, &current_process->inherited.folder) : -EBADF;
+}
+
+long sys_chroot(const char *path)
+{
+	struct place place;
+
+	return tree_find(AT_FDCWD, path, true, &place)
+		       ?: enter(place.inode, &current_process->inherited.root);
 }
 
 long sys_getcwd(char *buffer, size_t size)
 {
 	char room[PATH_MAX];
-	long length = inode_path(working_folder, room);
+	long length = inode_path(current_process->inherited.folder, room);
 
 	if (length < 0 || (size_t)length > size)
 		return length < 0 ? length : -ERANGE;

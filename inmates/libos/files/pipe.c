@@ -18,13 +18,15 @@ static struct pipe_end *end_of(struct file *file)
 static long read_pipe(struct file *file, struct buffers *buffers, uint64_t offset)
 {
 	struct pipe_end *end = end_of(file);
+	long taken;
 
 	(void)offset;
 	if (queue_is_empty(&end->queue))
 		return end->other ? -EAGAIN : 0;
+	taken = queue_take_stream(&end->queue, buffers, false);
 	if (end->other)
 		file_notify(&end->other->file, WRITABLE);
-	return queue_take_stream(&end->queue, buffers, false);
+	return taken;
 }
 
 static long write_pipe(struct file *file, struct buffers *buffers, uint64_t offset)
@@ -46,12 +48,13 @@ static long write_pipe(struct file *file, struct buffers *buffers, uint64_t offs
 static unsigned int pipe_events(struct file *file)
 {
 	const struct pipe_end *end = end_of(file);
+	const struct pipe_end *other = __atomic_load_n(&end->other, __ATOMIC_ACQUIRE);
 
 	if (file_is_readable(file))
-		return (queue_is_empty(&end->queue) ? 0 : READABLE) | (end->other ? 0 : POLLHUP);
-	if (!end->other)
+		return (queue_is_empty(&end->queue) ? 0 : READABLE) | (other ? 0 : POLLHUP);
+	if (!other)
 		return WRITABLE | POLLERR;
-	return queue_has_room(&end->other->queue) ? WRITABLE : 0;
+	return queue_has_room(&other->queue) ? WRITABLE : 0;
 }
 
 static long control_pipe(struct file *file, unsigned int request, void *argument)

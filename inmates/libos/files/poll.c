@@ -11,35 +11,50 @@
 static const short set_events[SELECT_SETS] = { POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR,
 					       POLLPRI };
 
+static unsigned int events_of(int descriptor, unsigned int wanted)
+{
+	struct file *file = file_take(descriptor);
+	unsigned int events = file ? file_events(file) & (wanted | ALWAYS_REPORTED) : POLLNVAL;
+
+	file_release(file);
+	return events;
+}
+
 static long scan(struct pollfd *entries, size_t count)
 {
 	long ready = 0;
 
 	for (struct pollfd *entry = entries; entry < entries + count; entry++) {
-		struct file *file = file_of(entry->fd);
-
-		if (file)
-			entry->revents = file_events(file) & (entry->events | ALWAYS_REPORTED);
-		else
-			entry->revents = entry->fd < 0 ? 0 : POLLNVAL;
+		entry->revents = entry->fd < 0 ? 0 : events_of(entry->fd, entry->events);
 		ready += entry->revents != 0;
 	}
 	return ready;
+}
+
+/* Returns whether it is still worth sleeping: another core may have been at work since the scan. */
+static bool watch(struct sleeper *sleeper, struct pollfd entry)
+{
+	struct file *file = file_take(entry.fd);
+
+	if (!file)
+		return entry.fd < 0;
+	sleeper_attach(sleeper, file, entry.events);
+	file_release(file);
+	return !(file_events(file) & (entry.events | ALWAYS_REPORTED));
 }
 
 /* A scan has just shown that the entries can be read. */
 static long sleep_on(const struct pollfd *entries, size_t count, uint64_t deadline)
 {
 	struct sleeper *sleepers = heap_take(count * sizeof(*sleepers));
+	bool quiet = true;
 	long result;
 
 	if (!sleepers)
 		return -ENOMEM;
-	for (size_t index = 0; index < count; index++)
-		if (entries[index].fd >= 0)
-			sleeper_attach(&sleepers[index], file_of(entries[index].fd),
-				       entries[index].events);
-	result = thread_sleep(deadline);
+	for (size_t index = 0; quiet && index < count; index++)
+		quiet = watch(&sleepers[index], entries[index]);
+	result = quiet ? thread_sleep(deadline) : 0;
 	for (size_t index = 0; index < count; index++)
 		if (sleepers[index].file)
 			sleeper_detach(&sleepers[index]);
@@ -51,10 +66,10 @@ static long poll_until(struct pollfd *entries, size_t count, uint64_t deadline)
 {
 	long ready, slept = 0;
 
-	if (count > descriptor_limit.rlim_cur)
+	if (count > descriptor_limit())
 		return -EINVAL;
 	services_poll(false);
-	while (!(ready = scan(entries, count)) && !slept)
+	while (!(ready = scan(entries, count)) && !slept && (deadline || signal_is_pending()))
 		slept = sleep_on(entries, count, deadline);
 	return ready || slept == -ETIMEDOUT ? ready : slept;
 }

@@ -120,6 +120,8 @@ long sys_memfd_create(const char *name, unsigned int flags)
 
 static long erase(struct contents *contents, uint64_t start, uint64_t end)
 {
+	GUARD_MEMORY;
+
 	if (contents->pins)
 		return -EBUSY; /* a device may still write there */
 	space_withdraw(contents, start, end);
@@ -207,7 +209,6 @@ static long try_lock(struct file *file, int kind)
 	return 0;
 }
 
-/* Only a program that locks against itself ever waits here. */
 long sys_flock(int descriptor, int operation)
 {
 	long result;

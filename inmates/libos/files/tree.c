@@ -8,10 +8,8 @@
 #define TEXT_MODE   (S_IFREG | 0444)
 #define LINK_MODE   (S_IFLNK | 0777)
 
-struct inode *working_folder;
-mode_t creation_mask = 022;
+struct inode *tree_root;
 
-static struct inode *root;
 static uint64_t next_number = 2; /* rises; 0 and 1 are the positions of "." and ".." */
 
 struct inode *inode_create(mode_t mode, bool large)
@@ -44,6 +42,12 @@ void inode_release(struct inode *inode)
 	heap_give(inode->target);
 	heap_give(inode->name);
 	heap_give(inode);
+}
+
+/* Before there is a process, the whole tree's. */
+static struct inode *own_root(void)
+{
+	return current_process ? current_process->inherited.root : tree_root;
 }
 
 static char *copy_text(const char *text, size_t size)
@@ -104,7 +108,7 @@ static struct inode *child_of(struct inode *folder, const char *name)
 	if (!strcmp(name, "."))
 		return folder;
 	if (!strcmp(name, ".."))
-		return folder->parent;
+		return folder == own_root() ? folder : folder->parent;
 	for_each_item(child, &folder->children, struct inode, sibling)
 		if (!strcmp(child->name, name))
 			return child;
@@ -136,6 +140,8 @@ static long step(const char **path, struct place *place)
 		return result;
 	place->folder = place->inode;
 	place->inode = child_of(place->folder, place->name);
+	if (place->inode && place->inode->aim)
+		place->inode->aim(place->inode);
 	return place->inode ? 0 : -ENOENT;
 }
 
@@ -149,7 +155,7 @@ static long walk(struct inode *start, const char *path, bool follow, struct plac
 {
 	long result = *path ? 0 : -ENOENT;
 
-	*place = (struct place){ .inode = *path == '/' ? root : start, .name = "." };
+	*place = (struct place){ .inode = *path == '/' ? own_root() : start, .name = "." };
 	while (*path == '/')
 		path++;
 	while (!result && *path) {
@@ -178,7 +184,7 @@ static long walk(struct inode *start, const char *path, bool follow, struct plac
 
 long tree_find(int base, const char *path, bool follow, struct place *place)
 {
-	struct inode *start = working_folder;
+	struct inode *start = current_process ? current_process->inherited.folder : tree_root;
 
 	*place = (struct place){ 0 };
 	if (strnlen(path, PATH_MAX) == PATH_MAX)
@@ -196,7 +202,8 @@ long inode_path(const struct inode *inode, char room[PATH_MAX])
 	char *start = room + PATH_MAX - 1;
 
 	*start = 0;
-	for (const struct inode *at = inode; at != at->parent; at = at->parent) {
+	for (const struct inode *at = inode; at != at->parent && at != own_root();
+	     at = at->parent) {
 		size_t length = at->parent ? strlen(at->name) : 0;
 
 		if (!at->parent)
@@ -214,7 +221,7 @@ long inode_path(const struct inode *inode, char room[PATH_MAX])
 /* Returns what is there if that is a folder, which is never replaced. */
 static struct inode *make_way(const char *path, struct place *place)
 {
-	long result = walk(root, *path ? path : ".", false, place,
+	long result = walk(tree_root, *path ? path : ".", false, place,
 			   &(struct walk){ .makes_folders = true });
 
 	if (result && !place->folder)
@@ -285,9 +292,8 @@ void text_append(struct contents *text, const char *pattern, ...)
 
 void tree_init(void)
 {
-	root = needed(inode_create(FOLDER_MODE, false));
-	root->parent = working_folder = root;
-	root->references++;
+	tree_root = needed(inode_create(FOLDER_MODE, false));
+	tree_root->parent = tree_root;
 	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/tmp");
 	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/dev/shm");
 	tree_add(S_IFDIR | S_ISVTX | ACCESSPERMS, "/var/tmp");

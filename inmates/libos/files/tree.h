@@ -5,7 +5,7 @@
 
 #include "files/file.h"
 #include "memory/contents.h"
-#include "node/node.h"
+#include "program/process.h"
 
 #define HUGE_PAGE_FOLDER "/dev/hugepages"
 
@@ -31,7 +31,8 @@ struct inode {
 	 */
 	long (*open)(struct inode *inode, int flags);
 	void (*show)(struct contents *text);
-	unsigned int unit; /* which device of its kind */
+	void (*aim)(struct inode *link); /* sets its target for the process that looks */
+	unsigned int unit;		 /* which device of its kind */
 
 	struct mount *mount; /* that keeps it, or NULL: see mounts.h */
 	void *handle;
@@ -45,8 +46,7 @@ struct place {
 	bool must_be_folder; /* the path ends in a slash */
 };
 
-extern struct inode *working_folder;
-extern mode_t creation_mask;
+extern struct inode *tree_root;
 
 void tree_init(void);
 /* With -ENOENT the place may still name a folder in which it could be made. */

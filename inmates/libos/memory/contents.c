@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* A file from the initrd is read where it lies, and copied a page at a time as it changes. */
+#include "base/lock.h"
 #include "memory/contents.h"
 
 struct contents *contents_create(bool large)
@@ -11,9 +12,15 @@ struct contents *contents_create(bool large)
 	return contents;
 }
 
+static void give_large(gpa_t page)
+{
+	frames_give(page, FRAMES_PER_LARGE);
+}
+
 static void release_pages(struct contents *contents, uint64_t first, uint64_t end)
 {
-	page_tree_release(&contents->pages, first, end, contents_page_size(contents) / FRAME_SIZE);
+	page_tree_release(&contents->pages, first, end,
+			  contents->large ? give_large : page_give_frame);
 }
 
 void contents_release(struct contents *contents)
@@ -26,6 +33,7 @@ void contents_release(struct contents *contents)
 
 gpa_t contents_find(const struct contents *contents, uint64_t offset)
 {
+	GUARD_MEMORY;
 	uint64_t page_size = contents_page_size(contents);
 	gpa_t page = page_tree_get(&contents->pages, offset / page_size);
 
@@ -44,6 +52,7 @@ static size_t copy_original(const struct contents *contents, uint64_t offset, vo
 
 gpa_t contents_provide(struct contents *contents, uint64_t offset, gpa_t wanted)
 {
+	GUARD_MEMORY;
 	uint64_t page_size = contents_page_size(contents), start = align_down(offset, page_size);
 	gpa_t *page = page_tree_place(&contents->pages, offset / page_size);
 
@@ -103,6 +112,7 @@ static void zero_within_page(struct contents *contents, uint64_t start, uint64_t
 
 bool contents_erase(struct contents *contents, uint64_t start, uint64_t end)
 {
+	GUARD_MEMORY;
 	uint64_t page_size = contents_page_size(contents);
 	uint64_t first = MIN(align_up(start, page_size), end);
 	uint64_t last = MAX(align_down(end, page_size), first);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* One bit for each frame from address 0 up, set while it is free. A free frame is all zeroes. */
+#include "base/lock.h"
 #include "memory/frames.h"
 
 #define WORD_BITS	64
@@ -7,9 +8,10 @@
 
 uintptr_t frames_window;
 
-static uint64_t *bitmap;
-static uint64_t frame_limit, total_frames, free_frames;
-static uint64_t free_limit; /* no frame from this one up is free */
+static SHARED struct lock lock;
+static SHARED uint64_t *bitmap;
+static SHARED uint64_t frame_limit, total_frames, free_frames;
+static SHARED uint64_t free_limit; /* no frame from this one up is free */
 
 static bool is_free(uint64_t frame)
 {
@@ -41,7 +43,9 @@ static void mark_free(gpa_t address, size_t count)
 void frames_give(gpa_t address, size_t count)
 {
 	memset(frames_pointer(address), 0, count * FRAME_SIZE);
+	lock_take(&lock);
 	mark_free(address, count);
+	lock_give(&lock);
 }
 
 void frames_init(const struct span *spans, size_t count, uintptr_t window)
@@ -68,7 +72,7 @@ static uint64_t skip_taken(uint64_t limit)
 	return limit;
 }
 
-gpa_t frames_take(size_t count)
+static gpa_t take_run(size_t count)
 {
 	uint64_t end = free_limit = skip_taken(free_limit), first = end;
 
@@ -79,6 +83,16 @@ gpa_t frames_take(size_t count)
 			first = end = skip_taken(first);
 	}
 	return end - first == count ? claim(first, count) : 0;
+}
+
+gpa_t frames_take(size_t count)
+{
+	gpa_t run;
+
+	lock_take(&lock);
+	run = take_run(count);
+	lock_give(&lock);
+	return run;
 }
 
 static bool large_is_free(gpa_t address)
@@ -105,9 +119,13 @@ gpa_t frames_find_large(gpa_t from, uint64_t size)
 
 gpa_t frames_take_large(gpa_t wanted)
 {
-	gpa_t page = wanted ?: frames_find_large(0, LARGE_SIZE);
+	gpa_t page;
 
-	return large_is_free(page) ? claim(page / FRAME_SIZE, FRAMES_PER_LARGE) : 0;
+	lock_take(&lock);
+	page = wanted ?: frames_find_large(0, LARGE_SIZE);
+	page = large_is_free(page) ? claim(page / FRAME_SIZE, FRAMES_PER_LARGE) : 0;
+	lock_give(&lock);
+	return page;
 }
 
 uint64_t frames_total_bytes(void)

@@ -11,15 +11,15 @@
  */
 #include "files/file.h"
 #include "memory/space.h"
+#include "program/process.h"
 
 #define PROTECTIONS  (PROT_READ | PROT_WRITE | PROT_EXEC)
 #define LAZY_FLAGS   (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)
 #define PLACED_FLAGS (MAP_FIXED | MAP_FIXED_NOREPLACE)
-#define LOW_MAPPINGS 0x40000000ULL /* MAP_32BIT's are from here to twice this */
-#define RESERVE	     (512 * KIB) /* so that stacks can grow and files open after malloc() has failed */
-
-static uintptr_t program_break = BREAK_START;
-static bool lock_future;
+#define LOW_MAPPINGS 0x40000000ULL   /* MAP_32BIT's are from here to twice this */
+#define LOW_HINTS    0x8000000000ULL /* DPDK's lie below this, and those of language runtimes above \
+				      */
+#define RESERVE (512 * KIB) /* so that stacks can grow and files open after malloc() has failed */
 
 static bool in_space(uintptr_t start, uint64_t size)
 {
@@ -94,8 +94,9 @@ static long place(struct region *region, uintptr_t address, uint64_t size, int f
 		  bool *identity)
 {
 	uint64_t alignment = is_large(region) ? LARGE_SIZE : FRAME_SIZE;
-	bool reserves = address && size >= LARGE_SIZE && !region->protection &&
-			region->backing == BACKING_PRIVATE && !region->contents;
+	bool reserves = address && address < LOW_HINTS && size >= LARGE_SIZE &&
+			!region->protection && region->backing == BACKING_PRIVATE &&
+			!region->contents;
 	uintptr_t start;
 
 	if (flags & PLACED_FLAGS) {
@@ -131,7 +132,7 @@ static void claim_identity(const struct region *region)
 /* Sets the region's backing, and gives the caller a reference to its contents. */
 static long find_backing(struct region *region, uint64_t size, int flags, int descriptor)
 {
-	struct file *file = file_of(descriptor);
+	struct file *file = flags & MAP_ANONYMOUS ? NULL : file_of(descriptor);
 	bool shared = (flags & MAP_TYPE) != MAP_PRIVATE;
 	int large_order = flags >> MAP_HUGE_SHIFT & MAP_HUGE_MASK;
 
@@ -158,7 +159,7 @@ static long find_backing(struct region *region, uint64_t size, int flags, int de
 
 static bool is_backed_at_once(const struct region *region, int flags)
 {
-	if (lock_future || flags & (MAP_POPULATE | MAP_LOCKED) || is_large(region) ||
+	if (current_space->lock_future || flags & (MAP_POPULATE | MAP_LOCKED) || is_large(region) ||
 	    region->backing == BACKING_DEVICE)
 		return true;
 	return flags & MAP_ANONYMOUS && region->protection & PROT_WRITE && !(flags & LAZY_FLAGS);
@@ -232,7 +233,8 @@ long sys_mprotect(uintptr_t start, uint64_t size, int protection)
 	if (is_forbidden(protection))
 		return -EACCES;
 	result = space_protect(start, end_of(start, size), protection & PROTECTIONS);
-	return !result && lock_future ? space_populate(start, end_of(start, size)) : result;
+	return !result && current_space->lock_future ? space_populate(start, end_of(start, size))
+						     : result;
 }
 
 /* Adds what would follow `head` in memory, at [start, end). */
@@ -252,6 +254,7 @@ static long add_tail(struct region head, uintptr_t start, uintptr_t end)
 
 static long move(struct region region, uintptr_t to, uint64_t new_size)
 {
+	GUARD_MEMORY;
 	uintptr_t from = region.start, size = region.end - region.start;
 	long result = space_remove(to, to + new_size);
 
@@ -304,17 +307,18 @@ long sys_mremap(uintptr_t start, uint64_t size, uint64_t new_size, int flags, ui
 
 long sys_brk(uintptr_t wanted)
 {
-	uintptr_t end = align_up(program_break, FRAME_SIZE), new_end = align_up(wanted, FRAME_SIZE);
+	uintptr_t end = align_up(current_space->program_break, FRAME_SIZE),
+		  new_end = align_up(wanted, FRAME_SIZE);
 	struct region heap = { .protection = PROT_READ | PROT_WRITE };
 
-	if (wanted < BREAK_START || wanted > MAPPINGS_FROM)
-		return program_break;
+	if (current_process->hidden || wanted < BREAK_START || wanted > MAPPINGS_FROM)
+		return current_space->program_break;
 	if (new_end > end && (regions_overlap(end, new_end) || add_tail(heap, end, new_end)))
-		return program_break;
+		return current_space->program_break;
 	if (new_end < end && space_remove(new_end, end))
-		return program_break;
-	program_break = wanted;
-	return program_break;
+		return current_space->program_break;
+	current_space->program_break = wanted;
+	return current_space->program_break;
 }
 
 static long check_mapped(uintptr_t start, uint64_t size)
@@ -334,7 +338,8 @@ long sys_madvise(uintptr_t start, uint64_t size, int advice)
 		return space_populate(start, end_of(start, size));
 	if (advice == MADV_DONTNEED || advice == MADV_FREE)
 		space_discard(start, end_of(start, size));
-	else if (advice < 0 || advice > MADV_PAGEOUT || advice == MADV_REMOVE)
+	else if (advice < 0 || advice > MADV_PAGEOUT || advice == MADV_REMOVE ||
+		 advice == MADV_WIPEONFORK)
 		return -EINVAL;
 	return 0;
 }
@@ -373,12 +378,12 @@ long sys_mlockall(int flags)
 		return 0;
 	if (flags & MCL_CURRENT && space_populate(0, SPACE_END))
 		return -ENOMEM;
-	lock_future = flags & MCL_FUTURE;
+	current_space->lock_future = flags & MCL_FUTURE;
 	return 0;
 }
 
 long sys_munlockall(void)
 {
-	lock_future = false;
+	current_space->lock_future = false;
 	return 0;
 }

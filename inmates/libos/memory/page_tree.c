@@ -54,8 +54,13 @@ gpa_t *page_tree_place(struct page_tree *tree, uint64_t index)
 	return entry;
 }
 
+void page_give_frame(gpa_t frame)
+{
+	frames_give(frame, 1);
+}
+
 /* `range` counts from the first index under `entry`. */
-static void release(gpa_t *entry, unsigned int height, struct span range, size_t frames)
+static void release(gpa_t *entry, unsigned int height, struct span range, page_giver *give)
 {
 	uint64_t step = height ? reach(height - 1) : 0;
 
@@ -64,16 +69,37 @@ static void release(gpa_t *entry, unsigned int height, struct span range, size_t
 	for (uint64_t at = align_down(range.start, step); height && at < range.end; at += step)
 		release(entry_in(*entry, height, at), height - 1,
 			(struct span){ MAX(range.start, at) - at, MIN(range.end - at, step) },
-			frames);
+			give);
 	if (!range.start && range.end == reach(height)) {
-		frames_give(*entry, height ? 1 : frames);
+		(height ? page_give_frame : give)(*entry);
 		*entry = 0;
 	}
 }
 
-void page_tree_release(struct page_tree *tree, uint64_t first, uint64_t end, size_t frames)
+void page_tree_release(struct page_tree *tree, uint64_t first, uint64_t end, page_giver *give)
 {
 	end = MIN(end, reach(tree->height));
 	if (first < end)
-		release(&tree->root, tree->height, (struct span){ first, end }, frames);
+		release(&tree->root, tree->height, (struct span){ first, end }, give);
+}
+
+static bool copy(gpa_t from, gpa_t *to, unsigned int height, bool (*keep)(gpa_t page))
+{
+	if (!from)
+		return true;
+	if (!height) {
+		*to = keep(from) ? from : 0;
+		return *to;
+	}
+	*to = frames_take(1);
+	for (unsigned int index = 0; *to && index < ENTRIES; index++)
+		if (!copy(*entry_in(from, 1, index), entry_in(*to, 1, index), height - 1, keep))
+			return false;
+	return *to;
+}
+
+bool page_tree_copy(const struct page_tree *from, struct page_tree *to, bool (*keep)(gpa_t page))
+{
+	to->height = from->height;
+	return copy(from->root, &to->root, from->height, keep);
 }

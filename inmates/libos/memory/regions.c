@@ -5,17 +5,16 @@
 #define FIRST_CAPACITY 64
 #define MOST_ADDED     6 /* by mremap(): two splits and a new region, in each of two ranges */
 
-static struct region *regions;
-static size_t count, capacity;
+struct region_list *mapped;
 
 static size_t index_from(uintptr_t address)
 {
-	size_t low = 0, high = count;
+	size_t low = 0, high = mapped->count;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (regions[middle].end > address)
+		if (mapped->items[middle].end > address)
 			high = middle;
 		else
 			low = middle + 1;
@@ -27,12 +26,12 @@ struct region *region_from(uintptr_t address)
 {
 	size_t index = index_from(address);
 
-	return index < count ? &regions[index] : NULL;
+	return index < mapped->count ? &mapped->items[index] : NULL;
 }
 
 struct region *region_after(struct region *region)
 {
-	return region + 1 < regions + count ? region + 1 : NULL;
+	return region + 1 < mapped->items + mapped->count ? region + 1 : NULL;
 }
 
 struct region *region_at(uintptr_t address)
@@ -69,8 +68,9 @@ uintptr_t regions_find_gap(uintptr_t from, uint64_t size, uint64_t alignment)
 
 static void insert(size_t index, struct region region)
 {
-	memmove(&regions[index + 1], &regions[index], (count++ - index) * sizeof(*regions));
-	regions[index] = region;
+	memmove(&mapped->items[index + 1], &mapped->items[index],
+		(mapped->count++ - index) * sizeof(struct region));
+	mapped->items[index] = region;
 	if (region.contents)
 		region.contents->references++;
 }
@@ -78,9 +78,10 @@ static void insert(size_t index, struct region region)
 static void erase(size_t first, size_t end)
 {
 	for (size_t index = first; index < end; index++)
-		contents_release(regions[index].contents);
-	memmove(&regions[first], &regions[end], (count - end) * sizeof(*regions));
-	count -= end - first;
+		contents_release(mapped->items[index].contents);
+	memmove(&mapped->items[first], &mapped->items[end],
+		(mapped->count - end) * sizeof(struct region));
+	mapped->count -= end - first;
 }
 
 static void split(uintptr_t address)
@@ -93,20 +94,21 @@ static void split(uintptr_t address)
 	upper.start = address;
 	upper.offset = region_offset(region, address);
 	region->end = address;
-	insert(region - regions + 1, upper);
+	insert(region - mapped->items + 1, upper);
 }
 
 bool regions_prepare(uintptr_t start, uintptr_t end)
 {
-	if (count + MOST_ADDED > capacity) {
-		size_t wanted = MIN(MAX(2 * capacity, FIRST_CAPACITY), MAX_REGIONS);
-		void *grown =
-			wanted > capacity ? heap_grow(regions, wanted * sizeof(*regions)) : NULL;
+	if (mapped->count + MOST_ADDED > mapped->capacity) {
+		size_t wanted = MIN(MAX(2 * mapped->capacity, FIRST_CAPACITY), MAX_REGIONS);
+		void *grown = wanted > mapped->capacity
+				      ? heap_grow(mapped->items, wanted * sizeof(struct region))
+				      : NULL;
 
 		if (!grown)
 			return false;
-		regions = grown;
-		capacity = wanted;
+		mapped->items = grown;
+		mapped->capacity = wanted;
 	}
 	split(start);
 	split(end);
@@ -136,12 +138,26 @@ static bool continues(const struct region *lower, const struct region *upper)
 void regions_merge(uintptr_t start, uintptr_t end)
 {
 	for (size_t index = MAX(index_from(start), 1);
-	     index < count && regions[index].start <= end;) {
-		if (continues(&regions[index - 1], &regions[index])) {
-			regions[index - 1].end = regions[index].end;
+	     index < mapped->count && mapped->items[index].start <= end;) {
+		if (continues(&mapped->items[index - 1], &mapped->items[index])) {
+			mapped->items[index - 1].end = mapped->items[index].end;
 			erase(index, index + 1);
 		} else {
 			index++;
 		}
 	}
+}
+
+bool regions_copy(struct region_list *copy)
+{
+	copy->items = heap_take(mapped->capacity * sizeof(struct region));
+	if (!copy->items)
+		return false;
+	copy->capacity = mapped->capacity;
+	for_each_region(region, 0, UINTPTR_MAX) {
+		copy->items[copy->count++] = *region;
+		if (region->contents)
+			region->contents->references++;
+	}
+	return true;
 }

@@ -22,6 +22,14 @@ struct region {
 	uint64_t offset;
 };
 
+struct region_list {
+	struct region *items;
+	size_t count, capacity;
+};
+
+/* The list that all of these work on: the current address space's. */
+extern struct region_list *mapped;
+
 #define for_each_region(region, from, to)                                    \
 	for (struct region *region = region_from(from); /* NOLINT: a name */ \
 	     (region) && (region)->start < (to); (region) = region_after(region))
@@ -41,6 +49,8 @@ bool regions_prepare(uintptr_t start, uintptr_t end);
 void regions_remove(uintptr_t start, uintptr_t end);
 void regions_add(const struct region *region);
 void regions_merge(uintptr_t start, uintptr_t end);
+/* Fills an empty list with the same regions. */
+bool regions_copy(struct region_list *copy);
 
 static inline uint64_t region_offset(const struct region *region, uintptr_t address)
 {

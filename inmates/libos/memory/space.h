@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The program's address space. The regions and the page trees are the truth; the node's page
- * tables are a cache of them, which a fault refills.
+ * Address spaces. The regions and the page trees are the truth; each core's page tables are a cache
+ * of them, which a fault refills. Only the home core changes regions. After a fork two spaces have
+ * the same private frames, mapped read-only, until one writes.
  */
 #ifndef LIBOS_SPACE_H
 #define LIBOS_SPACE_H
 
 #include <sys/mman.h>
 
+#include "base/lock.h"
 #include "memory/regions.h"
 
 /* Low addresses are left to the program's image, and to memory whose address is its physical one.
@@ -28,6 +30,24 @@ enum fault_result {
 	FAULT_NO_MEMORY,
 };
 
+struct space {
+	struct region_list regions;
+	struct page_tree private_frames; /* by virtual page number */
+	unsigned int references;
+	unsigned int number; /* of its page tables, on every core */
+	uintptr_t program_break;
+	bool lock_future;
+};
+
+#define current_space OWNER_OF(mapped, struct space, regions)
+
+/* These return NULL if there is no memory, or if there are too many. */
+struct space *space_create(void);
+struct space *space_fork(void);
+void space_release(struct space *space);
+/* Makes it this core's current one, on which all that follows works. */
+void space_enter(struct space *space);
+
 /* Puts the region in place of whatever is there. */
 long space_add(const struct region *region);
 long space_remove(uintptr_t start, uintptr_t end);
@@ -36,7 +56,8 @@ long space_protect(uintptr_t start, uintptr_t end, int protection);
 long space_populate(uintptr_t start, uintptr_t end);
 /* Private pages start afresh. */
 void space_discard(uintptr_t start, uintptr_t end);
-/* Hands the private frames of one range to another, which has none. It does all or nothing. */
+/* Hands the private frames of one range to another, which has none. It does all or nothing,
+ * under GUARD_MEMORY. */
 bool space_move_frames(uintptr_t from, uintptr_t to, uint64_t size);
 /* Unmaps that part of the contents wherever it is shared, before its pages are freed. */
 void space_withdraw(const struct contents *contents, uint64_t start, uint64_t end);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * A kernel thread can wait for one word only, so each interrupt has a helper thread that waits for
- * it, and so has the alarm. A helper only notes its event and tells the runner.
+ * it, and so have the alarm and the doorbell that other nodes ring. A helper only notes its event
+ * and tells the runner.
  */
 #include "node/internal.h"
 
@@ -69,8 +70,24 @@ void node_set_alarm(uint64_t deadline)
 	core_wake(&wakeup.changes, 1);
 }
 
-bool alarm_start(void)
+static volatile uint32_t rings;
+
+static void watch_peers(void *unused)
 {
+	(void)unused;
+	for (uint32_t seen = 0;;) {
+		core_wait(&rings, seen, NEVER);
+		seen = rings;
+		node_serve_unmapping();
+		announce();
+	}
+}
+
+bool events_start(void)
+{
+	if (node_peer_count() > 1 &&
+	    (interrupt_attach(CAP_KCB, PEER_DOORBELL, &rings) || !helper_start(watch_peers, NULL)))
+		return false;
 	return helper_start(watch_alarm, NULL);
 }
 
@@ -112,13 +129,13 @@ struct node_interrupt *node_interrupt_create(void (*handle)(void *context), void
 bool node_bind_msix(struct node_interrupt *interrupt, unsigned int slot, unsigned int bar,
 		    uint64_t entry_offset)
 {
-	return !core_bind(interrupt->capability, CAP_BAR(slot, bar), entry_offset,
-			  &interrupt->count);
+	return bind_lastingly(interrupt->capability, CAP_BAR(slot, bar), entry_offset,
+			      &interrupt->count);
 }
 
 bool node_bind_pin(struct node_interrupt *interrupt, cap_t pin)
 {
-	return !core_bind(interrupt->capability, pin, 0, &interrupt->count);
+	return bind_lastingly(interrupt->capability, pin, 0, &interrupt->count);
 }
 
 volatile uint32_t *node_interrupt_word(struct node_interrupt *interrupt)

@@ -2,9 +2,9 @@
 /*
  * Each range of the node's memory becomes one frame capability, mapped whole in a window. What is
  * left untyped is for page tables and the kernel's other objects, which no device can be given.
+ * Nodes that run one program get the same frames, the pool, ready made.
  */
-#include <sys/mman.h>
-
+#include "memory/space.h"
 #include "node/internal.h"
 
 #define WINDOW_ADDRESS 0x7d0000000000ULL
@@ -85,7 +85,7 @@ static uint64_t take_range(cap_t untyped, uint64_t kept)
 	return 0;
 }
 
-void node_take_memory(void)
+static void take_own_memory(void)
 {
 	uint64_t kept = KERNEL_MINIMUM;
 
@@ -93,13 +93,44 @@ void node_take_memory(void)
 		kept += core_identify(untyped).unused / KERNEL_SHARE;
 	for (cap_t untyped = CAP_MEMORY; untyped < CAP_MEMORY + CORE_MEMORY_RANGES; untyped++)
 		kept = take_range(untyped, kept);
+}
+
+static void join_pool(void)
+{
+	for (cap_t frame = CAP_POOL; frame < CAP_POOL + CORE_MEMORY_RANGES; frame++) {
+		if (core_identify(frame).type == CORE_FRAME) {
+			span_frames[span_count] = frame;
+			spans[span_count++] = source_of(frame).span;
+		}
+	}
+	if (!node_number())
+		memcpy((void *)CORE_SHARED_ADDRESS, shared_start, shared_end - shared_start);
+	if (!library_map((struct mapping){ CAP_SHARED, 0, (uintptr_t)shared_start,
+					   shared_end - shared_start, CORE_READ | CORE_WRITE }))
+		needed(NULL);
+}
+
+void node_take_memory(void)
+{
+	static SHARED bool frames_are_ready;
+	bool pooled = node_peer_count() > 1;
+
+	(pooled ? join_pool : take_own_memory)();
 	needed(span_count ? spans : NULL);
 	for (size_t index = 0; index < span_count; index++)
-		must(map_at(span_frames[index], 0, WINDOW_ADDRESS + spans[index].start,
-			    spans[index].end - spans[index].start,
-			    CORE_READ | CORE_WRITE | CORE_LARGE),
-		     "mapping the node's memory");
-	frames_init(spans, span_count, WINDOW_ADDRESS);
+		if (!library_map((struct mapping){ span_frames[index], 0,
+						   WINDOW_ADDRESS + spans[index].start,
+						   spans[index].end - spans[index].start,
+						   CORE_READ | CORE_WRITE | CORE_LARGE }))
+			needed(NULL);
+	tables_init();
+	frames_window = WINDOW_ADDRESS;
+	if (!pooled || !node_number()) {
+		frames_init(spans, span_count, WINDOW_ADDRESS);
+		__atomic_store_n(&frames_are_ready, true, __ATOMIC_RELEASE);
+	}
+	while (!__atomic_load_n(&frames_are_ready, __ATOMIC_ACQUIRE))
+		sleep_until(clock_now() + NS_PER_MS);
 }
 
 bool memory_copy_part(gpa_t start, uint64_t size, cap_t slot)
@@ -110,26 +141,16 @@ bool memory_copy_part(gpa_t start, uint64_t size, cap_t slot)
 			       start - source.span.start, size);
 }
 
-static void unmap_large_page(uintptr_t address)
-{
-	core_unmap(CAP_SPACE, align_down(address, LARGE_SIZE), LARGE_SIZE);
-}
-
 /* The range lies within one large page's addresses. */
 static bool map_piece(uintptr_t address, gpa_t physical, uint64_t size, uint64_t rights,
 		      struct source source)
 {
-	uint64_t offset = physical - source.span.start;
-	enum core_error error;
+	struct mapping mapping = { source.frame, physical - source.span.start, address, size,
+				   rights };
 
 	if (size == LARGE_SIZE && physical % LARGE_SIZE == 0)
-		rights |= CORE_LARGE;
-	error = map_at(source.frame, offset, address, size, rights);
-	if (error == CORE_ERROR_ADDRESS) { /* a large page is there */
-		unmap_large_page(address);
-		error = map_at(source.frame, offset, address, size, rights);
-	}
-	return !error;
+		mapping.rights |= CORE_LARGE;
+	return address < SPACE_END ? tables_map(mapping) : library_map(mapping);
 }
 
 bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, bool device)
@@ -147,13 +168,4 @@ bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, 
 			return false;
 	}
 	return true;
-}
-
-void node_unmap(uintptr_t start, uintptr_t end)
-{
-	uint64_t values[CORE_ARGUMENTS] = { CAP_SPACE, start, end - start };
-
-	/* On failure the address and the size say what is left. */
-	while (core_invoke(CORE_CALL_UNMAP, values) == CORE_ERROR_ADDRESS)
-		unmap_large_page(values[1]);
 }

@@ -2,9 +2,9 @@
 /*
  * All that the library OS asks of the core kernel.
  *
- * One kernel thread, the runner, runs the program's threads and their system calls. Nothing
- * interrupts it inside the library OS, which therefore has no locks: an event only sets
- * `node_attention`, and the way back to the program looks at that.
+ * One kernel thread of the node, the runner, runs the program's threads and their system calls.
+ * Nothing interrupts it inside the library OS: an event only sets `node_attention`, and the way
+ * back to the program looks at that.
  */
 #ifndef LIBOS_NODE_H
 #define LIBOS_NODE_H
@@ -43,14 +43,34 @@ uint32_t node_tsc_khz(void);
 
 /* Memory. */
 
-/* Hands nearly all of the node's memory to frames_init(). */
+#define MAX_SPACES 128
+
+/* Hands nearly all of the node's memory, or the pool, to frames_init(). Other nodes wait for that.
+ */
 void node_take_memory(void);
-/* `protection` is PROT_*, and not both writable and executable. */
+/* The runner goes on with the page tables of that address space. */
+void node_enter_tables(unsigned int space);
+/*
+ * Maps into those tables, or from SPACE_END up into all of this node's. `protection` is PROT_*, and
+ * not both writable and executable.
+ */
 bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, bool device);
-/* It also unmaps the rest of any large page that it touches. */
-void node_unmap(uintptr_t start, uintptr_t end);
+/* On every node, under GUARD_MEMORY. It also unmaps the rest of any large page that it touches. */
+void node_unmap(unsigned int space, uintptr_t start, uintptr_t end);
+
+/* The other nodes. */
+
+/* How many have their memory and their SHARED variables in common: 1 if this one is on its own. */
+unsigned int node_peer_count(void);
+/* Makes an event there. */
+void node_ring(unsigned int node);
+/* Does what another node's node_unmap() waits for. A doorbell does that too, if it gets through. */
+void node_serve_unmapping(void);
 
 /* Running the program. */
+
+#define VECTOR_IN_CALL 0x200 /* in registers that a call has saved; the error code is its number \
+			      */
 
 /* Where the running thread's registers are kept while it is in the library OS, atop its stack. */
 extern struct core_registers *node_registers;

@@ -70,7 +70,7 @@ static void serve_fault(const uint64_t *fault)
 	uintptr_t rip = fault[CORE_FAULT_RIP];
 	enum fault_result result = FAULT_UNMAPPED;
 
-	if (vector == EXCEPTION_PF)
+	if (vector == EXCEPTION_PF && mapped)
 		result = space_fault(address, access_of(fault[CORE_FAULT_ERROR_CODE]));
 	if (result == FAULT_RESOLVED)
 		return;
@@ -105,6 +105,11 @@ void supervisor_interrupt_runner(void)
 	core_call(endpoint, &(struct core_message){ 0 });
 }
 
+void supervisor_move_runner(cap_t space)
+{
+	must(core_configure(CAP_THREAD, CAP_TABLE, space, endpoint), "taking faults");
+}
+
 bool helper_start(void (*entry)(void *), void *argument)
 {
 	static struct core_context context;
@@ -125,8 +130,8 @@ bool helper_start(void (*entry)(void *), void *argument)
 void node_start_supervisor(void)
 {
 	must(object_create(CORE_ENDPOINT, 0, &endpoint), "making an endpoint");
-	if (!helper_start(supervise, NULL) || !alarm_start())
+	if (!helper_start(supervise, NULL) || !events_start())
 		give_up("cannot start the supervisor");
-	must(core_configure(CAP_THREAD, CAP_TABLE, CAP_SPACE, endpoint), "taking faults");
+	supervisor_move_runner(CAP_SPACE);
 	must(core_reflect(CAP_THREAD, system_call_entry), "taking system calls");
 }

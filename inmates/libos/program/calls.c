@@ -2,7 +2,7 @@
 /*
  * A function named sys_NAME, in any file, serves Linux's call of that name. It takes the call's
  * arguments, or the first few, and returns what the program gets. The build lists the names in
- * call_names.h, from Linux's own header.
+ * call_names.h, from Linux's own header. It runs on the home core, unless it is listed here.
  */
 #include <sys/syscall.h>
 
@@ -10,6 +10,7 @@
 #include "threads/thread.h"
 
 #define MOST_REPORTS 64
+#define CALL_LIMIT   512 /* as in entry.S */
 
 typedef long call_handler(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
@@ -26,18 +27,97 @@ static const struct {
 #undef CALL
 };
 
+/* These begin on the caller's own core. They touch only the thread, or what file_of() leads to. */
+static const uint16_t local_calls[] = {
+	SYS_read,
+	SYS_write,
+	SYS_readv,
+	SYS_writev,
+	SYS_pread64,
+	SYS_pwrite64,
+	SYS_preadv,
+	SYS_pwritev,
+	SYS_sendfile,
+	SYS_lseek,
+	SYS_fstat,
+	SYS_fcntl,
+	SYS_ioctl,
+	SYS_close,
+	SYS_dup,
+	SYS_dup2,
+	SYS_dup3,
+	SYS_pipe,
+	SYS_pipe2,
+	SYS_eventfd,
+	SYS_eventfd2,
+	SYS_timerfd_create,
+	SYS_timerfd_settime,
+	SYS_timerfd_gettime,
+	SYS_socket,
+	SYS_bind,
+	SYS_listen,
+	SYS_connect,
+	SYS_accept,
+	SYS_accept4,
+	SYS_shutdown,
+	SYS_getsockname,
+	SYS_getpeername,
+	SYS_getsockopt,
+	SYS_setsockopt,
+	SYS_sendto,
+	SYS_sendmsg,
+	SYS_sendmmsg,
+	SYS_recvfrom,
+	SYS_recvmsg,
+	SYS_recvmmsg,
+	SYS_poll,
+	SYS_ppoll,
+	SYS_select,
+	SYS_pselect6,
+	SYS_epoll_ctl,
+	SYS_epoll_wait,
+	SYS_epoll_pwait,
+	SYS_epoll_pwait2,
+	SYS_futex,
+	SYS_sched_yield,
+	SYS_nanosleep,
+	SYS_clock_nanosleep,
+	SYS_clock_gettime,
+	SYS_gettimeofday,
+	SYS_time,
+	SYS_getrusage,
+	SYS_getpid,
+	SYS_gettid,
+	SYS_getcpu,
+	SYS_getrandom,
+	SYS_getuid,
+	SYS_geteuid,
+	SYS_getgid,
+	SYS_getegid,
+	SYS_arch_prctl,
+	SYS_set_robust_list,
+	SYS_rseq,
+	SYS_rt_sigprocmask,
+	SYS_rt_sigreturn,
+	SYS_sigaltstack,
+};
+
+call_handler *call_table[CALL_LIMIT]; /* for entry.S */
+
 static bool is_news(uintptr_t key)
 {
-	static uintptr_t reported[MOST_REPORTS];
-	static size_t count;
+	static SHARED uintptr_t reported[MOST_REPORTS];
 
-	for (size_t index = 0; index < count; index++)
-		if (reported[index] == key)
-			return false;
-	if (count == MOST_REPORTS)
-		return false;
-	reported[count++] = key;
-	return true;
+	for (size_t index = 0; index < MOST_REPORTS; index++) {
+		uintptr_t there = 0;
+
+		if (__atomic_compare_exchange_n(&reported[index], &there, ~key, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return true;
+		if (there == ~key)
+			break;
+	}
+	return false;
 }
 
 long call_is_missing(const char *name)
@@ -47,8 +127,10 @@ long call_is_missing(const char *name)
 	return -ENOSYS;
 }
 
-static __attribute__((cold)) long refuse(uint32_t number)
+long call_refuse(void)
 {
+	uint32_t number = current->registers.error_code;
+
 	if (number < COUNT_OF(calls) && calls[number].name)
 		return call_is_missing(calls[number].name);
 	if (is_news(number))
@@ -56,17 +138,28 @@ static __attribute__((cold)) long refuse(uint32_t number)
 	return -ENOSYS;
 }
 
-void call_serve(struct core_registers *registers)
+static long serve_at_home(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
+			  uint64_t fifth, uint64_t sixth)
 {
-	uint32_t number = registers->rax;
-	long result = number < COUNT_OF(calls) && calls[number].serve
-			      ? calls[number].serve(registers->rdi, registers->rsi, registers->rdx,
-						    registers->r10, registers->r8, registers->r9)
-			      : refuse(number);
+	thread_visit(HOME_CORE);
+	return calls[current->registers.error_code].serve(first, second, third, fourth, fifth,
+							  sixth);
+}
 
-	registers->rax = result;
-	if (result == -ERESTARTABLE && number != SYS_rt_sigreturn) {
-		current->call = number;
-		node_attention = true;
+static bool is_local(unsigned int number)
+{
+	for (size_t index = 0; index < COUNT_OF(local_calls); index++)
+		if (local_calls[index] == number)
+			return true;
+	return this_core == HOME_CORE;
+}
+
+void calls_init(void)
+{
+	for (unsigned int number = 0; number < CALL_LIMIT; number++) {
+		if (number >= COUNT_OF(calls) || !calls[number].serve)
+			call_table[number] = (call_handler *)(void (*)(void))call_refuse;
+		else
+			call_table[number] = is_local(number) ? calls[number].serve : serve_at_home;
 	}
 }

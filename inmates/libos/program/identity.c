@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The calls that read and change user and group ids, by the rules of credentials(7). */
-#include "program/identity.h"
+#include "threads/thread.h"
 
 #define UNCHANGED UINT32_MAX
 
-struct identity *own_identity(void)
+static struct identity *own_identity(void)
 {
-	static struct identity identity;
-
-	return &identity;
+	return &current->identity;
 }
 
 static bool is_privileged(void)

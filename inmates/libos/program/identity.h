@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Who a process says that it is. Nothing is kept from any user: the cell is the boundary. */
+/* Who a thread says that it is. Nothing is kept from any user: the cell is the boundary. */
 #ifndef LIBOS_IDENTITY_H
 #define LIBOS_IDENTITY_H
 
@@ -16,7 +16,5 @@ struct identity {
 	struct ids user, group;
 	uint32_t group_count, groups[MAX_GROUPS];
 };
-
-struct identity *own_identity(void);
 
 #endif

@@ -1,173 +1,328 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The calls that ask about the process and the machine. */
-#include <linux/mempolicy.h>
-#include <sys/random.h>
-#include <sys/resource.h>
-#include <sys/sysinfo.h>
-#include <sys/utsname.h>
+/*
+ * The life of a process. The cell stops when the first one fails, or else when the last one ends,
+ * so a server may put itself in the background.
+ */
+#include <sys/wait.h>
 
-#include "files/file.h"
+#include "devices/devices.h"
+#include "files/mounts.h"
 #include "memory/space.h"
-#include "program/program.h"
 #include "threads/thread.h"
 
-#define PARENT_ID	1
-#define NICE_ZERO	20 /* as getpriority() encodes it */
-#define RDRAND_ATTEMPTS 100
+#define STATUS_KILLED	 128 /* plus the signal, as a shell has it */
+#define DESCRIPTOR_LIMIT 65536
+#define CREATION_MASK	 022
+#define MAX_ID		 (1 << 22) /* as on Linux */
 
-long sys_getpid(void)
+struct list all_processes = EMPTY_LIST(all_processes);
+void (*before_cell_stops)(void);
+
+static struct process *first;
+
+struct thread *thread_find(int id)
 {
-	return PROCESS_ID;
+	for_each_process(process) for_each_item(
+		thread, &process->threads, struct thread,
+		link) if (thread->id == id &&
+			  (!process->hidden || process == current_process)) return thread;
+	return id ? NULL : current;
 }
 
-long sys_getppid(void)
+static bool is_in_use(int id)
 {
-	return PARENT_ID;
-}
-
-long sys_getpgrp(void) __attribute__((alias("sys_getpid")));
-long sys_getpgid(void) __attribute__((alias("sys_getpid")));
-long sys_getsid(void) __attribute__((alias("sys_getpid")));
-
-long sys_getpriority(void)
-{
-	return NICE_ZERO;
-}
-
-long sys_setpriority(void)
-{
-	return 0;
-}
-
-long sys_wait4(void)
-{
-	return -ECHILD;
-}
-
-/* A program cannot use I/O instructions. DPDK asks, and does without. */
-long sys_iopl(void)
-{
-	return -EPERM;
-}
-
-long sys_ioperm(void) __attribute__((alias("sys_iopl")));
-
-long sys_uname(struct utsname *names)
-{
-	*names = (struct utsname){ .sysname = "Linux",
-				   .release = "6.1.0-cloister",
-				   .version = "Cloister library OS",
-				   .machine = "x86_64",
-				   .domainname = "(none)" };
-	format_string(names->nodename, sizeof(names->nodename), "%s", cell_name);
-	return 0;
-}
-
-long sys_sysinfo(struct sysinfo *info)
-{
-	*info = (struct sysinfo){ .uptime = node_time() / NANOSECONDS,
-				  .totalram = frames_total_bytes(),
-				  .freeram = frames_free_bytes(),
-				  .procs = 1,
-				  .mem_unit = 1 };
-	return 0;
-}
-
-static struct rlimit *limit_of(unsigned int resource)
-{
-	static struct rlimit limits[RLIM_NLIMITS] = {
-		[0 ... RLIM_NLIMITS - 1] = { RLIM_INFINITY, RLIM_INFINITY },
-	};
-	static struct rlimit stack = { STACK_SIZE, RLIM_INFINITY };
-
-	if (resource == RLIMIT_NOFILE)
-		return &descriptor_limit;
-	if (resource == RLIMIT_STACK)
-		return &stack;
-	return resource < RLIM_NLIMITS ? &limits[resource] : NULL;
-}
-
-long sys_prlimit64(int process, unsigned int resource, const struct rlimit *wanted,
-		   struct rlimit *old)
-{
-	struct rlimit *limit = limit_of(resource), next;
-
-	if (!thread_find(process))
-		return -ESRCH;
-	if (!limit)
-		return -EINVAL;
-	next = wanted ? *wanted : *limit;
-	if (next.rlim_cur > next.rlim_max)
-		return -EINVAL;
-	if (resource == RLIMIT_NOFILE && next.rlim_max > MAX_DESCRIPTORS)
-		return -EPERM;
-	if (old)
-		*old = *limit;
-	*limit = next;
-	return 0;
-}
-
-long sys_getrlimit(unsigned int resource, struct rlimit *limit)
-{
-	return sys_prlimit64(0, resource, NULL, limit);
-}
-
-long sys_setrlimit(unsigned int resource, const struct rlimit *limit)
-{
-	return sys_prlimit64(0, resource, limit, NULL);
-}
-
-/* All memory is on NUMA node 0, so every policy comes to the default. */
-long sys_get_mempolicy(int *mode, unsigned long *nodes, unsigned long bits, void *address,
-		       unsigned long flags)
-{
-	(void)address;
-	if (mode)
-		*mode = MPOL_DEFAULT;
-	if (nodes && bits > 1) {
-		memset(nodes, 0, howmany(bits - 1, CHAR_BIT * sizeof(*nodes)) * sizeof(*nodes));
-		*nodes = !!(flags & MPOL_F_MEMS_ALLOWED);
+	for_each_process(process)
+	{
+		if (process->id == id || process->inherited.group == id)
+			return true;
+		for_each_item(thread, &process->threads, struct thread, link)
+			if (thread->id == id)
+				return true;
 	}
-	return 0;
+	return false;
 }
 
-long sys_set_mempolicy(unsigned int mode)
+int id_allocate(void)
 {
-	return (mode & ~MPOL_MODE_FLAGS) < MPOL_MAX ? 0 : -EINVAL;
+	static int last = FIRST_PROCESS_ID - 1;
+
+	do
+		last = last == MAX_ID ? FIRST_PROCESS_ID + 1 : last + 1;
+	while (is_in_use(last));
+	return last;
 }
 
-long sys_mbind(uintptr_t start, uint64_t size, unsigned int mode)
+bool process_matches(const struct process *process, int target)
 {
-	return regions_cover(start, start + size) ? sys_set_mempolicy(mode) : -EFAULT;
+	if (process->hidden)
+		return process == current_process && process->id == target;
+	if (target > 0)
+		return process->id == target;
+	return target == -1 || process->inherited.group ==
+				       (target ? -(long)target : current_process->inherited.group);
 }
 
-static uint64_t random_word(void)
+static void ring_alarm(struct timer *timer, uint64_t times)
 {
-	for (int attempt = 0; attempt < RDRAND_ATTEMPTS; attempt++) {
-		uint64_t word;
-		bool valid;
+	(void)times;
+	signal_process(OWNER_OF(timer, struct process, real_timer), SIGALRM,
+		       (struct signal_cause){ .code = SI_KERNEL });
+}
 
-		__asm__ volatile("rdrand %0" : "=r"(word), "=@ccc"(valid));
-		if (valid && word != UINT64_MAX) /* some AMD CPUs fail with all ones */
-			return word;
+static struct inode *held(struct inode *inode)
+{
+	if (inode)
+		inode->references++;
+	return inode;
+}
+
+/* Closing a file may sleep, or visit another core. */
+static void release_belongings(struct process *process)
+{
+	descriptors_release(process->descriptors);
+	process->descriptors = NULL;
+	timer_set(&process->real_timer, NEVER, 0);
+	inode_release(process->inherited.root);
+	inode_release(process->inherited.folder);
+	inode_release(process->inherited.program);
+	heap_give(process->words.text);
+	space_release(process->space);
+	process->space = NULL;
+}
+
+/* It takes over the space and the descriptors, either of which may be NULL for failure. */
+static struct thread *create(const struct inheritance *inherited, struct space *space,
+			     struct descriptors *descriptors)
+{
+	struct process *process = space && descriptors ? heap_take(sizeof(*process)) : NULL;
+	struct thread *thread = NULL;
+
+	if (process) {
+		list_init(&process->threads);
+		process->id = id_allocate();
+		thread = thread_create(process);
 	}
-	give_up("the CPU's RDRAND gives no random numbers");
+	if (!thread) {
+		heap_give(process);
+		space_release(space);
+		descriptors_release(descriptors);
+		return NULL;
+	}
+	process->space = space;
+	process->descriptors = descriptors;
+	process->inherited = *inherited;
+	held(inherited->root);
+	held(inherited->folder);
+	held(inherited->program);
+	process->real_timer.expire = ring_alarm;
+	list_add_before(&all_processes, &process->link);
+	return thread;
 }
 
-void random_fill(void *buffer, size_t size)
+static struct inheritance defaults(void)
 {
-	for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
-		uint64_t word = random_word();
+	struct inheritance inherited = { FIRST_PROCESS_ID, FIRST_PROCESS_ID, tree_root, tree_root,
+					 .creation_mask = CREATION_MASK };
 
-		memcpy((char *)buffer + done, &word, MIN(sizeof(word), size - done));
+	for (unsigned int resource = 0; resource < RLIM_NLIMITS; resource++)
+		inherited.limits[resource] = (struct rlimit){ RLIM_INFINITY, RLIM_INFINITY };
+	inherited.limits[RLIMIT_STACK].rlim_cur = STACK_SIZE;
+	inherited.limits[RLIMIT_NOFILE] = (struct rlimit){ DESCRIPTOR_LIMIT, MAX_DESCRIPTORS };
+	return inherited;
+}
+
+struct thread *process_create_first(void)
+{
+	struct inheritance inherited = defaults();
+	struct thread *thread = create(&inherited, space_create(), descriptors_create(console));
+
+	if (thread) {
+		first = current_process = thread->process;
+		own_descriptors = first->descriptors;
+		space_enter(first->space);
+	}
+	return thread;
+}
+
+static struct space *same_space(void)
+{
+	current_space->references++;
+	return current_space;
+}
+
+struct thread *process_fork(bool shares_space)
+{
+	struct process *parent = current_process, *child;
+	struct thread *thread =
+		create(&parent->inherited, shares_space ? same_space() : space_fork(),
+		       descriptors_copy(parent->descriptors));
+
+	if (!thread)
+		return NULL;
+	child = thread->process;
+	child->parent = parent;
+	memcpy(child->actions, parent->actions, sizeof(child->actions));
+	child->words.text = heap_take(parent->words.size);
+	if (child->words.text) {
+		child->words.size = parent->words.size;
+		memcpy(child->words.text, parent->words.text, parent->words.size);
+	}
+	return thread;
+}
+
+void process_name(struct process *process, struct launch *launch)
+{
+	inode_release(process->inherited.program);
+	process->inherited.program = held(launch->file);
+	heap_give(process->words.text);
+	process->words = launch->words;
+	launch->words = (struct strings){ 0 };
+}
+
+struct thread *process_create_hidden(struct launch *launch, void (*on_exit)(int status))
+{
+	struct inheritance inherited = defaults();
+	struct core_registers start;
+	struct thread *thread = launch_map(launch, &start) ? NULL
+							   : create(&inherited, same_space(),
+								    descriptors_create(console));
+
+	if (!thread)
+		return NULL;
+	thread->registers.rip = start.rip;
+	thread->registers.rsp = start.rsp;
+	thread->affinity = 1ULL << HOME_CORE->number;
+	thread->process->hidden = true;
+	thread->process->on_exit = on_exit;
+	process_name(thread->process, launch);
+	return thread;
+}
+
+void process_await_vfork(struct process *child)
+{
+	child->vforker = current;
+	current->vforked = child;
+	while (current->vforked && !signal_is_fatal())
+		thread_pause();
+	if (current->vforked)
+		child->vforker = NULL;
+}
+
+void process_release_vforker(void)
+{
+	struct thread *vforker = current_process->vforker;
+
+	if (!vforker)
+		return;
+	current_process->vforker = NULL;
+	vforker->vforked = NULL;
+	thread_wake(vforker);
+}
+
+void process_dismiss_threads(void)
+{
+	for_each_item(thread, &current_process->threads, struct thread, link) {
+		if (thread != current) {
+			thread->exiting = true;
+			signal_thread(thread, SIGKILL, SI_USER);
+		}
 	}
 }
 
-long sys_getrandom(void *buffer, size_t size, unsigned int flags)
+void process_exit(int status)
 {
-	if (flags & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE))
-		return -EINVAL;
-	size = MIN(size, MAX_TRANSFER);
-	random_fill(buffer, size);
-	return size;
+	if (!current->exiting) {
+		current_process->status = status;
+		process_dismiss_threads();
+	}
+	thread_exit();
+}
+
+void process_reap(struct process *zombie)
+{
+	list_remove(&zombie->link);
+	heap_give(zombie);
+}
+
+static void wake_threads(struct process *process)
+{
+	for_each_item(thread, &process->threads, struct thread, link)
+		if (thread->awaits_process)
+			thread_wake(thread);
+}
+
+static void orphan_children(const struct process *parent)
+{
+	for_each_process(child)
+	{
+		if (child->parent != parent)
+			continue;
+		child->parent = NULL;
+		if (list_is_empty(&child->threads))
+			process_reap(child);
+		else if (child->orphan_signal)
+			signal_process(child, child->orphan_signal,
+				       (struct signal_cause){ SI_USER, parent->id, 0 });
+	}
+}
+
+/* Returns whether the parent is to wait for it. */
+static bool tell_parent(const struct process *child)
+{
+	struct process *parent = child->parent;
+
+	if (!parent)
+		return false;
+	if (child->exit_signal)
+		signal_process(parent, child->exit_signal, process_end_of(child));
+	wake_threads(parent);
+	return parent->actions[SIGCHLD].handler != (uintptr_t)SIG_IGN &&
+	       !(parent->actions[SIGCHLD].flags & SA_NOCLDWAIT);
+}
+
+static bool ends_cell(const struct process *ending)
+{
+	if (ending->hidden || (ending == first && ending->status))
+		return !ending->hidden;
+	for_each_process(process) if (process != ending && !process->hidden &&
+				      process->space) return false;
+	return true;
+}
+
+static _Noreturn void stop_cell_with(int status)
+{
+	current->signals.blocked = UINT64_MAX; /* so that it can sleep */
+	if (before_cell_stops)
+		before_cell_stops();
+	storage_flush();
+	node_exit(WIFSIGNALED(status) ? STATUS_KILLED + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+static void end_process(struct process *process)
+{
+	process_release_vforker();
+	release_belongings(process);
+	if (ends_cell(process))
+		stop_cell_with(process->status);
+	if (process == first)
+		first = NULL;
+	if (process->on_exit)
+		process->on_exit(process->status);
+	list_remove(&current->link);
+	orphan_children(process);
+	if (!tell_parent(process))
+		process_reap(process);
+}
+
+void process_leave(void)
+{
+	struct process *process = current_process;
+
+	if (process->threads.next == process->threads.previous) {
+		end_process(process);
+	} else {
+		list_remove(&current->link);
+		wake_threads(process);
+	}
+	thread_end();
 }

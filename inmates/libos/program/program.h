@@ -34,7 +34,6 @@ struct launch {
 	char flaw[NAME_MAX]; /* why it cannot, as a sentence */
 };
 
-extern struct strings program_words;
 /* The cell's, which is also the host name. */
 extern const char *cell_name;
 
@@ -49,9 +48,11 @@ long launch_map(struct launch *launch, struct core_registers *registers);
 /* Returns the stack pointer with which it starts. */
 long stack_build(const struct launch *launch);
 struct strings environment_build(const void *config);
-void procfs_init(const struct inode *program);
+void procfs_init(void);
 
-void call_serve(struct core_registers *registers);
+void calls_init(void);
+/* Serves a call that has no function. */
+long call_refuse(void);
 /* Reports a call the first time, and returns -ENOSYS. */
 long call_is_missing(const char *name);
 

@@ -42,6 +42,7 @@ static long create_local(int kind, int protocol, int flags, struct socket **sock
 		return -ESOCKTNOSUPPORT;
 	if (protocol && protocol != PF_UNIX)
 		return -EPROTONOSUPPORT;
+	thread_visit(HOME_CORE); /* where its name and its peers are */
 	local = socket_create(&local_family, sizeof(*local), kind, flags);
 	if (!local)
 		return -ENOMEM;
@@ -93,7 +94,10 @@ static long create_file(const char *path)
 
 	if (!result || !place.folder)
 		return result ?: -EADDRINUSE;
-	return tree_create(&place, S_IFSOCK | (ACCESSPERMS & ~creation_mask)) ? 0 : -ENOSPC;
+	return tree_create(&place,
+			   S_IFSOCK | (ACCESSPERMS & ~current_process->inherited.creation_mask))
+		       ? 0
+		       : -ENOSPC;
 }
 
 static long bind_local(struct socket *socket, const struct address *address)

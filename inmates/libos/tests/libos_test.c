@@ -8,7 +8,7 @@
 
 #include "files/file.h"
 #include "memory/space.h"
-#include "program/program.h"
+#include "program/process.h"
 
 #define MEMORY_END (64 * MIB)
 #define HOLE	   ((struct span){ 40 * MIB, 44 * MIB })
@@ -50,14 +50,30 @@ bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, 
 	return true;
 }
 
-void node_unmap(uintptr_t start, uintptr_t end)
+void node_enter_tables(unsigned int space)
 {
+	(void)space;
+	memset(page_table, 0, sizeof(page_table));
+}
+
+void node_relax(unsigned int rounds)
+{
+	fail_msg("a lock is still held after %u rounds", rounds);
+}
+
+void node_unmap(unsigned int space, uintptr_t start, uintptr_t end)
+{
+	(void)space;
 	for (uintptr_t at = MAX(start, ARENA); at < MIN(end, ARENA + PAGES * FRAME_SIZE);
 	     at += FRAME_SIZE)
 		page_table[(at - ARENA) / FRAME_SIZE].protection = 0;
 }
 
-struct file *file_of(int descriptor)
+struct core *this_core;
+struct descriptors *own_descriptors = &(struct descriptors){ 0 };
+struct process *current_process = &(struct process){ 0 };
+
+struct file *file_fetch(int descriptor)
 {
 	(void)descriptor;
 	return NULL;
@@ -185,6 +201,42 @@ static void mappings_follow_their_model(void **state)
 	assert_null(region_from(0));
 	assert_true(before - frames_free_bytes() <=
 		    16 * FRAME_SIZE); /* the heap and the tree's top */
+}
+
+static void change_and_use(int steps)
+{
+	while (steps--) {
+		change_randomly();
+		for (int use = 0; use < 200; use++)
+			use_randomly();
+	}
+}
+
+static void a_fork_is_a_snapshot_on_both_sides(void **state)
+{
+	static struct page at_fork[PAGES], of_parent[PAGES];
+	struct space *parent = current_space;
+	uint64_t before = frames_free_bytes();
+
+	(void)state;
+	fill_model(0, PAGES, UNMAPPED);
+	for (int round = 0; round < 20; round++) {
+		struct space *child;
+
+		change_and_use(20);
+		memcpy(at_fork, model, sizeof(model));
+		child = space_fork();
+		change_and_use(5);
+		memcpy(of_parent, model, sizeof(model));
+		memcpy(model, at_fork, sizeof(model));
+		space_enter(child);
+		change_and_use(5);
+		memcpy(model, of_parent, sizeof(model));
+		space_enter(parent);
+		space_release(child);
+	}
+	assert_int_equal(sys_munmap(0, SPACE_END), 0);
+	assert_true(before - frames_free_bytes() <= 32 * FRAME_SIZE); /* the counts of sharers */
 }
 
 static void full_memory_is_refused_and_comes_back(void **state)
@@ -333,6 +385,7 @@ int main(void)
 	const struct span spans[] = { { LARGE_SIZE, HOLE.start }, { HOLE.end, MEMORY_END } };
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(mappings_follow_their_model),
+		cmocka_unit_test(a_fork_is_a_snapshot_on_both_sides),
 		cmocka_unit_test(device_memory_lies_at_its_physical_address),
 		cmocka_unit_test(full_memory_is_refused_and_comes_back),
 		cmocka_unit_test(contents_behave_as_an_array),
@@ -342,5 +395,6 @@ int main(void)
 
 	frames_init(spans, COUNT_OF(spans),
 		    (uintptr_t)mmap(NULL, MEMORY_END, READ_WRITE, ANONYMOUS, -1, 0));
+	space_enter(space_create());
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,63 +1,118 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* The calls that make and end threads, and that ask about them. The program has one CPU, number 0.
- */
+/* The calls that make and end threads, and that ask about them. */
 #include <asm/prctl.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
+#include <sys/wait.h>
 
 #include "program/program.h"
 #include "threads/thread.h"
 
-#define THREAD_FLAGS	  (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
+#define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)
+#define FORK_FLAGS                                                               \
+	(CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_SETTLS | CLONE_PARENT_SETTID | \
+	 CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID)
 #define MAX_REAL_PRIORITY 99
 #define MAX_ROBUST_LOCKS  ROBUST_LIST_LIMIT
 #define BARRIERS                                                    \
 	(MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_PRIVATE_EXPEDITED | \
 	 MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
 
-long sys_clone(uint64_t flags, uintptr_t stack, int *parent_id, uint32_t *child_id, uintptr_t tls)
+struct cloning {
+	uint64_t flags;
+	uintptr_t stack, tls;
+	int *parent_id;
+	uint32_t *child_id;
+};
+
+static void start_copy(struct thread *thread, const struct cloning *cloning)
+{
+	thread_save_cpu(thread);
+	thread->registers = current->registers;
+	thread->registers.rax = 0;
+	thread->registers.rsp = cloning->stack ?: current->registers.rsp;
+	thread->signals.blocked = current->signals.blocked;
+	thread->affinity = current->affinity;
+	thread->identity = current->identity;
+	memcpy(thread->name, current->name, sizeof(thread->name));
+	if (cloning->flags & CLONE_SETTLS)
+		thread->fs_base = cloning->tls;
+	if (cloning->flags & CLONE_CHILD_CLEARTID)
+		thread->id_to_clear = cloning->child_id;
+	if (cloning->flags & CLONE_CHILD_SETTID)
+		thread->id_to_set = cloning->child_id;
+	if (cloning->flags & CLONE_PARENT_SETTID)
+		*cloning->parent_id = thread->id;
+	thread_place(thread);
+	thread->core = thread->own_core;
+	thread_wake(thread);
+}
+
+static long make_thread(const struct cloning *cloning)
+{
+	struct thread *thread = signal_is_fatal() ? NULL : thread_create(current_process);
+
+	if (!thread)
+		return -EAGAIN;
+	start_copy(thread, cloning);
+	return thread->id; /* it can end only on this core */
+}
+
+static long make_process(const struct cloning *cloning)
 {
 	struct thread *thread;
+	int id;
 
-	if ((flags & THREAD_FLAGS) != THREAD_FLAGS)
-		return call_is_missing("fork");
+	if (cloning->flags & ~FORK_FLAGS)
+		return call_is_missing("clone (with these flags)");
+	if ((cloning->flags & CSIGNAL) > SIGNAL_COUNT)
+		return -EINVAL;
+	thread = process_fork(cloning->flags & CLONE_VM);
+	if (!thread)
+		return -EAGAIN;
+	id = thread->id;
+	thread->process->exit_signal = cloning->flags & CSIGNAL;
+	if (!(cloning->flags & CLONE_VM))
+		thread->signals.alternate_stack = current->signals.alternate_stack;
+	start_copy(thread, cloning);
+	if (cloning->flags & CLONE_VFORK)
+		process_await_vfork(thread->process);
+	return id;
+}
+
+long sys_clone(uint64_t flags, uintptr_t stack, int *parent_id, uint32_t *child_id, uintptr_t tls)
+{
+	const struct cloning cloning = { flags, stack, tls, parent_id, child_id };
+
 	if (flags & CLONE_SETTLS && tls >= CORE_USER_END)
 		return -EPERM;
 	if (flags & CLONE_PARENT_SETTID)
 		check_writable(parent_id, sizeof(*parent_id));
 	if (flags & CLONE_CHILD_SETTID)
 		check_writable(child_id, sizeof(*child_id));
-	thread = thread_create();
-	if (!thread)
-		return -EAGAIN;
-
-	thread_save_cpu(thread);
-	thread->registers = current->registers;
-	thread->registers.rax = 0;
-	thread->registers.rsp = stack ?: current->registers.rsp;
-	thread->signals.blocked = current->signals.blocked;
-	memcpy(thread->name, current->name, sizeof(thread->name));
-	if (flags & CLONE_SETTLS)
-		thread->fs_base = tls;
-	if (flags & CLONE_CHILD_CLEARTID)
-		thread->id_to_clear = child_id;
-	if (flags & CLONE_PARENT_SETTID)
-		*parent_id = thread->id;
-	if (flags & CLONE_CHILD_SETTID)
-		*child_id = thread->id;
-	thread_wake(thread);
-	return thread->id;
+	return (flags & THREAD_FLAGS) == THREAD_FLAGS ? make_thread(&cloning)
+						      : make_process(&cloning);
 }
 
 long sys_clone3(const struct clone_args *arguments, size_t size)
 {
-	if (size < CLONE_ARGS_SIZE_VER0)
+	if (size < CLONE_ARGS_SIZE_VER0 || arguments->exit_signal > SIGNAL_COUNT)
 		return -EINVAL;
-	return sys_clone(arguments->flags, arguments->stack + arguments->stack_size,
-			 (int *)arguments->parent_tid, (uint32_t *)arguments->child_tid,
-			 arguments->tls);
+	return sys_clone(arguments->flags | arguments->exit_signal,
+			 arguments->stack + arguments->stack_size, (int *)arguments->parent_tid,
+			 (uint32_t *)arguments->child_tid, arguments->tls);
+}
+
+long sys_fork(void)
+{
+	return sys_clone(SIGCHLD, 0, NULL, NULL, 0);
+}
+
+long sys_vfork(void)
+{
+	return sys_clone(CLONE_VM | CLONE_VFORK | SIGCHLD, 0, NULL, NULL, 0);
 }
 
 static void abandon_lock(const struct robust_list_head *head, const struct robust_list *entry)
@@ -82,19 +137,14 @@ static void abandon_robust_locks(const struct robust_list_head *head)
 		abandon_lock(head, head->list_op_pending);
 }
 
-long sys_exit_group(int status)
+/* A bad pointer abandons this. It is begun again for the signal, and leaves that pointer out. */
+void thread_exit(void)
 {
-	node_exit(status & UINT8_MAX);
-}
-
-long sys_exit(int status)
-{
-	/* A bad pointer abandons the call, and the C library makes it again. */
 	const struct robust_list_head *locks = __atomic_exchange_n(&current->robust_list, NULL, 0);
 	uint32_t *id;
 
-	if (all_threads.next == all_threads.previous)
-		return sys_exit_group(status);
+	current->exiting = true;
+	signal_thread(current, SIGKILL, SI_USER);
 	if (locks)
 		abandon_robust_locks(locks);
 	id = __atomic_exchange_n(&current->id_to_clear, NULL, __ATOMIC_SEQ_CST);
@@ -102,7 +152,19 @@ long sys_exit(int status)
 		*id = 0;
 		futex_wake(id, 1);
 	}
-	thread_end();
+	process_leave();
+}
+
+long sys_exit_group(int status)
+{
+	process_exit(W_EXITCODE(status & UINT8_MAX, 0));
+}
+
+long sys_exit(int status)
+{
+	if (current_process->threads.next == current_process->threads.previous)
+		return sys_exit_group(status);
+	thread_exit();
 }
 
 long sys_gettid(void)
@@ -147,15 +209,37 @@ long sys_arch_prctl(int request, uintptr_t value)
 	return 0;
 }
 
+void thread_name_after(struct thread *thread, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	format_string(thread->name, sizeof(thread->name), "%s", slash ? slash + 1 : path);
+}
+
 long sys_prctl(int request, char *name)
 {
-	if (request == PR_SET_NAME)
+	switch (request) {
+	case PR_SET_NAME:
 		format_string(current->name, THREAD_NAME_SIZE, "%.*s", THREAD_NAME_SIZE - 1, name);
-	else if (request == PR_GET_NAME)
+		return 0;
+	case PR_GET_NAME:
 		memcpy(name, current->name, THREAD_NAME_SIZE);
-	else if (request != PR_SET_TIMERSLACK) /* timers have none */
+		return 0;
+	case PR_SET_PDEATHSIG:
+		if ((uintptr_t)name > SIGNAL_COUNT)
+			return -EINVAL;
+		current_process->orphan_signal = (uintptr_t)name;
+		return 0;
+	case PR_SET_TIMERSLACK: /* there is none of any of these */
+	case PR_SET_DUMPABLE:
+	case PR_GET_DUMPABLE:
+	case PR_SET_KEEPCAPS:
+	case PR_SET_THP_DISABLE:
+	case PR_SET_NO_NEW_PRIVS:
+		return 0;
+	default:
 		return -EINVAL;
-	return 0;
+	}
 }
 
 long sys_sched_yield(void)
@@ -170,21 +254,34 @@ long sys_sched_getaffinity(int id, size_t size, uint64_t *mask)
 		return -EINVAL;
 	if (!thread_find(id))
 		return -ESRCH;
-	*mask = 1;
+	*mask = thread_find(id)->affinity;
 	return sizeof(*mask);
 }
 
-long sys_sched_setaffinity(int id, size_t size, const uint8_t *mask)
+long sys_sched_setaffinity(int id, size_t size, const void *bytes)
 {
-	if (!thread_find(id))
+	struct thread *thread = thread_find(id);
+	uint64_t mask = 0;
+
+	if (!thread)
 		return -ESRCH;
-	return size && *mask & 1 ? 0 : -EINVAL;
+	memcpy(&mask, bytes, MIN(size, sizeof(mask)));
+	if (!(mask & all_cores()))
+		return -EINVAL;
+	thread->affinity = mask & all_cores();
+	if (!(mask >> thread->own_core->number & 1)) {
+		const struct core *old = thread->own_core;
+
+		thread_place(thread);
+		core_alert(old);
+	}
+	return 0;
 }
 
 long sys_getcpu(unsigned int *cpu, unsigned int *node)
 {
 	if (cpu)
-		*cpu = 0;
+		*cpu = current->own_core->number;
 	if (node)
 		*node = 0;
 	return 0;
@@ -194,7 +291,10 @@ long sys_membarrier(int command)
 {
 	if (command == MEMBARRIER_CMD_QUERY)
 		return BARRIERS;
-	return command & ~BARRIERS ? -EINVAL : 0;
+	if (command & ~BARRIERS)
+		return -EINVAL;
+	cores_pass_by();
+	return 0;
 }
 
 long sys_sched_get_priority_max(int policy)

@@ -44,7 +44,12 @@ extern unsigned int core_count;
 
 #define HOME_CORE (&cores[0])
 
+/* Once the SHARED variables are in place. */
+void cores_init(void);
 void core_post(struct core *core, struct job *job);
+/* Makes it come to thread_attend(). */
+void core_alert(const struct core *core);
+void core_run_jobs(void);
 /* Adds it to this core's. */
 void service_add(struct service *service);
 /* Returns whether any wants to be called again. */
@@ -55,5 +60,12 @@ bool services_poll(bool idle);
  * by itself before it returns to the program.
  */
 void thread_visit(struct core *core);
+/* Visits each core. By then all calls that were under way have ended, slept or left their core. */
+void cores_pass_by(void);
+
+static inline uint64_t all_cores(void)
+{
+	return UINT64_MAX >> (MAX_CORES - core_count);
+}
 
 #endif

@@ -1,64 +1,106 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Futexes, told apart by virtual address. No thread runs between a check and its sleep. */
+/* Futexes. Their waiters are in a hash table with a lock for each bucket, for all cores. */
 #include <linux/futex.h>
 
+#include "memory/space.h"
+#include "program/program.h"
 #include "threads/thread.h"
+
+#define BUCKET_BITS 8
+#define GOLDEN	    0x9e3779b97f4a7c15ULL
+
+/* An address in a space or, for memory that processes may share, a physical one in none. */
+struct key {
+	const struct space *space;
+	uintptr_t address;
+};
 
 struct waiter {
 	struct list link;
-	const uint32_t *word;
+	struct key key;
 	uint32_t bits;
 	struct thread *thread;
 };
 
-static struct list waiters = EMPTY_LIST(waiters);
+static SHARED struct __attribute__((aligned(64))) bucket {
+	struct lock lock;
+	struct list waiters;
+} buckets[1 << BUCKET_BITS];
 
-static long wait(const uint32_t *word, uint32_t expected, uint32_t bits, uint64_t deadline)
+void futexes_init(void)
 {
-	struct waiter waiter = { .word = word, .bits = bits, .thread = current };
-	long result = 0;
+	for (size_t index = 0; index < COUNT_OF(buckets); index++)
+		list_init(&buckets[index].waiters);
+}
 
-	if (*word != expected)
-		return -EAGAIN;
-	list_add_before(&waiters, &waiter.link);
+static struct key shared_key(const volatile uint32_t *word)
+{
+	GUARD_MEMORY;
+	const struct region *region = region_at((uintptr_t)word);
+
+	if (!region || region->backing != BACKING_SHARED)
+		return (struct key){ current_space, (uintptr_t)word };
+	(void)*word; /* gives it a page */
+	return (struct key){ NULL, space_translate((uintptr_t)word) };
+}
+
+static struct key key_of(const uint32_t *word, int operation)
+{
+	return operation & FUTEX_PRIVATE_FLAG ? (struct key){ current_space, (uintptr_t)word }
+					      : shared_key(word);
+}
+
+static struct bucket *bucket_of(struct key key)
+{
+	return &buckets[key.address * GOLDEN >> (CHAR_BIT * sizeof(key.address) - BUCKET_BITS)];
+}
+
+static long wait(const uint32_t *word, int operation, uint32_t expected, uint32_t bits,
+		 uint64_t deadline)
+{
+	struct waiter waiter = { .key = key_of(word, operation), .bits = bits, .thread = current };
+	struct bucket *bucket = bucket_of(waiter.key);
+	long result = -EAGAIN;
+
+	lock_take_exposed(&bucket->lock);
+	if (__atomic_load_n(word, __ATOMIC_RELAXED) == expected) {
+		list_add_before(&bucket->waiters, &waiter.link);
+		result = 0;
+	}
+	lock_give_exposed(&bucket->lock);
+	if (result)
+		return result;
 	while (!result && list_holds(&waiter.link))
 		result = thread_sleep(deadline);
-	if (!list_holds(&waiter.link))
-		return 0;
+	lock_take(&bucket->lock);
+	result = list_holds(&waiter.link) ? result : 0;
 	list_remove(&waiter.link);
+	lock_give(&bucket->lock);
 	return result == -EINTR && deadline == NEVER ? -ERESTARTABLE : result;
 }
 
-static long wake(const uint32_t *word, int count, uint32_t bits)
+static long wake(struct key key, long count, uint32_t bits)
 {
+	struct bucket *bucket = bucket_of(key);
 	long woken = 0;
 
-	for_each_item(waiter, &waiters, struct waiter, link) {
-		if (woken < count && waiter->word == word && waiter->bits & bits) {
-			list_remove(&waiter->link);
-			thread_wake(waiter->thread);
-			woken++;
-		}
+	lock_take(&bucket->lock);
+	for_each_item(waiter, &bucket->waiters, struct waiter, link) {
+		if (waiter->key.address != key.address || waiter->key.space != key.space ||
+		    !(waiter->bits & bits))
+			continue;
+		list_remove(&waiter->link);
+		thread_wake(waiter->thread);
+		if (++woken >= count)
+			break;
 	}
+	lock_give(&bucket->lock);
 	return woken;
 }
 
 long futex_wake(const uint32_t *word, int count)
 {
-	return wake(word, count, FUTEX_BITSET_MATCH_ANY);
-}
-
-static long requeue(const uint32_t *from, const uint32_t *to, int count)
-{
-	long moved = 0;
-
-	for_each_item(waiter, &waiters, struct waiter, link) {
-		if (moved < count && waiter->word == from) {
-			waiter->word = to;
-			moved++;
-		}
-	}
-	return moved;
+	return wake(shared_key(word), count, FUTEX_BITSET_MATCH_ANY);
 }
 
 static long wait_until(const uint32_t *word, int operation, uint32_t expected,
@@ -69,7 +111,7 @@ static long wait_until(const uint32_t *word, int operation, uint32_t expected,
 
 	if (until < 0 || !bits)
 		return -EINVAL;
-	return wait(word, expected, bits, time ? deadline_at(clock, until) : NEVER);
+	return wait(word, operation, expected, bits, time ? deadline_at(clock, until) : NEVER);
 }
 
 long sys_futex(const uint32_t *word, int operation, int value, const struct timespec *time,
@@ -77,27 +119,28 @@ long sys_futex(const uint32_t *word, int operation, int value, const struct time
 {
 	int command = operation & FUTEX_CMD_MASK;
 	uint64_t deadline;
-	long woken;
 
+	(void)other;
 	if ((uintptr_t)word % sizeof(*word))
 		return -EINVAL;
 	switch (command) {
 	case FUTEX_WAIT:
 		return deadline_from_timeout(time, &deadline)
-			       ?: wait(word, value, FUTEX_BITSET_MATCH_ANY, deadline);
+			       ?: wait(word, operation, value, FUTEX_BITSET_MATCH_ANY, deadline);
 	case FUTEX_WAIT_BITSET:
 		return wait_until(word, operation, value, time, third);
 	case FUTEX_WAKE:
-		return futex_wake(word, value);
+		return wake(key_of(word, operation), value, FUTEX_BITSET_MATCH_ANY);
 	case FUTEX_WAKE_BITSET:
-		return third ? wake(word, value, third) : -EINVAL;
+		return third ? wake(key_of(word, operation), value, third) : -EINVAL;
 	case FUTEX_REQUEUE:
 	case FUTEX_CMP_REQUEUE:
 		if (command == FUTEX_CMP_REQUEUE && *word != third)
 			return -EAGAIN;
-		woken = futex_wake(word, value);
-		return woken + requeue(word, other, (intptr_t)time);
+		/* Those to be moved are woken too, which any waiter has to expect. */
+		return wake(key_of(word, operation), (long)value + (int)(intptr_t)time,
+			    FUTEX_BITSET_MATCH_ANY);
 	default:
-		return -ENOSYS;
+		return call_is_missing("futex (with priority inheritance, or WAKE_OP)");
 	}
 }

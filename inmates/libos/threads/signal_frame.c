@@ -98,6 +98,8 @@ long sys_rt_sigreturn(void)
 	for (size_t index = 0; index < COUNT_OF(places); index++)
 		*register_at(index) = context.machine.gregs[index];
 	registers->rflags = (flags & ~RFLAGS_PROGRAMS) | (registers->rflags & RFLAGS_PROGRAMS);
+	registers->vector = 0; /* whatever RAX holds, it is no call's result */
+	node_attention = true;
 	signals_block(context.mask);
 	return registers->rax;
 }

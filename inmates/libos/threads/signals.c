@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * Sending, blocking and taking signals. One for the program goes to a thread that does not block
- * it, or else waits until some thread unblocks it.
+ * Sending, blocking and taking signals. One for a process goes to a thread that does not block it,
+ * or else waits until some thread unblocks it. The home core sends, and a thread takes them on its
+ * own core. Each side writes first and then looks, so that one of them sees the other.
  */
+#include <sys/wait.h>
+
 #include <cloister/inmate/exceptions.h>
 
 #include "memory/space.h"
@@ -13,21 +16,19 @@
 #define HARMLESS                                                                                 \
 	(signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH) | \
 	 signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU))
-#define STATUS_KILLED  128 /* plus the signal, as a shell has it */
 #define SYSCALL_LENGTH 2
-
-static struct signal_action actions[SIGNAL_COUNT + 1];
-static struct pending_signals program_pending;
 
 static bool is_signal(int number)
 {
 	return number > 0 && number <= SIGNAL_COUNT;
 }
 
-static bool is_ignored(int number)
+static bool is_ignored(const struct process *process, int number)
 {
-	return actions[number].handler == (uintptr_t)SIG_IGN ||
-	       (actions[number].handler == (uintptr_t)SIG_DFL && signal_bit(number) & HARMLESS);
+	uintptr_t handler = process->actions[number].handler;
+
+	return handler == (uintptr_t)SIG_IGN ||
+	       (handler == (uintptr_t)SIG_DFL && signal_bit(number) & HARMLESS);
 }
 
 static int lowest(signal_set set)
@@ -35,10 +36,17 @@ static int lowest(signal_set set)
 	return __builtin_ctzll(set) + 1;
 }
 
-static void add(struct pending_signals *pending, int number, int code)
+static void add(struct pending_signals *pending, int number, struct signal_cause cause)
 {
-	pending->set |= signal_bit(number);
-	pending->codes[number] = code;
+	pending->causes[number] = cause;
+	__atomic_fetch_or(&pending->set, signal_bit(number), __ATOMIC_SEQ_CST);
+}
+
+/* Returns whether it was still there. */
+static bool claim(struct pending_signals *pending, int number)
+{
+	return __atomic_fetch_and(&pending->set, ~signal_bit(number), __ATOMIC_SEQ_CST) &
+	       signal_bit(number);
 }
 
 static signal_set accepted_by(const struct thread *thread)
@@ -46,34 +54,43 @@ static signal_set accepted_by(const struct thread *thread)
 	return ~thread->signals.blocked | thread->signals.awaited;
 }
 
+static void send(struct thread *thread, int number, struct signal_cause cause)
+{
+	if (is_ignored(thread->process, number) && !(thread->signals.blocked & signal_bit(number)))
+		return;
+	add(&thread->signals.pending, number, cause);
+	if (accepted_by(thread) & signal_bit(number)) {
+		thread_wake(thread);
+		core_alert(thread->own_core);
+	}
+}
+
 void signal_thread(struct thread *thread, int number, int code)
 {
-	if (is_ignored(number) && !(thread->signals.blocked & signal_bit(number)))
-		return;
-	add(&thread->signals.pending, number, code);
-	if (accepted_by(thread) & signal_bit(number))
-		thread_wake(thread);
-	node_attention = true;
+	send(thread, number, (struct signal_cause){ code, current_process->id, 0 });
+}
+
+/* Takes over what waits on its process and it accepts. */
+static void adopt(struct thread *thread)
+{
+	struct pending_signals *pending = &thread->process->pending;
+
+	for (signal_set left; (left = pending->set & accepted_by(thread));)
+		if (claim(pending, lowest(left)))
+			send(thread, lowest(left), pending->causes[lowest(left)]);
+}
+
+void signal_process(struct process *process, int number, struct signal_cause cause)
+{
+	add(&process->pending, number, cause);
+	for_each_item(thread, &process->threads, struct thread, link)
+		adopt(thread);
 }
 
 void signal_program(int number, int code)
 {
-	for_each_item(thread, &all_threads, struct thread, link) {
-		if (accepted_by(thread) & signal_bit(number)) {
-			signal_thread(thread, number, code);
-			return;
-		}
-	}
-	add(&program_pending, number, code);
-}
-
-/* Takes over what waits on the program and the thread now accepts. */
-static void adopt(void)
-{
-	for (signal_set left; (left = program_pending.set & accepted_by(current));) {
-		program_pending.set &= ~signal_bit(lowest(left));
-		signal_thread(current, lowest(left), program_pending.codes[lowest(left)]);
-	}
+	for_each_process(process) if (!process->parent && !process->hidden)
+		signal_process(process, number, (struct signal_cause){ .code = code });
 }
 
 bool signal_is_pending(void)
@@ -81,10 +98,15 @@ bool signal_is_pending(void)
 	return current->signals.pending.set & ~current->signals.blocked;
 }
 
+bool signal_is_fatal(void)
+{
+	return current->signals.pending.set & signal_bit(SIGKILL);
+}
+
 void signals_block(signal_set mask)
 {
-	current->signals.blocked = mask & ~UNBLOCKABLE;
-	adopt();
+	__atomic_store_n(&current->signals.blocked, mask & ~UNBLOCKABLE, __ATOMIC_SEQ_CST);
+	adopt(current);
 	if (signal_is_pending())
 		node_attention = true;
 }
@@ -107,12 +129,14 @@ long signals_block_temporarily(const signal_set *mask, size_t size)
 static siginfo_t take(int number)
 {
 	struct thread_signals *signals = &current->signals;
-	siginfo_t info = { .si_signo = number, .si_code = signals->pending.codes[number] };
+	struct signal_cause cause = signals->pending.causes[number];
+	siginfo_t info = { .si_signo = number, .si_code = cause.code };
 
-	signals->pending.set &= ~signal_bit(number);
-	if (info.si_code <= SI_USER)
-		info.si_pid = PROCESS_ID;
-	else if (info.si_code != SI_KERNEL)
+	claim(&signals->pending, number);
+	if (info.si_code <= SI_USER || number == SIGCHLD) {
+		info.si_pid = cause.sender;
+		info.si_status = cause.status;
+	} else if (info.si_code != SI_KERNEL)
 		info.si_addr = (void *)signals->fault_address;
 	return info;
 }
@@ -128,25 +152,33 @@ static _Noreturn void die_of(const siginfo_t *info)
 	};
 	int number = info->si_signo;
 
-	report("the program was killed by signal %d (%s) at %#lx, address %#lx", number,
-	       number <= SIGTERM ? names[number] : "no handler", current->registers.rip,
-	       info->si_code > SI_USER ? (uintptr_t)info->si_addr : 0);
-	node_exit(STATUS_KILLED + number);
+	thread_visit(HOME_CORE);
+	if (current->exiting)
+		thread_exit();
+	/* A parent hears of it, and has no need of a line unless it was a fault. */
+	if (!current_process->parent || info->si_code > SI_USER)
+		report("%s was killed by signal %d (%s) at %#lx, address %#lx",
+		       current_process->parent ? "a child process" : "the program", number,
+		       number <= SIGTERM ? names[number] : "no handler", current->registers.rip,
+		       info->si_code > SI_USER ? (uintptr_t)info->si_addr : 0);
+	process_exit(W_EXITCODE(0, number));
 }
 
 static void settle_interrupted_call(bool restart)
 {
-	if (current->call < 0)
+	struct core_registers *registers = &current->registers;
+
+	if (registers->vector != VECTOR_IN_CALL || (long)registers->rax != -ERESTARTABLE)
 		return;
-	current->registers.rax = restart ? current->call : -EINTR;
-	current->registers.rip -= restart ? SYSCALL_LENGTH : 0;
-	current->call = -1;
+	registers->rax = restart ? registers->error_code : (uint64_t)-EINTR;
+	registers->rip -= restart ? SYSCALL_LENGTH : 0;
+	registers->vector = 0;
 }
 
 static void start_handler(const siginfo_t *info)
 {
 	struct thread_signals *signals = &current->signals;
-	struct signal_action action = actions[info->si_signo];
+	struct signal_action action = current_process->actions[info->si_signo];
 
 	settle_interrupted_call(action.flags & SA_RESTART);
 	signals->building_frame = true;
@@ -156,7 +188,7 @@ static void start_handler(const siginfo_t *info)
 	signals_block(signals->blocked | action.mask |
 		      (action.flags & SA_NODEFER ? 0 : signal_bit(info->si_signo)));
 	if (action.flags & SA_RESETHAND)
-		actions[info->si_signo].handler = (uintptr_t)SIG_DFL;
+		current_process->actions[info->si_signo].handler = (uintptr_t)SIG_DFL;
 }
 
 void signals_deliver(void)
@@ -164,11 +196,13 @@ void signals_deliver(void)
 	struct thread_signals *signals = &current->signals;
 
 	while (signal_is_pending()) {
-		siginfo_t info = take(lowest(signals->pending.set & ~signals->blocked));
+		siginfo_t info =
+			take(signal_is_fatal() ? SIGKILL
+					       : lowest(signals->pending.set & ~signals->blocked));
 
-		if (is_ignored(info.si_signo))
+		if (is_ignored(current_process, info.si_signo))
 			continue;
-		if (actions[info.si_signo].handler == (uintptr_t)SIG_DFL)
+		if (current_process->actions[info.si_signo].handler == (uintptr_t)SIG_DFL)
 			die_of(&info);
 		start_handler(&info);
 	}
@@ -212,18 +246,20 @@ void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool
 
 	info.si_addr = (void *)(vector == EXCEPTION_PF ? address : current->registers.rip);
 	node_attention = true;
+	locks_abandon();
 	if (fault_result == FAULT_NO_MEMORY) {
 		report("the program has used up the cell's memory; raise \"memory\"");
-		node_exit(STATUS_KILLED + SIGKILL);
+		thread_visit(HOME_CORE);
+		process_exit(W_EXITCODE(0, SIGKILL));
 	}
 	if (in_call && !signals->building_frame) {
 		current->registers.rax = -EFAULT;
 		return;
 	}
-	if (in_call || is_ignored(number) || signals->blocked & signal_bit(number))
+	if (in_call || is_ignored(current_process, number) || signals->blocked & signal_bit(number))
 		die_of(&info);
 	signals->fault_address = (uintptr_t)info.si_addr;
-	add(&signals->pending, number, info.si_code);
+	add(&signals->pending, number, (struct signal_cause){ .code = info.si_code });
 }
 
 long sys_rt_sigaction(int number, const struct signal_action *action, struct signal_action *old,
@@ -234,16 +270,27 @@ long sys_rt_sigaction(int number, const struct signal_action *action, struct sig
 	if (!is_signal(number) || size != sizeof(signal_set) ||
 	    (action && signal_bit(number) & UNBLOCKABLE))
 		return -EINVAL;
-	wanted = action ? *action : actions[number];
+	wanted = action ? *action : current_process->actions[number];
 	if (old)
-		*old = actions[number];
-	actions[number] = wanted;
-	if (action && is_ignored(number)) {
-		program_pending.set &= ~signal_bit(number);
-		for_each_item(thread, &all_threads, struct thread, link)
-			thread->signals.pending.set &= ~signal_bit(number);
+		*old = current_process->actions[number];
+	current_process->actions[number] = wanted;
+	if (action && is_ignored(current_process, number)) {
+		claim(&current_process->pending, number);
+		for_each_item(thread, &current_process->threads, struct thread, link)
+			claim(&thread->signals.pending, number);
 	}
 	return 0;
+}
+
+void signals_reset(void)
+{
+	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+		struct signal_action *action = &current_process->actions[number];
+
+		if (action->handler != (uintptr_t)SIG_IGN)
+			*action = (struct signal_action){ 0 };
+	}
+	current->signals.alternate_stack = (stack_t){ 0 };
 }
 
 long sys_rt_sigprocmask(int how, const signal_set *set, signal_set *old, size_t size)
@@ -267,7 +314,8 @@ long sys_rt_sigprocmask(int how, const signal_set *set, signal_set *old, size_t 
 
 long sys_rt_sigpending(signal_set *set)
 {
-	*set = (current->signals.pending.set | program_pending.set) & current->signals.blocked;
+	*set = (current->signals.pending.set | current_process->pending.set) &
+	       current->signals.blocked;
 	return 0;
 }
 
@@ -294,8 +342,8 @@ long sys_rt_sigtimedwait(const signal_set *set, siginfo_t *result, const struct 
 
 	if (outcome)
 		return outcome;
-	signals->awaited = wanted;
-	adopt();
+	__atomic_store_n(&signals->awaited, wanted, __ATOMIC_SEQ_CST);
+	adopt(current);
 	while (!outcome && !(signals->pending.set & wanted))
 		outcome = thread_sleep(deadline);
 	signals->awaited = 0;
@@ -307,15 +355,23 @@ long sys_rt_sigtimedwait(const signal_set *set, siginfo_t *result, const struct 
 	return info.si_signo;
 }
 
-long sys_kill(int process, int number)
+long sys_kill(int target, int number)
 {
+	long result = -ESRCH;
+
 	if (number && !is_signal(number))
 		return -EINVAL;
-	if (process && process != PROCESS_ID && process != -PROCESS_ID)
-		return -ESRCH;
-	if (number)
-		signal_program(number, SI_USER);
-	return 0;
+	for_each_process(process)
+	{
+		if (!process_matches(process, target) ||
+		    (target == -1 && process == current_process))
+			continue;
+		if (number)
+			signal_process(process, number,
+				       (struct signal_cause){ SI_USER, current_process->id, 0 });
+		result = 0;
+	}
+	return result;
 }
 
 long sys_tkill(int id, int number)
@@ -333,5 +389,7 @@ long sys_tkill(int id, int number)
 
 long sys_tgkill(int process, int id, int number)
 {
-	return process == PROCESS_ID ? sys_tkill(id, number) : -ESRCH;
+	const struct thread *thread = thread_find(id);
+
+	return thread && thread->process->id == process ? sys_tkill(id, number) : -ESRCH;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Signals. One of each number can be pending on a thread, and one on the program. */
+/* Signals. One of each number can be pending on a thread, and one on its process. */
 #ifndef LIBOS_SIGNALS_H
 #define LIBOS_SIGNALS_H
 
@@ -11,9 +11,13 @@
 
 typedef uint64_t signal_set;
 
+struct signal_cause {
+	int code, sender, status; /* si_code, si_pid and si_status */
+};
+
 struct pending_signals {
-	signal_set set;
-	int codes[SIGNAL_COUNT + 1]; /* si_code, by number */
+	signal_set set; /* any core changes it, atomically */
+	struct signal_cause causes[SIGNAL_COUNT + 1];
 };
 
 struct thread_signals {
@@ -35,6 +39,7 @@ struct signal_action {
 	signal_set mask;
 };
 
+struct process;
 struct thread;
 
 static inline signal_set signal_bit(int number)
@@ -42,14 +47,22 @@ static inline signal_set signal_bit(int number)
 	return 1ULL << (number - 1);
 }
 
+/* On the home core, unless the thread is the current one. */
 void signal_thread(struct thread *thread, int number, int code);
+/* On the home core. */
+void signal_process(struct process *process, int number, struct signal_cause cause);
+/* To each process that has no parent: the program, or the daemons that it has left. */
 void signal_program(int number, int code);
+/* What execve() does to them. */
+void signals_reset(void);
 /* Whether the current thread has one to take. */
 bool signal_is_pending(void);
+/* Whether that is SIGKILL. */
+bool signal_is_fatal(void);
 void signals_block(signal_set mask);
 /* For the rest of the call, as ppoll() does. `mask` may be NULL. */
 long signals_block_temporarily(const signal_set *mask, size_t size);
-/* On the way back to the program: starts a handler, or ends the program. */
+/* On the way back to the program: starts a handler, or ends the process. */
 void signals_deliver(void);
 /* Turns an exception into a signal or, in a system call, into EFAULT. */
 void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool in_call);

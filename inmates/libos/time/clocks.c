@@ -20,10 +20,12 @@ static long read_clock(clockid_t clock)
 		return node_time();
 	if (clock == CLOCK_PROCESS_CPUTIME_ID || (clock < 0 && !(clock & CPU_CLOCK_OF_THREAD)))
 		return threads_busy_time();
-	if (clock < 0)
-		thread = thread_find(~(clock >> CPU_CLOCK_ID_SHIFT));
-	else if (clock != CLOCK_THREAD_CPUTIME_ID)
+	if (clock >= 0 && clock != CLOCK_THREAD_CPUTIME_ID)
 		return -EINVAL;
+	if (clock < 0 && ~(clock >> CPU_CLOCK_ID_SHIFT) != current->id) {
+		thread_visit(HOME_CORE);
+		thread = thread_find(~(clock >> CPU_CLOCK_ID_SHIFT));
+	}
 	return thread ? (long)thread_busy_time(thread) : -EINVAL;
 }
 
@@ -93,8 +95,10 @@ long sys_getrusage(int who, struct rusage *usage)
 	if (who != RUSAGE_SELF && who != RUSAGE_THREAD && who != RUSAGE_CHILDREN)
 		return -EINVAL;
 	*usage = (struct rusage){ 0 };
-	if (who == RUSAGE_CHILDREN)
+	if (who == RUSAGE_CHILDREN) {
+		usage->ru_utime = to_timeval(current_process->children_time);
 		return 0;
+	}
 	usage->ru_utime =
 		to_timeval(who == RUSAGE_SELF ? threads_busy_time() : thread_busy_time(current));
 	usage->ru_maxrss = (frames_total_bytes() - frames_free_bytes()) / KIB;
@@ -108,20 +112,12 @@ long sys_times(struct tms *times)
 	return node_time() / (NANOSECONDS / HZ);
 }
 
-static void ring_alarm(struct timer *timer, uint64_t times)
-{
-	(void)timer, (void)times;
-	signal_program(SIGALRM, SI_KERNEL);
-}
-
-static struct timer real_timer = { .expire = ring_alarm };
-
 long sys_getitimer(int which, struct itimerval *value)
 {
 	if (which != ITIMER_REAL)
 		return -EINVAL;
-	value->it_interval = to_timeval(real_timer.period);
-	value->it_value = to_timeval(timer_remaining(&real_timer));
+	value->it_interval = to_timeval(current_process->real_timer.period);
+	value->it_value = to_timeval(timer_remaining(&current_process->real_timer));
 	return 0;
 }
 
@@ -134,14 +130,16 @@ long sys_setitimer(int which, const struct itimerval *value, struct itimerval *o
 		return -EINVAL;
 	if (old)
 		sys_getitimer(which, old);
-	timer_set(&real_timer, first ? deadline_after(first) : NEVER, first ? period : 0);
+	timer_set(&current_process->real_timer, first ? deadline_after(first) : NEVER,
+		  first ? period : 0);
 	return 0;
 }
 
 long sys_alarm(unsigned int seconds)
 {
-	uint64_t left = timer_remaining(&real_timer);
+	uint64_t left = timer_remaining(&current_process->real_timer);
 
-	timer_set(&real_timer, seconds ? deadline_after(seconds * NANOSECONDS) : NEVER, 0);
+	timer_set(&current_process->real_timer,
+		  seconds ? deadline_after(seconds * NANOSECONDS) : NEVER, 0);
 	return left ? MAX((left + NANOSECONDS / 2) / NANOSECONDS, 1) : 0;
 }

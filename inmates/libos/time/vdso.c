@@ -41,12 +41,3 @@ time_t __vdso_time(time_t *result)
 		*result = seconds;
 	return seconds;
 }
-
-long __vdso_getcpu(unsigned int *cpu, unsigned int *node)
-{
-	if (cpu)
-		*cpu = 0;
-	if (node)
-		*node = 0;
-	return 0;
-}

@@ -36,5 +36,11 @@ void try_events(void);
 void try_sockets(void);
 void try_threads(void);
 void try_signals(void);
+void try_processes(void);
+void try_cores(void);
+/* What the program does when it has been started by itself, with these words. */
+int run_again(char **words);
+
+#define AGAIN "--again"
 
 #endif

@@ -109,6 +109,8 @@ static void try_process(void)
 int main(int count, char **arguments)
 {
 	setvbuf(stdout, NULL, _IOLBF, 0);
+	if (count > 1 && !strcmp(arguments[1], AGAIN))
+		return run_again(arguments);
 	if (count < 2 || mkdir(arguments[1], S_IRWXU) || chdir(arguments[1])) {
 		perror("cannot work in the folder");
 		return EXIT_FAILURE;
@@ -123,6 +125,8 @@ int main(int count, char **arguments)
 	try_sockets();
 	try_threads();
 	try_signals();
+	try_processes();
+	try_cores();
 	puts("done");
 	return EXIT_SUCCESS;
 }

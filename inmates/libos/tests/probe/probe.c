@@ -47,7 +47,7 @@ static int miss_calls(char **words)
 {
 	(void)words;
 	for (int round = 0; round < 3; round++)
-		if (getxattr("/", "user.name", NULL, 0) != -1 || errno != ENOSYS || fork() != -1)
+		if (getxattr("/", "user.name", NULL, 0) != -1 || errno != ENOSYS)
 			return 1;
 	return 0;
 }

@@ -39,6 +39,12 @@ enum {
 	CAP_FIRST_FREE
 };
 
+/* No function is ever in slot 0, so its indexes are free for these. */
+#define CAP_POOL \
+	CAP_FUNCTIONS /* a frame for each range of memory, if the nodes have it in common */
+#define CAP_SEGMENTS	    (CAP_POOL + CORE_MEMORY_RANGES) /* the frames of the program's own image */
+#define CORE_SEGMENT_FRAMES 3
+
 #define CAP_FUNCTION(slot) (CAP_FUNCTIONS + (slot) * (1 + CLOISTER_BARS))
 #define CAP_BAR(slot, bar) (CAP_FUNCTION(slot) + 1 + (bar))
 
