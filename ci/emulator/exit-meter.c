@@ -7,6 +7,7 @@
  * the meter notices:
  *
  *   nopl 0x4b52414d(%rax)  "MARK"  two on one CPU bracket a span, whose counts are recorded
+ *   nopl 0x4c4f4857(%rax)  "WHOL"  two anywhere bracket a span of all CPUs together
  *   nopl 0x424f5250(%rax)  "PROB"  in a spinning loop; the longest gap between two is recorded
  *   nopl 0x454c4449(%rax)  "IDLE"  all since the last of these two was an empty poll
  *   nopl 0x4b524f57(%rax)  "WORK"  all since then was not
@@ -30,6 +31,7 @@
 
 #define VMRUN "\x0f\x01\xd8"
 #define MARK  "\x0f\x1f\x80MARK"
+#define WHOLE "\x0f\x1f\x80WHOL"
 #define PROBE "\x0f\x1f\x80PROB"
 #define IDLE  "\x0f\x1f\x80IDLE"
 #define WORK  "\x0f\x1f\x80WORK"
@@ -104,22 +106,40 @@ static void on_vmrun(unsigned int index, void *unused __attribute__((unused)))
 	cpu->exited_at = 0;
 }
 
-static void on_mark(unsigned int index, void *unused __attribute__((unused)))
+static void mark(struct counts now, struct counts *at_mark)
 {
-	struct cpu_record *cpu = &record->cpus[index];
 	uint64_t span;
 
-	if (!cpu->at_mark.total) {
-		cpu->at_mark = cpu->counts;
+	if (!at_mark->total) {
+		*at_mark = now;
 		return;
 	}
 	span = __atomic_fetch_add(&record->span_count, 1, __ATOMIC_RELAXED);
 	record->spans[span % MAX_SPANS] = (struct counts){
-		.exits = cpu->counts.exits - cpu->at_mark.exits,
-		.hypervisor = cpu->counts.hypervisor - cpu->at_mark.hypervisor,
-		.total = cpu->counts.total - cpu->at_mark.total,
+		.exits = now.exits - at_mark->exits,
+		.hypervisor = now.hypervisor - at_mark->hypervisor,
+		.total = now.total - at_mark->total,
 	};
-	cpu->at_mark.total = 0;
+	at_mark->total = 0;
+}
+
+static void on_mark(unsigned int index, void *unused __attribute__((unused)))
+{
+	mark(record->cpus[index].counts, &record->cpus[index].at_mark);
+}
+
+static void on_whole(unsigned int index __attribute__((unused)),
+		     void *unused __attribute__((unused)))
+{
+	static struct counts at_mark;
+	struct counts sum = { 0 };
+
+	for (const struct cpu_record *cpu = record->cpus; cpu < record->cpus + MAX_CPUS; cpu++) {
+		sum.exits += cpu->counts.exits;
+		sum.hypervisor += cpu->counts.hypervisor;
+		sum.total += cpu->counts.total;
+	}
+	mark(sum, &at_mark);
 }
 
 static void on_probe(unsigned int index, void *unused __attribute__((unused)))
@@ -184,6 +204,8 @@ static void instrument(struct qemu_plugin_insn *instruction)
 		callback = on_vmrun;
 	} else if (has_opcode(instruction, MARK)) {
 		callback = on_mark;
+	} else if (has_opcode(instruction, WHOLE)) {
+		callback = on_whole;
 	} else if (has_opcode(instruction, PROBE)) {
 		callback = on_probe;
 	} else if (has_opcode(instruction, IDLE)) {

@@ -9,14 +9,11 @@ ci/machine/session.py Machine with no cells. For another shape, give ci/vm's opt
 A test that leaves the machine unfit for others ends it with machine.close().
 """
 
-import os
 import shlex
-import shutil
-import subprocess
 
 import pytest
 
-from machine import TOP
+from machine.probes import build_probe
 from machine.session import Machine, repeats
 
 DEFAULT_SHAPE = ()
@@ -84,16 +81,9 @@ def load_probe(machine, tmp_path_factory):
     loaded = []
 
     def load(name):
-        release = machine.check("uname -r").strip()
-        kernel = next(file.parent for file in (TOP / "build/deps/linux").glob("*/release")
-                      if file.read_text().strip() == release)
-        folder = tmp_path_factory.getbasetemp() / f"{name}-{release}"
-        if not folder.exists():
-            shutil.copytree(TOP / "ci/tests/probe", folder)
-            subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
-                            f"PROBE={name}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
-                           check=True, env=os.environ | {"MAKEFLAGS": ""})
-        machine.check(f"insmod {machine.put(f'{name}.ko', folder / f'{name}.ko')}")
+        module = build_probe(name, machine.check("uname -r").strip(),
+                             tmp_path_factory.getbasetemp())
+        machine.check(f"insmod {machine.put(module.name, module)}")
         loaded.append(name)
 
     yield load

@@ -198,7 +198,6 @@ def test_a_sealed_cell_refuses(machine):
 
 def test_a_node_moves_and_its_cpu_goes_back_to_root(machine):
     cell = run(machine, cpu_list="2-3")
-    assert "node park" in refusal(machine, "cell resize core --cpu-count 1")
     cell.node("move", "0 --cpu 1")
     assert (cell.cpus(), cell.show()["cpus"], online(machine)) == ([1, 3], [1, 2, 3], "0")
     cell.node("move", "0 --cpu 1")
@@ -248,7 +247,6 @@ def test_cpus_come_and_go_in_whole_cores_under_the_older_root(machine):
     machine.check("cloister cell resize core --cpu-count 3")
     assert cell.show()["cpus"] == [2, 3, 4, 5]
     cell.node("move", "0 --cpu 2")
-    assert "node park" in refusal(machine, "cell resize core --cpu-count 2")
     cell.node("move", "1 --cpu 3")
     machine.check("cloister cell resize core --cpu-count 1")
     assert cell.show()["cpus"] == [2, 3]
@@ -288,7 +286,7 @@ def test_wrong_requests_name_their_cause(machine):
     machine.run_cell("other", image="bystander", cpu_list="1")
     for command, cause in {
         f"kernel replace other {DEBUG}": "only for core cells",
-        "cell resize other --cpu-count 2": "only for core cells",
+        "cell resize other --memory 32M": "stop it",
         "node list root": "only for core cells",
         "node list absent": "there is no cell",
         f"kernel replace core {DEBUG} --node 2": "no such node",

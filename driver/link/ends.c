@@ -21,7 +21,7 @@ static const struct {
 	[CLOISTER_PROTOCOL_ETHERNET] = { &ethernet_protocol, &ethernet_protocol },
 	[CLOISTER_PROTOCOL_DISK] = { &file_protocol, &disk_protocol },
 	[CLOISTER_PROTOCOL_SHARE] = { &file_protocol, &file_protocol },
-	[CLOISTER_PROTOCOL_CONTROL] = { NULL, NULL },
+	[CLOISTER_PROTOCOL_CONTROL] = { NULL, &control_protocol },
 	[CLOISTER_PROTOCOL_AGENT] = { &file_protocol, &file_protocol },
 	[CLOISTER_PROTOCOL_REQUESTS] = { &file_protocol, &file_protocol },
 };
@@ -54,11 +54,16 @@ void link_arm(struct link_end *end)
 }
 EXPORT_SYMBOL_GPL(link_arm);
 
+void link_hypercall(u64 call, u64 argument)
+{
+	cloister_hypercall(use_vmcall, call, argument, 0, 0, 0);
+}
+
 /* The hypervisor refuses once the link is gone, which needs no answer. */
 void link_ring(struct link_end *end)
 {
 	if (!link_is_gone(end))
-		cloister_hypercall(use_vmcall, CLOISTER_CALL_RING, end->link.bell, 0, 0, 0);
+		link_hypercall(CLOISTER_CALL_RING, end->link.bell);
 }
 EXPORT_SYMBOL_GPL(link_ring);
 

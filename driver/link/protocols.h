@@ -8,12 +8,13 @@
 
 #include "end.h"
 
-extern const struct link_protocol file_protocol, ethernet_protocol, disk_protocol;
+extern const struct link_protocol file_protocol, ethernet_protocol, disk_protocol, control_protocol;
 
 /* ends.c */
 
 int ends_start(void);
 void ends_stop(void);
+void link_hypercall(u64 call, u64 argument);
 /* What to put in a bell's word, for an interrupt on this CPU. */
 u32 bell_for_this_cpu(void);
 

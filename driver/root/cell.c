@@ -7,6 +7,7 @@
 #include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
+#include <linux/timekeeping.h>
 #include <linux/uaccess.h>
 #include <cloister/console.h>
 
@@ -57,6 +58,7 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
 	mutex_init(&cell->node_request_lock);
+	mutex_init(&cell->control.lock);
 	INIT_LIST_HEAD(&cell->functions);
 	mutex_init(&cell->operation_lock);
 	mutex_init(&cell->state_lock);
@@ -113,26 +115,48 @@ static int add_to_hypervisor(struct cell *cell, struct cloister_create_request *
 	return hypervisor_verdict(&create->request, result);
 }
 
-static int give_memory(struct cell *cell, struct cloister_request *request)
+int cell_give_memory(struct cell *cell, struct cloister_request *request, u64 pages)
 {
 	struct page_batch *batch = kmalloc(sizeof(*batch), GFP_KERNEL);
 	int error = batch ? 0 : -ENOMEM;
 	LIST_HEAD(unmapped);
+	LIST_HEAD(batched);
 
-	pool_take_pages(&unmapped, cell->pages);
+	pool_take_pages(&unmapped, pages - cell->pages_mapped);
 	while (!error && !list_empty(&unmapped)) {
 		/* A copy, since finding a page for tables takes a batch of its own. */
-		*batch = *memory_move_batch(&unmapped, &cell->memory, cell->pages);
+		*batch = *memory_move_batch(&unmapped, &batched, pages);
 		error = cell_extend(cell, request,
 				    HYPERCALL(CELL_ADD_MEMORY, cell->id,
 					      hypervisor_buffer(batch->pages), batch->count));
-		if (!error)
+		if (!error) {
+			list_splice_tail_init(&batched, &cell->memory);
 			cell->pages_mapped += batch->count;
+		}
 		cond_resched();
 	}
+	pool_put_pages(&batched);
 	pool_put_pages(&unmapped);
 	kfree(batch);
 	return error;
+}
+
+int cell_take_memory(struct cell *cell, struct cloister_request *request, u64 pages)
+{
+	while (cell->pages_mapped > pages) {
+		u64 count = min_t(u64, cell->pages_mapped - pages, CLOISTER_MAX_BATCH);
+		int error = hypervisor_ask(request, HYPERCALL(CELL_REMOVE_MEMORY, cell->id, count));
+		LIST_HEAD(removed);
+
+		if (error)
+			return error;
+		for (u64 i = 0; i < count; i++)
+			list_move(cell->memory.prev, &removed);
+		pool_put_pages(&removed);
+		cell->pages_mapped -= count;
+		cond_resched();
+	}
+	return 0;
 }
 
 static int give_console(struct cell *cell, struct cloister_request *request)
@@ -191,7 +215,7 @@ static int build(struct cell *cell, struct cloister_create_request *create)
 	if (!error)
 		error = hypervisor_reserve(request, cell->id, &create->reservation);
 	if (!error)
-		error = give_memory(cell, request);
+		error = cell_give_memory(cell, request, cell->pages);
 	if (!error)
 		error = give_console(cell, request);
 	if (!error)
@@ -225,14 +249,11 @@ static void take_back_console(struct cell *cell)
 
 static void take_back_memory(struct cell *cell)
 {
-	while (cell->pages_mapped) {
-		u64 count = min_t(u64, cell->pages_mapped, CLOISTER_MAX_BATCH);
+	struct cloister_request request;
 
-		if (!hypervisor_tell(HYPERCALL(CELL_REMOVE_MEMORY, cell->id, count)))
-			return;
-		cell->pages_mapped -= count;
-		cond_resched();
-	}
+	if (cell_take_memory(cell, &request, 0))
+		pr_err("BUG: cell \"%s\" keeps memory, with error %u\n", cell->name,
+		       request.hypervisor_error);
 }
 
 /* Puts all that the cell has into the pool, which the caller then settles. */
@@ -249,7 +270,6 @@ static void dismantle(struct cell *cell)
 		hypervisor_tell(HYPERCALL(CELL_DESTROY, cell->id));
 	}
 	ports_release(cell);
-	pool_put_pages(&cell->memory);
 	pool_put_pages(&cell->tables);
 }
 
@@ -273,6 +293,7 @@ static int create_locked(struct cell *cell, struct cloister_create_request *crea
 		return error;
 	}
 	cell_count_remote_pages(cell);
+	cell->counted_at = ktime_get_ns();
 	registry_add(cell);
 	events_announce();
 	return 0;
@@ -341,10 +362,14 @@ int cell_destroy(struct cell *cell, struct cloister_request *request)
 /* Leaves the image and config that the cell had before with the caller. */
 static void swap_image(struct cell *cell, struct image **image, struct config *config)
 {
+	const struct cloister_boot_tables *tables = &(*image)->tables;
+
 	run_notice_stop(cell);
 	swap(cell->image, *image);
 	mutex_lock(&cell->state_lock);
 	swap(cell->config, *config);
+	cell->image_pages = DIV_ROUND_UP(tables->least_memory, CLOISTER_PAGE_SIZE) ?: cell->pages;
+	cell->boot_pages = min_not_zero(tables->memory / CLOISTER_PAGE_SIZE, cell->pages);
 	if (cell->state != CLOISTER_STATE_RUNNING)
 		cell->state = CLOISTER_STATE_LOADED;
 	mutex_unlock(&cell->state_lock);
@@ -353,7 +378,7 @@ static void swap_image(struct cell *cell, struct image **image, struct config *c
 
 int cell_load(struct cell *cell, struct cloister_load_request *load)
 {
-	struct image *image = image_read(load, cell->pages * CLOISTER_PAGE_SIZE);
+	struct image *image = image_read(load, READ_ONCE(cell->pages) * CLOISTER_PAGE_SIZE);
 	struct config config = {};
 	int error;
 

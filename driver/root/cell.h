@@ -6,6 +6,7 @@
 #include "driver.h"
 #include <linux/kref.h>
 #include <linux/workqueue.h>
+#include <cloister/link-control.h>
 
 #define ROOT_NAME "root"
 
@@ -14,13 +15,27 @@ struct config {
 	size_t size;
 };
 
+/* What a Linux cell has said on its control link. */
+struct control_link {
+	struct mutex lock; /* the innermost; it covers root's end of the ring too */
+	u64 last_tag;
+	u64 usage_asked, session;  /* the last such request's tag, and the ring's session then */
+	u64 usage_tag, resize_tag; /* of the answers below */
+	bool has_figures;
+	struct cloister_control_usage_reply figures;
+	struct cloister_holdings used;
+	union {
+		struct cloister_control_reply reply;
+		struct cloister_control_resize_request resize;
+	} scratch;
+};
+
 struct cell {
 	/* These stay as they are from the time that the cell is registered. */
 	struct kref references;
 	char name[CLOISTER_NAME_SIZE];
 	u32 id; /* CLOISTER_ROOT_ID until the hypervisor has made the cell */
 	u64 serial;
-	u64 pages;
 	struct cloister_console *console;
 
 	/* Under the registry's lock. */
@@ -28,7 +43,8 @@ struct cell {
 	const struct client *provisional_for;
 
 	/* Under pool_lock: what the cell has been given so far, and so what to take back. */
-	cpumask_var_t cpus; /* once it is registered, changed under operation_lock too */
+	cpumask_var_t cpus; /* once it is registered, changed under the cell's locks too */
+	bool resizing;
 	struct list_head memory, tables;
 	u64 pages_mapped;
 	u64 remote_pages; /* on another NUMA node than its boot CPU */
@@ -39,7 +55,8 @@ struct cell {
 	struct list_head functions;  /* see function.h */
 	struct resource *ports[CLOISTER_MAX_PORT_RANGES];
 
-	struct mutex node_request_lock; /* see nodes.h */
+	struct mutex node_request_lock; /* see nodes.h; a resize holds it too */
+	struct control_link control;
 
 	/* Held through a whole load, start, stop or destroy. */
 	struct mutex operation_lock;
@@ -56,7 +73,13 @@ struct cell {
 	bool restarting;	   /* it is reported as running, whatever `state` passes through */
 	u32 starts;
 	unsigned int boot_cpu;
-	struct nodes *nodes; /* NULL until it starts as a core cell */
+	u64 pages;	 /* changed under pool_lock too */
+	u64 image_pages; /* the least in which its image fits */
+	u64 boot_pages,
+		fixed_pages; /* what the memory map of its next start shows, and its last's */
+	u64 resizes;
+	u64 owned_cpu_ns, counted_at; /* its CPUs' time, up to that ktime */
+	struct nodes *nodes;	      /* NULL until it starts as a core cell */
 	u64 console_start;
 	struct config config;
 };
@@ -85,6 +108,9 @@ int cell_lock(struct cell *cell, struct mutex *lock, struct cloister_request *re
 int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call);
 /* After its memory has changed. The caller holds pool_lock. */
 void cell_count_remote_pages(struct cell *cell);
+/* These two change its memory to `pages`, or get part of the way. The caller holds pool_lock. */
+int cell_give_memory(struct cell *cell, struct cloister_request *request, u64 pages);
+int cell_take_memory(struct cell *cell, struct cloister_request *request, u64 pages);
 int cell_load(struct cell *cell, struct cloister_load_request *load);
 /* The caller holds state_lock. */
 int cell_read_config(struct cell *cell, struct cloister_list_request *list);
@@ -96,6 +122,11 @@ int nodes_boot(struct cell *cell, struct cloister_request *request);
 /* Any request of <cloister/nodes.h>. */
 int nodes_serve(struct cell *cell, unsigned int command, void *request);
 void nodes_free(struct nodes *nodes);
+
+/* boot_tables.c and linux_cell.c: for a cell that is about to start, under operation_lock. */
+
+int boot_tables_write(struct cell *cell, struct cloister_request *request);
+void linux_boot(struct cell *cell);
 
 /* run.c */
 

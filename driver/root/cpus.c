@@ -35,6 +35,11 @@ u32 cpus_apic_id(unsigned int cpu)
 	return cpu_physical_id(cpu);
 }
 
+u32 cpus_core(unsigned int cpu)
+{
+	return cpus_apic_id(cpu) >> thread_bits;
+}
+
 unsigned int cpus_number_of(u32 apic_id)
 {
 	unsigned int cpu;
@@ -180,7 +185,7 @@ int cpus_list(struct cloister_list_request *list)
 		struct cloister_cpu item = {
 			.number = cpu,
 			.apic_id = cpus_apic_id(cpu),
-			.core = cpus_apic_id(cpu) >> thread_bits,
+			.core = cpus_core(cpu),
 			.owner = cpus_owner(cpu),
 			.online = cpu_online(cpu),
 			.numa_node = cpu_to_node(cpu),

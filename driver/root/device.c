@@ -3,7 +3,7 @@
  * /dev/cloister. A request is copied in once, handed to the file that does the work, and copied
  * back whether or not it was refused. The copy is contiguous, so the hypervisor can fill it.
  */
-#include "cell.h"
+#include "resize.h"
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -26,6 +26,8 @@ union any_request {
 	struct cloister_status_request status;
 	struct cloister_swap_request swap;
 	struct cloister_link_request link;
+	struct cloister_resize_request resize;
+	struct cloister_usage_request usage;
 };
 
 int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail)
@@ -100,6 +102,10 @@ static int serve_cell(struct cell *cell, unsigned int command, union any_request
 		return links_change(cell, command, &any->link);
 	case CLOISTER_LINKS:
 		return links_list(cell, &any->list);
+	case CLOISTER_CELL_USAGE:
+		return usage_report(cell, &any->usage);
+	case CLOISTER_CELL_POWER_OFF:
+		return linux_power_off(cell, &any->request);
 	case CLOISTER_CONSOLE_READ:
 		return console_ring_read(cell->console, &any->text);
 	case CLOISTER_CELL_STATUS:
@@ -161,6 +167,10 @@ static int serve(struct client *client, unsigned int command, union any_request 
 		return pool_set(&any->pool);
 	case CLOISTER_CELL_CREATE:
 		return cell_create(client, &any->create);
+	case CLOISTER_RESIZE_BEGIN:
+		return resize_begin(client, &any->resize);
+	case CLOISTER_RESIZE_FINISH:
+		return resize_finish(client, &any->request);
 	case CLOISTER_CELL_STATUS:
 		events_acknowledge(client);
 		return serve_named(command, any);
@@ -176,6 +186,8 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_LINK_ADD:
 	case CLOISTER_LINK_REMOVE:
 	case CLOISTER_LINKS:
+	case CLOISTER_CELL_USAGE:
+	case CLOISTER_CELL_POWER_OFF:
 	case CLOISTER_NODES:
 	case CLOISTER_KERNEL_SWAP:
 	case CLOISTER_NODE_MOVE:
@@ -232,9 +244,10 @@ static int device_open(struct inode *inode, struct file *file)
 static int device_close(struct inode *inode, struct file *file)
 {
 	struct client *client = file->private_data;
-	struct cloister_request ignored;
+	struct cloister_request ignored = {};
 	struct cell *cell;
 
+	resize_finish(client, &ignored);
 	while ((cell = registry_find_provisional(client))) {
 		cell_destroy(cell, &ignored);
 		cell_put(cell);

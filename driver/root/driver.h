@@ -4,7 +4,7 @@
  *
  * A function that takes a `request` returns 0 or a negative errno, and explains a refusal there.
  *
- * Locks, outermost first: pool_lock or a cell's node_request_lock, a cell's operation_lock, the
+ * Locks, outermost first: a cell's node_request_lock, pool_lock, a cell's operation_lock, the
  * registry's lock, a cell's state_lock. The last two are never held for long, and a request that
  * just reads takes no others.
  */
@@ -29,6 +29,7 @@
 /* One open /dev/cloister. */
 struct client {
 	unsigned int events_seen;
+	struct resize *resize; /* begun, and not finished */
 };
 
 /* device.c */
@@ -79,6 +80,8 @@ __poll_t events_poll(struct file *file, poll_table *table);
 int cpus_start(void);
 void cpus_stop(void);
 u32 cpus_apic_id(unsigned int cpu);
+/* The same for SMT siblings, and for no others. */
+u32 cpus_core(unsigned int cpu);
 unsigned int cpus_number_of(u32 apic_id);
 u32 cpus_owner(unsigned int cpu);
 void cpus_set_owner(unsigned int cpu, u32 owner);
@@ -154,6 +157,8 @@ int pool_fill(struct cloister_request *request, const struct cpumask *cpus, u64 
 /* The pool has been filled with at least `count` pages. */
 void pool_take_pages(struct list_head *to, u64 count);
 void pool_put_pages(struct list_head *dirty);
+/* Makes what was put back fit to be taken again. */
+void pool_scrub(void);
 
 /* stub.c and eligibility.c; function.h has the rest. */
 
@@ -166,7 +171,9 @@ int eligibility_list(struct cloister_list_request *list);
 struct image {
 	struct list_head pieces;
 	struct cloister_entry entry;
-	u32 node_count; /* 0 unless it is a core cell's */
+	struct cloister_boot_tables tables;
+	struct acpi_table_madt *madt; /* NULL if it has no tables */
+	u32 node_count;		      /* 0 unless it is a core cell's */
 	struct kernel *kernels[CLOISTER_MAX_NODES];
 };
 
@@ -174,6 +181,10 @@ struct image {
 struct image *image_read(struct cloister_load_request *load, u64 memory);
 int image_write(struct cloister_request *request, const struct image *image, u32 cell_id);
 void image_free(struct image *image);
+
+/* boot_tables.c */
+
+int image_read_tables(struct image *image, const struct cloister_boot_tables *tables);
 
 /* kernel.c */
 

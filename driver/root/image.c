@@ -8,6 +8,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <cloister/memory-map.h>
 
 struct piece {
 	struct list_head link;
@@ -27,7 +28,7 @@ static bool overlaps(gpa_t start, gpa_t end, gpa_t hole_start, gpa_t hole_end)
 
 static bool lies_in_memory(const struct cloister_segment *segment, u64 memory)
 {
-	gpa_t limit = cloister_guest_address(memory - 1) + 1;
+	gpa_t limit = cloister_memory_end(memory);
 	gpa_t start = segment->destination;
 	gpa_t end = start + segment->bytes.count;
 
@@ -106,6 +107,8 @@ struct image *image_read(struct cloister_load_request *load, u64 memory)
 	if (!error)
 		error = image_read_kernels(image, load->kernels);
 	if (!error)
+		error = image_read_tables(image, &load->tables);
+	if (!error)
 		return image;
 	image_free(image);
 	return ERR_PTR(error);
@@ -136,5 +139,6 @@ void image_free(struct image *image)
 	list_for_each_entry_safe(piece, next, &image->pieces, link)
 		kfree(piece);
 	image_free_kernels(image);
+	kfree(image->madt);
 	kfree(image);
 }

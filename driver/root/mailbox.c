@@ -82,7 +82,7 @@ static int await_boot(struct cell *cell, struct cloister_request *request)
 		if (time_after(jiffies, give_up))
 			return refuse(request, CLOISTER_REFUSAL_NOT_BOOTED,
 				      PATIENCE_MS / MSEC_PER_SEC);
-		if (fatal_signal_pending(current))
+		if (fatal_signal_pending(current) && !READ_ONCE(cell->resizing))
 			return -EINTR;
 		error = sleep_unlocked(cell, request, &news, jiffies + 1);
 		if (error)
@@ -155,7 +155,8 @@ static enum cloister_refusal land(struct cell *cell)
 	struct flight *flight = &cell->nodes->flight;
 	enum cloister_refusal refusal = refusal_for(flight, cell->nodes->mailbox.answer.outcome);
 
-	if (refusal == CLOISTER_REFUSAL_NONE)
+	if (refusal == CLOISTER_REFUSAL_NONE &&
+	    flight->request.operation != CLOISTER_OPERATION_SET_MEMORY)
 		nodes_commit(cell, flight);
 	kernel_hold(&flight->kernel, NULL);
 	return refusal;

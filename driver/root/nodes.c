@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The driver's record of a core cell's nodes: set at each start, and changed by each answer. */
-#include "nodes.h"
+#include "resize.h"
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
@@ -55,6 +55,7 @@ static void place_for_boot(struct cell *cell)
 		node->host = cpu < nr_cpu_ids ? number : 0;
 		node->cpu = node->own_cpu = cpu < nr_cpu_ids ? cpu : cell->boot_cpu;
 		node->slot = cloister_first_slot(number);
+		node->unparked_by_resize = false;
 		if (node->kernel != kernels[node->host])
 			kernel_hold(&node->previous, NULL);
 		kernel_hold(&node->kernel, kernels[node->host]);
@@ -71,6 +72,8 @@ static int write_boot_mailbox(struct cell *cell, struct cloister_request *reques
 	kernel_hold(&nodes->flight.kernel, NULL);
 	memset(mailbox, 0, sizeof(*mailbox));
 	mailbox->node_count = nodes->count;
+	mailbox->boot_pages = cell->fixed_pages;
+	mailbox->pages = cell->pages;
 	for_each_node_of(node, nodes)
 		mailbox->places[node_number(nodes, node)] = (struct cloister_node_place){
 			.cpu = cpus_apic_id(node->cpu), .host = node->host, .slot = node->slot
@@ -145,6 +148,8 @@ static void record(struct cell *cell, const struct flight *flight)
 			continue;
 		if (asked->operation == CLOISTER_OPERATION_REPLACE)
 			note_swap(cell, node, flight->kernel);
+		else
+			node->unparked_by_resize = false;
 		node->host = parks ? asked->target : asked->node;
 		node->cpu = flight->cpu;
 		kernel_hold(&node->kernel, flight->kernel);
@@ -240,7 +245,7 @@ int nodes_serve(struct cell *cell, unsigned int command, void *request)
 		return list_nodes(cell, request);
 	case CLOISTER_CELL_ADD_CPUS:
 	case CLOISTER_CELL_REMOVE_CPUS:
-		return cell_resize(cell, command, request);
+		return holdings_change_idle_cpus(cell, command, request);
 	case CLOISTER_KERNEL_SWAP:
 	case CLOISTER_NODE_MOVE:
 	case CLOISTER_NODE_PARK:

@@ -28,6 +28,7 @@ struct node {
 	struct kernel *in_slot;	 /* what lies there */
 	struct kernel *kernel;	 /* what runs the node, which is its host's */
 	struct kernel *previous; /* or NULL */
+	bool unparked_by_resize;
 };
 
 /* A request to the cell, from when it is sent until the answer has been acted on. */
@@ -100,9 +101,7 @@ int mailbox_ask(struct cell *cell, struct cloister_request *request, const struc
 int nodes_swap(struct cell *cell, struct cloister_swap_request *swap);
 int nodes_move(struct cell *cell, struct cloister_place_request *place);
 int nodes_park(struct cell *cell, struct cloister_place_request *place);
-
-/* resize.c: the caller holds no lock. */
-
-int cell_resize(struct cell *cell, unsigned int command, struct cloister_cpus_request *change);
+/* Whether the request's node could be parked on that host. */
+int nodes_check_host(const struct nodes *nodes, struct cloister_place_request *place, u32 host);
 
 #endif

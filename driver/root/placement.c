@@ -49,7 +49,7 @@ int nodes_move(struct cell *cell, struct cloister_place_request *place)
 	return relocate(cell, place, &flight);
 }
 
-static int check_host(const struct nodes *nodes, struct cloister_place_request *place, u32 host)
+int nodes_check_host(const struct nodes *nodes, struct cloister_place_request *place, u32 host)
 {
 	const struct kernel *own = nodes->node[place->node].kernel;
 	const struct kernel *hosts = nodes->node[host].kernel;
@@ -74,7 +74,7 @@ int nodes_park(struct cell *cell, struct cloister_place_request *place)
 	if (max(place->node, place->target) >= nodes->count)
 		return refuse(&place->request, CLOISTER_REFUSAL_NO_NODE, nodes->count);
 	host = nodes->node[place->target].host;
-	error = check_host(nodes, place, host);
+	error = nodes_check_host(nodes, place, host);
 	if (error || nodes->node[place->node].host == host)
 		return error;
 

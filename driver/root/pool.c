@@ -91,7 +91,7 @@ void pool_raise_to_target(struct pool_level *level, const struct cpumask *cpus)
 	level->pages = page_target;
 }
 
-static void scrub_dirty_pages(void)
+void pool_scrub(void)
 {
 	struct page *page, *next;
 
@@ -109,7 +109,7 @@ void pool_settle(const struct pool_level *level)
 	unsigned int cpu;
 	LIST_HEAD(surplus);
 
-	scrub_dirty_pages();
+	pool_scrub();
 	take_clean(&surplus, clean_count - min(clean_count, level->pages), NUMA_NO_NODE);
 	memory_return_to_root(&surplus, U64_MAX);
 	for_each_present_cpu(cpu) {
@@ -136,7 +136,7 @@ static int draw_pages(struct cloister_request *request, const u64 *clean, u64 ne
 		taken = memory_take_from_root(request, &dirty_pages, needed - *clean, node);
 		if (taken <= 0)
 			return (int)taken;
-		scrub_dirty_pages();
+		pool_scrub();
 	}
 	return 0;
 }

@@ -84,6 +84,7 @@ static int enter(struct cell *cell, struct cloister_request *request)
 	int error;
 
 	links_set_running(cell, true);
+	linux_boot(cell);
 	mutex_lock(&cell->state_lock);
 	error = hypervisor_ask(request,
 			       HYPERCALL(CELL_START, cell->id, cpus_apic_id(cell->boot_cpu),
@@ -105,7 +106,7 @@ static int write_and_enter(struct cell *cell, struct cloister_request *request)
 	int error = image_write(request, cell->image, cell->id);
 
 	if (!error)
-		error = nodes_boot(cell, request);
+		error = boot_tables_write(cell, request) ?: nodes_boot(cell, request);
 	if (!error)
 		error = hypervisor_ask(request, HYPERCALL(SET_TIME, ktime_get_real_ns()));
 	if (!error)

@@ -20,7 +20,7 @@ endef
 CORE_KERNEL_CFLAGS := $(COMMON_CFLAGS) $(CORE_KERNEL_ABI_CFLAGS) $(CORE_INCLUDES) -I$(CORE)/kernel
 CORE_V2_CFLAGS := $(CORE_KERNEL_CFLAGS) -I$(CORE)/tests/kernels -DKCB_FORMAT='"v2-format.h"'
 CORE_KERNEL_SOURCES := $(wildcard $(CORE)/kernel/*.[cS]) $(CORE_TEXT_SOURCES)
-CORE_MECHANISMS := $(addprefix $(CORE)/kernel/,capability.c untyped.c space.c thread.c wait.c interrupt.c)
+CORE_MECHANISMS := $(addprefix $(CORE)/kernel/,capability.c untyped.c space.c spare.c thread.c wait.c interrupt.c)
 CORE_STANDARD := $(CORE)/variants/standard.c $(CORE)/variants/preemptive.c
 $(eval $(call core_flavour,kernel,$$(CORE_KERNEL_CFLAGS) -flto))
 $(eval $(call core_flavour,plain,$$(CORE_KERNEL_CFLAGS)))

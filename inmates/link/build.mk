@@ -30,7 +30,9 @@ $(BUILD)/images/link-client $(BUILD)/test-images/link-bare: $(INMATE_LIBRARY) in
 
 $(BUILD)/images/link-server: $(LINK_OBJ)/core/examples/link-server.o
 $(BUILD)/test-images/link-core: $(LINK_OBJ)/core/tests/exercise.o
-$(BUILD)/images/link-server $(BUILD)/test-images/link-core: $(CORE_LIBRARY) $(CORE)/lib/program.ld
+$(BUILD)/images/tidal-server: $(LINK_OBJ)/core/examples/tidal-server.o
+$(BUILD)/images/link-server $(BUILD)/images/tidal-server $(BUILD)/test-images/link-core: \
+		$(CORE_LIBRARY) $(CORE)/lib/program.ld
 	$(call step,LD)
 	$(link_core_program)
 
@@ -51,10 +53,10 @@ install-link: $(LINK_LIBRARY)
 tidy-link:
 	$(call tidy,$(LINK)/device.c $(wildcard $(LINK)/tests/*.c),$(LINK_LINUX_CFLAGS))
 	$(call tidy,$(LINK)/examples/link-client.c,$(INMATE_CFLAGS))
-	$(call tidy,$(wildcard $(LINK)/core*.c) $(LINK)/examples/link-server.c,$(CORE_PROGRAM_CFLAGS))
+	$(call tidy,$(wildcard $(LINK)/core*.c) $(wildcard $(LINK)/examples/*-server.c),$(CORE_PROGRAM_CFLAGS))
 
 PRODUCTS += $(LINK_LIBRARY)
-IMAGES += $(BUILD)/images/link-client $(BUILD)/images/link-server
+IMAGES += $(BUILD)/images/link-client $(BUILD)/images/link-server $(BUILD)/images/tidal-server
 TEST_IMAGES += $(addprefix $(BUILD)/test-images/link-,bare core linux)
 UNIT_TESTS += $(BUILD)/tests/link-ring
 INSTALL_STEPS += install-link

@@ -12,6 +12,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_GRACE] = { "grace", "SECONDS", "ask the cell to end, and give it this long" },
 	[OPTION_CPU_COUNT] = { "cpu-count", "N", "how many CPUs" },
 	[OPTION_MEMORY] = { "memory", "SIZE", "how much memory, such as 256M or 1.5G" },
+	[OPTION_FROM] = { "from", "CELL", "take what it gains straight from that cell" },
 	[OPTION_NODE] = { "node", "N", "only this node, with those that share its CPU" },
 	[OPTION_CPU] = { "cpu", "CPU", "the CPU that the node is to have" },
 	[OPTION_ON] = { "on", "M", "the node whose CPU it is to share" },
@@ -83,6 +84,7 @@ const struct command commands[] = {
 			"      numa-node = <1>;      // CPUs and memory from that node only\n"
 			"      cache = \"25%\";        // reserved; likewise memory-bandwidth\n"
 			"      memory = \"256M\";\n"
+			"      boot-memory = \"128M\"; // the least that it can shrink to\n"
 			"      image = \"vmlinuz\";    // beside this file, or installed\n"
 			"      initrd = \"initrd\";\n"
 			"      arguments = \"quiet\";\n"
@@ -93,6 +95,9 @@ const struct command commands[] = {
 			"  };\n\n"
 			"A core cell also takes kernel = \"core-kernel-rt\"; and, for a node that differs,\n"
 			"node1 { kernel = ...; image = ...; arguments = ...; };\n"
+			"With node-count = <4>; it has more nodes than CPUs, to grow into.\n"
+			"For the balancer: balance { batch = \"jobs\"; lower-latency = \"5ms\";\n"
+			"upper-latency = \"20ms\"; period = \"1s\"; min-cpu-count = <1>; max-cpu-count = <4>; };\n"
 			"A dataplane cell is a core cell that runs a Linux program, and also takes\n"
 			"environment = \"NAME=VALUE\", ...;  files = \"PATH\", \"PATH:/IN/CELL\", ...;  all-cpus;\n",
 	},
@@ -219,10 +224,15 @@ const struct command commands[] = {
 		.name = "resize",
 		.run = command_cell_resize,
 		.operands = { "NAME" },
-		.options = BIT(OPTION_CPU_COUNT) | BIT(OPTION_MEMORY),
-		.summary = "give a core cell more CPUs, or take back idle ones",
+		.options = BIT(OPTION_CPU_COUNT) | BIT(OPTION_MEMORY) | BIT(OPTION_FROM) |
+			   BIT(OPTION_TIMEOUT),
+		.summary = "change a cell's CPUs and memory, also while it runs",
 		.details =
-			"It keeps its nodes: park some to free their CPUs, and unpark them onto new ones.\n",
+			"CPUs come in whole cores. A core cell parks nodes to lose CPUs, and unparks them\n"
+			"onto new ones. A running Linux cell's memory is rounded up to blocks of 128 MiB.\n"
+			"A running cell keeps the memory that it booted with: to start large and shrink,\n"
+			"set boot-memory in its file. It also keeps what it will not give back, and the\n"
+			"command then says so; a Linux cell has 20 seconds, unless --timeout says otherwise.\n",
 	},
 	{
 		.group = "kernel",

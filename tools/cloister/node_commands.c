@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The commands on a core cell's nodes and CPUs. Those that change things are silent without --json.
- */
+/* The commands on a core cell's nodes. Those that change things are silent without --json. */
 #include <stdio.h>
 
 #include "command.h"
@@ -135,29 +134,4 @@ enum status command_node_park(struct invocation *call)
 enum status command_node_unpark(struct invocation *call)
 {
 	return relocate(call, (struct relocation){ node_unpark, CONTROL_CHANGE, OPTION_CPU, true });
-}
-
-enum status command_cell_resize(struct invocation *call)
-{
-	const char *name = call->operands[0], *text = call->options[OPTION_CPU_COUNT];
-	struct core_cell core;
-	uint32_t count;
-	bool done;
-
-	if (call->options[OPTION_MEMORY])
-		return status_of(fail(
-			&call->error,
-			"resizing a cell's memory is not supported by this version of Cloister"));
-	if (!text)
-		return refuse_missing(call, OPTION_CPU_COUNT);
-	if (!count_parse(text, MAX_CPUS, &count, &call->error) ||
-	    !(count || fail(&call->error, "a cell needs at least one CPU")))
-		return refuse_option_value(call, OPTION_CPU_COUNT);
-
-	if (!call_open(call, CONTROL_CHANGE))
-		return STATUS_FAILED;
-	done = core_cell_inspect(&call->control, name, &core, &call->error) &&
-	       core_cell_resize(&core, count, &call->error);
-	core_cell_release(&core);
-	return status_of(done && (!call->options[OPTION_JSON] || show_cell(call, name)));
 }

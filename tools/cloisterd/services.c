@@ -32,8 +32,9 @@ static bool prepare_disk(struct start *start, struct error *error)
 		storage++;
 	if (storage == devices->storages + devices->storage_count)
 		return fail(error, "the cell's config has no such node");
-	if (!*storage->file && !namespace_borrow(start->cell->serial, storage->name, storage->parent,
-						 storage->namespaces[0], device, error))
+	if (!*storage->file &&
+	    !namespace_borrow(start->cell->serial, storage->name, storage->parent,
+			      storage->namespaces[0], device, error))
 		return false;
 	start->role = "disk";
 	start->files.backing = backing_open_disk(start->supervisor, start->cell, start->link,
@@ -134,7 +135,8 @@ static bool list_services(struct supervisor *supervisor, struct served_cell *cel
 	struct cloister_link_status *links;
 	struct error ignored;
 	size_t count;
-	bool listed = control_links(&supervisor->control, cell->name.text, &links, &count, &ignored);
+	bool listed =
+		control_links(&supervisor->control, cell->name.text, &links, &count, &ignored);
 
 	for (size_t i = 0; i < count; i++) {
 		if (links[i].end.protocol >= ARRAY_SIZE(preparers) ||
@@ -160,6 +162,31 @@ bool services_catch_up(struct supervisor *supervisor, struct served_cell *cell)
 	return all_run;
 }
 
+static bool any_cell_makes_requests(const struct supervisor *supervisor)
+{
+	for (const struct served_cell *cell = supervisor->cells; cell; cell = cell->next)
+		for (const struct service *service = cell->services; service;
+		     service = service->next)
+			if (service->link.protocol == CLOISTER_PROTOCOL_REQUESTS)
+				return true;
+	return false;
+}
+
+bool services_keep_balancer(struct supervisor *supervisor)
+{
+	struct error ignored;
+
+	if (!any_cell_makes_requests(supervisor)) {
+		worker_stop(supervisor->balancer);
+		supervisor->balancer = 0;
+		return true;
+	}
+	if (!supervisor->balancer)
+		supervisor->balancer = worker_start("balancer", "", "",
+						    &(struct worker_files){ -1, -1, -1 }, &ignored);
+	return supervisor->balancer;
+}
+
 void services_stop(struct served_cell *cell)
 {
 	for (struct service *service; (service = cell->services);) {
@@ -171,6 +198,10 @@ void services_stop(struct served_cell *cell)
 
 void services_note_end(struct supervisor *supervisor, pid_t worker, int status)
 {
+	if (worker == supervisor->balancer) {
+		supervisor->balancer = 0;
+		supervisor->is_behind = true;
+	}
 	supervisor->is_behind = true;
 	for (const struct served_cell *cell = supervisor->cells; cell; cell = cell->next)
 		for (struct service *service = cell->services; service; service = service->next) {

@@ -34,6 +34,7 @@ struct supervisor {
 	struct control control;
 	struct control news;
 	struct served_cell *cells; /* the oldest first */
+	pid_t balancer;		   /* 0 unless a cell can report its latency */
 	bool is_behind;		   /* something has changed, or is to be tried again */
 };
 
@@ -53,6 +54,8 @@ size_t cells_keep_consoles(struct supervisor *supervisor);
 /* services.c. The first returns false if any is to be tried again. */
 
 bool services_catch_up(struct supervisor *supervisor, struct served_cell *cell);
+/* Starts or stops the balancer, as the cells need. */
+bool services_keep_balancer(struct supervisor *supervisor);
 void services_stop(struct served_cell *cell);
 void services_note_end(struct supervisor *supervisor, pid_t worker, int status);
 

@@ -195,12 +195,17 @@ static bool run_parent(struct worker *worker)
 	return true;
 }
 
+static bool run_balancer(struct worker *worker)
+{
+	return become_manager(worker) && balancer_run(&worker->error);
+}
+
 static const struct {
 	const char *name;
 	bool (*run)(struct worker *worker);
 } roles[] = {
 	{ "disk", run_disk },	      { "share", run_share },	{ "agent", run_relay },
-	{ "requests", run_requests }, { "parent", run_parent },
+	{ "requests", run_requests }, { "parent", run_parent }, { "balancer", run_balancer },
 };
 
 int worker_main(const char *role, const char *cell)

@@ -30,4 +30,8 @@ void relay_serve(struct port *port, int listener);
 /* `cell` is NULL unless it may have children. */
 void requests_serve(struct port *port, const char *cell);
 
+/* balancer.c: it returns only if it cannot begin. */
+
+bool balancer_run(struct error *error);
+
 #endif

@@ -221,6 +221,7 @@ static gpa_t add_madt(struct firmware *firmware, const struct cell_cpus *cpus)
 	append_cpus(&madt, cpus);
 	buffer_append(&madt, &io_apic, sizeof(io_apic));
 	address = add_table(firmware, madt.data, madt.size, "APIC", MADT_REVISION);
+	firmware->madt = (struct range){ address, address + madt.size };
 	buffer_free(&madt);
 	return address;
 }

@@ -6,7 +6,7 @@
 #include "initramfs.h"
 #include "reset_vector.h"
 
-#define LINUX_ARGUMENTS "console=ttyS0 " PANIC_ARGUMENTS
+#define LINUX_ARGUMENTS "console=ttyS0 memhp_default_state=online_movable " PANIC_ARGUMENTS
 
 /* Base 0, limit 4 GiB, 32 bits, present and already accessed. */
 #define FLAT_CODE_DESCRIPTOR 0x00cf9b000000ffffULL
@@ -84,6 +84,23 @@ static bool load_image(struct boot *boot, const struct boot_protocol **protocol,
 	return true;
 }
 
+static void locate_tables(struct boot *boot)
+{
+	struct cloister_boot_tables *tables = &boot->tables;
+	const struct firmware *firmware = &boot->firmware;
+	const struct layout *layout = &boot->layout;
+
+	tables->memory = layout->memory;
+	tables->least_memory = MAX(layout_extent(layout), boot->core.least_memory);
+	tables->memory_is_bounded = boot->config->elastic.boot_memory != 0;
+	tables->reserved = (struct cloister_window){ layout->reserved.start, layout->reserved.end };
+	tables->madt = (struct cloister_segment){
+		firmware->madt.start,
+		{ (uintptr_t)firmware->bytes.data + (firmware->madt.start - firmware->start),
+		  firmware->madt.end - firmware->madt.start }
+	};
+}
+
 static bool prepare(struct boot *boot, const struct cell_cpus *cpus, struct error *error)
 {
 	static const uint64_t gdt[] = { 0, 0, FLAT_CODE_DESCRIPTOR, FLAT_DATA_DESCRIPTOR };
@@ -100,6 +117,7 @@ static bool prepare(struct boot *boot, const struct cell_cpus *cpus, struct erro
 		return false;
 	boot->entry.gdt = firmware_add(&boot->firmware, gdt, sizeof(gdt));
 	protocol->describe(boot);
+	locate_tables(boot);
 	return firmware_finish(&boot->firmware, &boot->layout, boot->config->kind, error);
 }
 
@@ -109,7 +127,7 @@ struct boot *boot_prepare(const struct config *config, const struct cell_cpus *c
 	struct boot *boot = allocate(sizeof(*boot));
 
 	boot->config = config;
-	boot->layout.memory = config->memory;
+	boot->layout.memory = MIN(config->elastic.boot_memory ?: config->memory, config->memory);
 	boot->initrd_limit = CLOISTER_LOW_HOLE_START;
 	if (prepare(boot, cpus, error))
 		return boot;

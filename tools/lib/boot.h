@@ -21,6 +21,7 @@ struct boot {
 	struct buffer modules; /* PVH's list of them */
 	struct core_boot core;
 	struct cloister_entry entry;
+	struct cloister_boot_tables tables;
 };
 
 struct boot_protocol {

@@ -25,6 +25,8 @@
 #define HAS_CMDLINE_SIZE    0x206
 #define HAS_INIT_SIZE	    0x20a
 
+_Static_assert(sizeof(struct boot_e820_entry) == sizeof(struct cloister_map_entry), "one format");
+
 static bool bzimage_recognises(const struct image *image)
 {
 	return image->size >= MAGIC_OFFSET + strlen(HEADER_MAGIC) &&
@@ -122,7 +124,7 @@ static void bzimage_describe(struct boot *boot)
 {
 	struct boot_params params = { .acpi_rsdp_addr = boot->rsdp };
 	size_t header_room = offsetof(struct boot_params, edd_mbr_sig_buffer) - HEADER_OFFSET;
-	struct map_entry map[MAX_MAP_ENTRIES];
+	struct cloister_memory_map map = layout_map(&boot->layout);
 
 	memcpy((char *)&params + HEADER_OFFSET, boot->image.bytes + HEADER_OFFSET,
 	       MIN(header_size(&boot->image), header_room));
@@ -134,12 +136,12 @@ static void bzimage_describe(struct boot *boot)
 	params.hdr.cmd_line_ptr =
 		firmware_add(&boot->firmware, boot->command_line.data, boot->command_line.size + 1);
 
-	params.e820_entries = layout_map(&boot->layout, map);
-	for (size_t i = 0; i < params.e820_entries; i++)
-		params.e820_table[i] = (struct boot_e820_entry){
-			map[i].range.start, map[i].range.end - map[i].range.start, map[i].type
-		};
+	params.e820_entries = map.count;
+	memcpy(params.e820_table, map.entries, sizeof(map.entries));
 	boot->entry.esi = firmware_add(&boot->firmware, &params, sizeof(params));
+	boot->tables.map = boot->entry.esi + offsetof(struct boot_params, e820_table);
+	boot->tables.map_count = boot->entry.esi + offsetof(struct boot_params, e820_entries);
+	boot->tables.map_entry_size = sizeof(*params.e820_table);
 }
 
 const struct boot_protocol bzimage_protocol = { bzimage_recognises, bzimage_load,

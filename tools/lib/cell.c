@@ -8,7 +8,9 @@
 #include "devices.h"
 #include "explain.h"
 #include "routes.h"
+#include "resize.h"
 #include "storage.h"
+#include "units.h"
 
 static bool find_functions(struct control *control, struct cell *cell, struct error *error)
 {
@@ -239,21 +241,38 @@ static bool apply_changes(struct config *config, const struct load_changes *chan
 	return true;
 }
 
-static bool load(struct control *control, const struct topology *topology, struct cell *cell,
-		 const struct load_changes *changes, struct error *error)
+bool cell_reload(struct control *control, const struct topology *topology, const struct cell *cell,
+		 uint64_t room, struct error *error)
 {
 	struct cell_cpus cpus = { topology, cell->cpus, cell->status.boot_cpu };
+	struct config config = cell->config;
+	struct cloister_usage_request usage;
+	uint64_t shown;
 	struct boot *boot;
 	bool done;
 
-	if (cell_is_root(cell))
-		return fail(error, "the root cell cannot be loaded");
-	if (!apply_changes(&cell->config, changes, error))
+	if (!cell_usage(control, config.name, 0, &usage, error))
 		return false;
-	boot = boot_prepare(&cell->config, &cpus, error);
-	done = boot && control_load(control, boot, error);
+	/* What it has gained while running stays memory that it can give back. */
+	shown = MIN(usage.boot_memory ?: config.elastic.boot_memory ?: MAX_SIZE, cell->status.memory);
+	config.memory = MIN(shown, room);
+	config.elastic.boot_memory = MIN(config.elastic.boot_memory, config.memory);
+	boot = boot_prepare(&config, &cpus, error);
+	if (!boot)
+		return false;
+	boot->tables.memory = shown;
+	done = control_load(control, boot, error);
 	boot_free(boot);
 	return done;
+}
+
+static bool load(struct control *control, const struct topology *topology, struct cell *cell,
+		 const struct load_changes *changes, struct error *error)
+{
+	if (cell_is_root(cell))
+		return fail(error, "the root cell cannot be loaded");
+	return apply_changes(&cell->config, changes, error) &&
+	       cell_reload(control, topology, cell, cell->status.memory, error);
 }
 
 bool cell_load(struct control *control, const char *name, const struct load_changes *changes,

@@ -31,6 +31,9 @@ struct cell_name cell_name_of(struct control *control, uint32_t owner);
 bool cell_create(struct control *control, struct config *config, struct error *error);
 bool cell_load(struct control *control, const char *name, const struct load_changes *changes,
 	       struct error *error);
+/* Loads the images of its config again, laid out in no more than `room` bytes. */
+bool cell_reload(struct control *control, const struct topology *topology, const struct cell *cell,
+		 uint64_t room, struct error *error);
 /* Creates, loads and starts. Nothing is left behind if that fails, or if the program dies. */
 bool cell_run(struct control *control, struct config *config, struct error *error);
 

@@ -138,16 +138,7 @@ static bool read_share_cores(struct config *config, struct value value, struct e
 
 static bool read_memory(struct config *config, struct value value, struct error *error)
 {
-	const char *text;
-
-	if (value_is_numbers(value))
-		return fail(
-			error,
-			"a bare number has no unit; write the size in quotes, such as \"256M\"");
-	if (!value_to_text(value, "256M", &text, error) ||
-	    !memory_parse(text, &config->memory, error))
-		return false;
-	return config->memory || fail(error, "a cell needs some memory");
+	return value_to_memory(value, &config->memory, error);
 }
 
 static bool read_path(char path[PATH_MAX], struct value value, const char *example,
@@ -316,6 +307,8 @@ static const struct property {
 	{ "cpu-list", read_cpu_list, write_cpu_list },
 	{ "share-cores", read_share_cores, write_share_cores },
 	{ "memory", read_memory, write_memory },
+	{ "boot-memory", read_boot_memory, write_boot_memory },
+	{ "node-count", read_node_count, write_node_count },
 	{ "image", read_image, write_image },
 	{ OTHER_IMAGE, read_other_image, write_other_image },
 	{ "initrd", read_initrd, write_initrd },
@@ -391,6 +384,8 @@ static bool read_subnode(struct config *config, const void *fdt, int node, struc
 
 	if (node_config_claims(name))
 		return node_config_read(config, fdt, node, error);
+	if (!strcmp(name, BALANCE_NODE))
+		return balance_read(config, fdt, node, error) || fail_in(error, name);
 	if (node_is(name, "nic"))
 		return nic_read(&config->devices, fdt, node, error) || fail_in(error, name);
 	if (node_is(name, "storage"))
@@ -424,7 +419,7 @@ static bool check_whole(struct config *config, struct error *error)
 			    config->all_cpus ? "all-cpus" : "files");
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
-	return node_config_check(config, error);
+	return elastic_config_check(config, error) && node_config_check(config, error);
 }
 
 bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error)
@@ -466,6 +461,7 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 		buffer_free(&value);
 	}
 	node_config_write(config, fdt);
+	balance_write(&config->elastic.balance, fdt);
 	for (size_t i = 0; i < config->devices.nic_count; i++)
 		nic_write(&config->devices.nics[i], fdt);
 	for (size_t i = 0; i < config->devices.storage_count; i++)

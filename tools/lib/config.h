@@ -10,6 +10,7 @@
 #include "cpu_set.h"
 #include "device_config.h"
 #include "link_config.h"
+#include "elastic_config.h"
 #include "node_config.h"
 #include "placement.h"
 
@@ -48,6 +49,7 @@ struct config {
 	char kernel[PATH_MAX];
 	struct placement placement;
 	struct node_config nodes;
+	struct elastic_config elastic;
 	struct device_config devices;
 	struct link_config links;
 };
@@ -72,6 +74,11 @@ bool read_files(struct config *config, struct value value, struct error *error);
 void write_files(const struct config *config, struct buffer *value);
 /* Makes the sources absolute. */
 bool files_resolve(struct config *config, const char *folder, struct error *error);
+
+static inline uint32_t config_node_count(const struct config *config)
+{
+	return config->elastic.node_count ?: config->cpu_count;
+}
 
 static inline bool kind_has_nodes(enum cell_kind kind)
 {

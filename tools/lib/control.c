@@ -15,6 +15,12 @@
 #define FIRST_LIST_SIZE 2048 /* bytes; enough for most lists to take one request */
 #define MAX_READ_SIZE	MIB  /* a cell that never stops writing must not hold its reader */
 
+bool control_lock(struct control *control, struct error *error)
+{
+	return !flock(control->device, LOCK_EX) ||
+	       fail(error, "cannot lock %s: %s", CLOISTER_DEVICE, strerror(errno));
+}
+
 bool control_open(struct control *control, enum control_access access, struct error *error)
 {
 	control->device = open(CLOISTER_DEVICE, O_RDWR | O_CLOEXEC);
@@ -22,8 +28,7 @@ bool control_open(struct control *control, enum control_access access, struct er
 		explain_no_device(errno, error);
 		return false;
 	}
-	if (access == CONTROL_CHANGE && flock(control->device, LOCK_EX)) {
-		error_set(error, "cannot lock %s: %s", CLOISTER_DEVICE, strerror(errno));
+	if (access == CONTROL_CHANGE && !control_lock(control, error)) {
 		control_close(control);
 		return false;
 	}
@@ -197,6 +202,7 @@ bool control_load(struct control *control, const struct boot *boot, struct error
 		.config = array_of(&boot->config_tree, 1),
 		.entry = boot->entry,
 		.kernels = { (uintptr_t)boot->core.by_node, boot->core.node_count },
+		.tables = boot->tables,
 	};
 
 	return control_call(control, CLOISTER_CELL_LOAD, boot->config->name, &request.request,

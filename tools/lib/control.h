@@ -19,6 +19,8 @@ struct cell_name {
 };
 
 bool control_open(struct control *control, enum control_access access, struct error *error);
+/* Turns CONTROL_LOOK into CONTROL_CHANGE. */
+bool control_lock(struct control *control, struct error *error);
 /* Ends CONTROL_CHANGE's exclusion, and leaves the device open. */
 void control_unlock(struct control *control);
 void control_close(struct control *control);

@@ -81,7 +81,7 @@ static bool check_program(const struct boot *boot, const struct image *file, str
 
 	if (!pvh_protocol.recognises(file))
 		return fail(error, "this is not a program, which is a 64-bit x86 ELF file");
-	if (boot->core.contents.size + file->size > boot->config->memory)
+	if (boot->core.contents.size + file->size > boot->layout.memory)
 		return fail(error, "it is larger than the cell's memory; raise \"memory\"");
 	elf = elf_memory((char *)file->bytes, file->size);
 	sound = boot_check_elf(file, elf, &header, error);
@@ -202,7 +202,7 @@ static bool load_initrd(struct boot *boot, struct error *error)
 
 static bool claim_memory(struct boot *boot, struct error *error)
 {
-	const struct core_boot *core = &boot->core;
+	struct core_boot *core = &boot->core;
 	gpa_t end = roundup(core->start + core->contents.size, CLOISTER_PAGE_SIZE);
 	uint64_t needed =
 		end + SHARED_MEMORY +
@@ -213,13 +213,14 @@ static bool claim_memory(struct boot *boot, struct error *error)
 			error, "the programs and the initrd together exceed the limit of %s",
 			size_format(CLOISTER_LOW_HOLE_START - cloister_slots_end(core->node_count))
 				.text);
-	if (needed > boot->config->memory)
-		return fail(error,
-			    "memory: %u node%s with these programs take at least %s; raise it",
+	if (needed > boot->layout.memory)
+		return fail(error, "%s: %u node%s with these programs take at least %s; raise it",
+			    boot->layout.memory < boot->config->memory ? "boot-memory" : "memory",
 			    core->node_count, plural(core->node_count), size_format(needed).text);
 	if (!layout_claim_if_free(&boot->layout, (struct range){ CLOISTER_MAILBOX_ADDRESS, end }))
 		return fail(error, CORE_BOOT_IMAGE " does not end below %#llx; install it again",
 			    CLOISTER_MAILBOX_ADDRESS);
+	core->least_memory = needed;
 	layout_copy(&boot->layout, core->start, core->contents.data, core->contents.size);
 	return true;
 }
@@ -230,7 +231,7 @@ bool core_boot_load(struct boot *boot, struct error *error)
 	struct core_boot *core = &boot->core;
 	bool done;
 
-	core->node_count = boot->config->cpu_count;
+	core->node_count = config_node_count(boot->config);
 	core->start = cloister_slots_end(core->node_count);
 	if (!load_initrd(boot, error))
 		return fail_in(error, "initrd");

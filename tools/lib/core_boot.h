@@ -12,6 +12,7 @@ struct boot;
 
 /* All zeroes for a cell of another kind. */
 struct core_boot {
+	uint64_t least_memory;
 	uint32_t node_count;
 	bool pooled;					   /* one program runs on all of them */
 	struct kernel kernels[CLOISTER_MAX_NODES];	   /* but for repeats */

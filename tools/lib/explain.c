@@ -103,6 +103,8 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 	const char *cell = request->cell;
 	uint64_t detail = request->detail;
 
+	if (explain_resize_refusal(request, error))
+		return;
 	if (explain_device_refusal(request, error))
 		return;
 	switch (request->refusal) {

@@ -11,6 +11,8 @@ void explain_no_device(int failure, struct error *error);
 void explain_refusal(const struct cloister_request *request, int failure, struct error *error);
 /* Returns false if the refusal is not one about core cells. */
 bool explain_node_refusal(const struct cloister_request *request, struct error *error);
+/* Likewise for resizing. */
+bool explain_resize_refusal(const struct cloister_request *request, struct error *error);
 /* explain_devices.c. The first returns false if the refusal is not of a function or a port. */
 bool explain_device_refusal(const struct cloister_request *request, struct error *error);
 /* Calls the function "it". */

@@ -11,6 +11,7 @@
 struct firmware {
 	gpa_t start;
 	struct buffer bytes;
+	struct range madt;
 };
 
 bool firmware_begin(struct firmware *firmware, struct layout *layout, struct error *error);

@@ -2,8 +2,6 @@
 /* Allocates a cell's memory at boot. The image claims first, and the loader fits in around it. */
 #include <inttypes.h>
 
-#include <cloister/console.h>
-
 #include "layout.h"
 #include "units.h"
 
@@ -15,11 +13,6 @@ static const struct range windows[RAM_RANGES] = {
 	{ CLOISTER_LOW_HOLE_END, CLOISTER_HIGH_HOLE_START },
 	{ CLOISTER_HIGH_HOLE_END, MAX_SIZE },
 };
-
-static gpa_t memory_end(const struct layout *layout)
-{
-	return cloister_guest_address(layout->memory - 1) + 1;
-}
 
 static bool refuse_too_small(const struct layout *layout, uint64_t needed, struct error *error)
 {
@@ -110,24 +103,17 @@ void layout_copy(struct layout *layout, gpa_t destination, const void *bytes, si
 			(struct cloister_segment){ destination, { (uintptr_t)bytes, size } };
 }
 
-static void map_add(struct map_entry *map, size_t *count, gpa_t start, gpa_t end,
-		    enum range_type type)
+struct cloister_memory_map layout_map(const struct layout *layout)
 {
-	if (start < end)
-		map[(*count)++] = (struct map_entry){ { start, end }, type };
+	return cloister_memory_map(
+		layout->memory,
+		(struct cloister_window){ layout->reserved.start, layout->reserved.end });
 }
 
-size_t layout_map(const struct layout *layout, struct map_entry map[MAX_MAP_ENTRIES])
+uint64_t layout_extent(const struct layout *layout)
 {
-	gpa_t end = memory_end(layout);
-	size_t count = 0;
+	gpa_t end = highest_claim_below(layout, MAX_SIZE);
 
-	map_add(map, &count, 0, layout->reserved.start, RANGE_RAM);
-	map_add(map, &count, layout->reserved.start, layout->reserved.end, RANGE_RESERVED);
-	map_add(map, &count, layout->reserved.end, MIN(end, windows[0].end), RANGE_RAM);
-	map_add(map, &count, CLOISTER_CONSOLE_ADDRESS,
-		CLOISTER_CONSOLE_ADDRESS + CLOISTER_CONSOLE_SIZE, RANGE_RESERVED);
-	map_add(map, &count, windows[1].start, MIN(end, windows[1].end), RANGE_RAM);
-	map_add(map, &count, windows[2].start, end, RANGE_RAM);
-	return count;
+	/* Few images reach past the first hole, and those are not worth a closer look. */
+	return end > CLOISTER_LOW_HOLE_START ? layout->memory : end;
 }

@@ -4,27 +4,14 @@
 #ifndef TOOLS_LAYOUT_H
 #define TOOLS_LAYOUT_H
 
-#include <cloister/control.h>
-#include <cloister/platform.h>
+#include <cloister/memory-map.h>
 
 #include "error.h"
 
 #define MAX_IMAGE_SEGMENTS (CLOISTER_MAX_SEGMENTS - 8) /* the rest are the loader's own */
-#define MAX_MAP_ENTRIES	   8
-
-/* The types of ACPI's address range descriptors, which both boot protocols use. */
-enum range_type {
-	RANGE_RAM = 1,
-	RANGE_RESERVED = 2,
-};
 
 struct range {
 	gpa_t start, end;
-};
-
-struct map_entry {
-	struct range range;
-	enum range_type type;
 };
 
 struct layout {
@@ -44,7 +31,8 @@ bool layout_place(struct layout *layout, uint64_t size, gpa_t limit, gpa_t *star
 		  struct error *error);
 /* The bytes must outlive the layout. */
 void layout_copy(struct layout *layout, gpa_t destination, const void *bytes, size_t size);
-/* Returns the number of entries, which are in rising order. */
-size_t layout_map(const struct layout *layout, struct map_entry map[MAX_MAP_ENTRIES]);
+struct cloister_memory_map layout_map(const struct layout *layout);
+/* The least memory that holds all claims. */
+uint64_t layout_extent(const struct layout *layout);
 
 #endif

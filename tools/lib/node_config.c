@@ -178,12 +178,12 @@ bool node_config_check(const struct config *config, struct error *error)
 				error,
 				"all-cpus: one program cannot have every CPU while %s runs its own; keep one of them",
 				node_name(node).text);
-		if (config->nodes.listed[node] && node >= config->cpu_count)
+		if (config->nodes.listed[node] && node >= config_node_count(config))
 			return fail(
 				error,
 				"%s: the cell has %u CPU%s, so its last node is %s; raise cpu-count",
 				node_name(node).text, config->cpu_count, plural(config->cpu_count),
-				node_name(config->cpu_count - 1).text);
+				node_name(config_node_count(config) - 1).text);
 	}
 	return true;
 }
@@ -232,7 +232,7 @@ void programs_choose(struct config *config)
 	    !image_open(config->initrd, &initrd, &ignored))
 		return;
 	choose_for_cell(config, &initrd);
-	for (uint32_t node = 0; node < config->cpu_count; node++)
+	for (uint32_t node = 0; node < config_node_count(config); node++)
 		choose_for_node(&config->nodes, node, &initrd);
 	image_close(&initrd);
 }
@@ -262,7 +262,7 @@ bool node_config_resolve(struct config *config, const char *folder, struct error
 		snprintf(config->kernel, sizeof(config->kernel), DEFAULT_KERNEL);
 	if (!image_resolve(config->kernel, folder, error))
 		return fail_in(error, "kernel");
-	for (uint32_t node = 0; node < config->cpu_count; node++)
+	for (uint32_t node = 0; node < config_node_count(config); node++)
 		if (!resolve_setting(config, node, NODE_KERNEL, folder, error) ||
 		    !resolve_setting(config, node, NODE_IMAGE, folder, error))
 			return fail_in(error, node_name(node).text);

@@ -3,6 +3,7 @@
  */
 #include "explain.h"
 #include "nodes.h"
+#include "resize.h"
 
 static bool ask(struct core_cell *core, unsigned long code, struct cloister_request *request,
 		struct error *error)
@@ -95,63 +96,6 @@ static bool choose_more(const struct core_cell *core, uint32_t count, struct cpu
 			       error);
 }
 
-/* The CPUs of the cell that can leave it only together with this one. */
-static struct cpu_set bound_to(const struct core_cell *core, const struct cloister_cpu *cpu)
-{
-	struct cpu_set bound = { 0 };
-
-	for (size_t i = 0; i < core->topology.count; i++) {
-		const struct cloister_cpu *other = &core->topology.cpus[i];
-
-		if (other == cpu || (!core->cell.config.share_cores && other->core == cpu->core &&
-				     other->owner == cpu->owner))
-			cpu_set_add(&bound, other->number);
-	}
-	return bound;
-}
-
-/* Like a cell's first CPUs, those that it keeps are rounded up to whole cores. */
-static bool choose_fewer(const struct core_cell *core, uint32_t excess, struct cpu_set *chosen,
-			 struct error *error)
-{
-	uint32_t smallest_busy = UINT32_MAX;
-
-	for (size_t i = core->topology.count; i--;) {
-		const struct cloister_cpu *cpu = &core->topology.cpus[i];
-		struct cpu_set bound;
-		bool idle = true;
-
-		if (cpu->owner != core->cell.status.id || cpu_set_has(chosen, cpu->number))
-			continue;
-		bound = bound_to(core, cpu);
-		for_each_cpu(sibling, &bound)
-			idle &= is_idle(core, sibling);
-		if (!idle) {
-			smallest_busy = MIN(smallest_busy, cpu_set_count(&bound));
-		} else if (cpu_set_count(&bound) <= excess) {
-			excess -= cpu_set_count(&bound);
-			for_each_cpu(sibling, &bound)
-				cpu_set_add(chosen, sibling);
-		}
-	}
-	return excess < smallest_busy ||
-	       fail(error,
-		    "the nodes of cell \"%s\" use %u CPU%s more than that; free some with \"cloister node park\" first",
-		    core->cell.config.name, excess, plural(excess));
-}
-
-bool core_cell_resize(struct core_cell *core, uint32_t cpu_count, struct error *error)
-{
-	uint32_t present = cpu_set_count(&core->cell.cpus);
-	struct cpu_set cpus = { 0 };
-
-	if (cpu_count > present)
-		return choose_more(core, cpu_count - present, &cpus, error) &&
-		       change_cpus(core, CLOISTER_CELL_ADD_CPUS, &cpus, error);
-	return choose_fewer(core, present - cpu_count, &cpus, error) &&
-	       change_cpus(core, CLOISTER_CELL_REMOVE_CPUS, &cpus, error);
-}
-
 static bool any_swapped(const struct swaps *swaps)
 {
 	for (size_t i = 0; i < swaps->count; i++)
@@ -230,6 +174,16 @@ static uint32_t idle_cpu_for(const struct core_cell *core, const struct cloister
 	return ANY_CPU;
 }
 
+/* Scripts add a CPU and then unpark a node, which the resize has done by then. */
+static bool was_unparked_by_resize(const struct core_cell *core, uint32_t node)
+{
+	struct cloister_usage_request usage;
+	struct error ignored;
+
+	return cell_usage(core->control, core->cell.config.name, 0, &usage, &ignored) &&
+	       usage.unparked[node];
+}
+
 bool node_unpark(struct core_cell *core, struct cloister_place_request *place, struct error *error)
 {
 	struct cpu_set fetched = { 0 };
@@ -238,8 +192,10 @@ bool node_unpark(struct core_cell *core, struct cloister_place_request *place, s
 	if (!check_movable(core, place->node, error))
 		return false;
 	node = &core->nodes[place->node];
-	if (node->host == place->node)
+	if (node->host == place->node && !was_unparked_by_resize(core, place->node))
 		return fail(error, "node %u is not parked; it has CPU %u", place->node, node->cpu);
+	if (node->host == place->node && place->target == ANY_CPU)
+		place->target = node->cpu;
 	if (place->target != ANY_CPU)
 		return node_move(core, place, error);
 

@@ -28,8 +28,6 @@ bool core_cell_inspect(struct control *control, const char *name, struct core_ce
 		       struct error *error);
 void core_cell_release(struct core_cell *core);
 bool core_cell_check_running(const struct core_cell *core, struct error *error);
-/* Needs CONTROL_CHANGE. */
-bool core_cell_resize(struct core_cell *core, uint32_t cpu_count, struct error *error);
 
 /* The caller has set the request's kernel, node and time-out. */
 bool kernel_swap(struct core_cell *core, struct cloister_swap_request *request, struct swaps *swaps,

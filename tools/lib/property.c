@@ -48,6 +48,19 @@ bool value_to_count(struct value value, uint32_t limit, uint32_t *count, struct 
 	return count_parse(text, limit, count, error);
 }
 
+bool value_to_memory(struct value value, uint64_t *bytes, struct error *error)
+{
+	const char *text;
+
+	if (value_is_numbers(value))
+		return fail(
+			error,
+			"a bare number has no unit; write the size in quotes, such as \"256M\"");
+	if (!value_to_text(value, "256M", &text, error) || !memory_parse(text, bytes, error))
+		return false;
+	return *bytes || fail(error, "a cell needs some memory");
+}
+
 bool value_to_flag(struct value value, bool *flag, struct error *error)
 {
 	if (value.size)

@@ -20,6 +20,8 @@ uint32_t value_number(struct value value, size_t index);
 bool value_to_text(struct value value, const char *example, const char **text, struct error *error);
 /* <2> or "2". */
 bool value_to_count(struct value value, uint32_t limit, uint32_t *count, struct error *error);
+/* A size that is not 0, rounded up to whole pages. */
+bool value_to_memory(struct value value, uint64_t *bytes, struct error *error);
 bool value_to_flag(struct value value, bool *flag, struct error *error);
 
 #define NODE_NAME_SIZE 32

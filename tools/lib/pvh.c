@@ -197,16 +197,17 @@ static void add_modules(struct boot *boot, struct hvm_start_info *info)
 
 static void add_memory_map(struct boot *boot, struct hvm_start_info *info)
 {
-	struct hvm_memmap_table_entry entries[MAX_MAP_ENTRIES];
-	struct map_entry map[MAX_MAP_ENTRIES];
+	struct hvm_memmap_table_entry entries[CLOISTER_MAX_MAP_ENTRIES] = { 0 };
+	struct cloister_memory_map map = layout_map(&boot->layout);
 
-	info->memmap_entries = layout_map(&boot->layout, map);
-	for (size_t i = 0; i < info->memmap_entries; i++)
-		entries[i] = (struct hvm_memmap_table_entry){ map[i].range.start,
-							      map[i].range.end - map[i].range.start,
-							      map[i].type, 0 };
-	info->memmap_paddr =
-		firmware_add(&boot->firmware, entries, info->memmap_entries * sizeof(*entries));
+	info->memmap_entries = map.count;
+	for (size_t i = 0; i < map.count; i++)
+		entries[i] =
+			(struct hvm_memmap_table_entry){ map.entries[i].start, map.entries[i].size,
+							 map.entries[i].type, 0 };
+	info->memmap_paddr = firmware_add(&boot->firmware, entries, sizeof(entries));
+	boot->tables.map = info->memmap_paddr;
+	boot->tables.map_entry_size = sizeof(*entries);
 }
 
 static void pvh_describe(struct boot *boot)
@@ -220,6 +221,7 @@ static void pvh_describe(struct boot *boot)
 	add_modules(boot, &info);
 	add_memory_map(boot, &info);
 	boot->entry.ebx = firmware_add(&boot->firmware, &info, sizeof(info));
+	boot->tables.map_count = boot->entry.ebx + offsetof(struct hvm_start_info, memmap_entries);
 }
 
 const struct boot_protocol pvh_protocol = { pvh_recognises, pvh_load, pvh_describe };

@@ -8,6 +8,9 @@
 #include "control.h"
 
 #define DEFAULT_RESIZE_TIMEOUT_MS 20000
+/* In which Linux gains and loses memory. If it boots with 64 GiB or more, up to the second. */
+#define LINUX_BLOCK_SIZE    (128 * MIB)
+#define LARGEST_LINUX_BLOCK (2 * GIB)
 
 struct resize {
 	const char *cell;

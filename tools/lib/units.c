@@ -178,6 +178,25 @@ bool count_parse(const char *text, uint32_t limit, uint32_t *count, struct error
 	return true;
 }
 
+bool time_parse(const char *text, uint64_t *nanoseconds, struct error *error)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct quantity quantity;
+	bool parsed = quantity_parse(text, &quantity);
+	uint64_t factor = 1;
+
+	for (size_t i = 0; parsed && i < ARRAY_SIZE(units); i++, factor *= MS_PER_SECOND) {
+		if (!has_unit(&quantity, units[i]))
+			continue;
+		if (quantity_times(&quantity, factor) > NS_PER_MS * MS_PER_SECOND * MAX_SECONDS)
+			return fail(error, "\"%s\" is above the limit of %d seconds", text,
+				    MAX_SECONDS);
+		*nanoseconds = (uint64_t)quantity_times(&quantity, factor);
+		return true;
+	}
+	return fail(error, "\"%s\" is not a time in ns, us, ms or s, such as \"20ms\"", text);
+}
+
 bool seconds_parse(const char *text, int64_t *milliseconds, struct error *error)
 {
 	struct quantity quantity;

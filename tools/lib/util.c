@@ -6,8 +6,6 @@
 
 #include "util.h"
 
-#define NS_PER_MS 1000000
-
 static void *or_exit(void *memory)
 {
 	if (!memory) {

@@ -21,6 +21,7 @@
 #define TIB (1ULL << 40)
 
 #define MS_PER_SECOND 1000
+#define NS_PER_MS     1000000ULL
 #define NS_PER_US     1000ULL
 #define NS_PER_SECOND 1000000000ULL
 

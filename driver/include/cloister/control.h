@@ -82,6 +82,17 @@ enum cloister_refusal {
 
 	CLOISTER_REFUSAL_PORTS_BUSY = 0x280, /* the first port and, in the high half, the last */
 
+	CLOISTER_REFUSAL_RESIZING = 0x700, /* another resize of the cell is under way */
+	CLOISTER_REFUSAL_NOT_ELASTIC,	   /* it runs, with neither nodes nor a control link */
+	CLOISTER_REFUSAL_NO_LISTENER,	   /* on its control link */
+	CLOISTER_REFUSAL_SILENT,	   /* the milliseconds that it was given */
+	CLOISTER_REFUSAL_FIXED_MEMORY,	   /* the bytes that it cannot give up */
+	CLOISTER_REFUSAL_NO_LENDING,	   /* the kernel of its node 0 cannot resize memory */
+	CLOISTER_REFUSAL_KEEPS_CPU,	   /* the CPU */
+	CLOISTER_REFUSAL_KEEPS_MEMORY,
+	CLOISTER_REFUSAL_DECLINES_CPU, /* the CPU */
+	CLOISTER_REFUSAL_DECLINES_MEMORY,
+
 	/* About links. `detail` is the number of the claim, unless a comment says otherwise. */
 	CLOISTER_REFUSAL_NO_LINK = 0x600,
 	CLOISTER_REFUSAL_LINK_NAME_TAKEN,
@@ -230,6 +241,17 @@ struct cloister_segment {
 	struct cloister_array bytes;
 };
 
+/* Where an image describes the cell, so that each start can bring that up to date. */
+struct cloister_boot_tables {
+	uint64_t memory;	    /* how much the map is to show; 0 if there are no such tables */
+	uint64_t least_memory;	    /* in which the image fits */
+	uint32_t memory_is_bounded; /* the map shows no more if the cell grows while stopped */
+	uint32_t map_entry_size;
+	gpa_t map, map_count; /* room for <cloister/memory-map.h>, and the byte with its count */
+	struct cloister_window reserved;
+	struct cloister_segment madt;
+};
+
 /*
  * The driver keeps the image. Each start begins with zeroed memory and these segments in it. A
  * running cell goes on undisturbed, and gets the new image at its next start or reboot.
@@ -240,6 +262,7 @@ struct cloister_load_request {
 	struct cloister_array config; /* replaces the one kept */
 	struct cloister_entry entry;
 	struct cloister_array kernels; /* for each node of a core cell, an array of bytes */
+	struct cloister_boot_tables tables;
 };
 
 enum cloister_state {

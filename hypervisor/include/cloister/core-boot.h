@@ -12,6 +12,7 @@
 #include <cloister/platform.h>
 
 #define CLOISTER_MAX_NODES	 128
+#define CLOISTER_MAX_CORE_MEMORY 0x2000000000ULL
 #define CLOISTER_MAILBOX_ADDRESS 0x200000ULL
 #define CLOISTER_SLOTS_ADDRESS	 0x400000ULL
 #define CLOISTER_SLOT_SIZE	 0x40000ULL
@@ -74,6 +75,7 @@ static inline gpa_t cloister_slots_end(uint32_t nodes)
 #define CLOISTER_KERNEL_NAME_SIZE 32
 
 #define CLOISTER_KERNEL_HOSTS 1 /* it runs parked nodes */
+#define CLOISTER_KERNEL_LENDS 2 /* it lends out memory that the cell gains while it runs */
 
 struct cloister_kernel_identity {
 	uint64_t magic;
@@ -106,6 +108,11 @@ enum cloister_operation {
 	CLOISTER_OPERATION_MOVE,
 	/* `node` goes to the CPU and the kernel of node `target`, which is not parked. */
 	CLOISTER_OPERATION_PARK,
+	/*
+	 * The cell is to use `target` pages of memory, which it has. It answers with how many it
+	 * does use, and has released the rest. Only for a kernel with CLOISTER_KERNEL_LENDS.
+	 */
+	CLOISTER_OPERATION_SET_MEMORY,
 };
 
 enum cloister_outcome {
@@ -126,7 +133,10 @@ struct cloister_core_request {
 };
 
 struct cloister_core_answer {
-	uint64_t pause_ns;
+	union {
+		uint64_t pause_ns;
+		uint64_t pages; /* SET_MEMORY */
+	};
 	uint32_t outcome;  /* enum cloister_outcome */
 	uint32_t sequence; /* of the request; written last */
 };
@@ -149,6 +159,7 @@ struct cloister_mailbox {
 	uint32_t node_count;
 	struct cloister_core_answer answer;
 	struct cloister_node_place places[CLOISTER_MAX_NODES];
+	uint32_t boot_pages, pages; /* at its start: those that the memory map shows, and all */
 };
 
 _Static_assert(sizeof(struct cloister_mailbox) <= CLOISTER_FRAME_SIZE, "one frame");

@@ -8,13 +8,6 @@
 #include <cloister/inmate/memory.h>
 #include "boot.h"
 
-#define PML4_SHIFT	39
-#define DIRECTORY_SHIFT 21
-#define LEVEL_BITS	9
-#define DIRECT_PAGE \
-	(PTE_PRESENT | PTE_WRITE | PTE_LARGE | CLOISTER_PTE_GLOBAL | CLOISTER_PTE_NO_EXECUTE)
-#define MAX_MEMORY BIT(37) /* its page tables fit below the mailbox, and below the slots */
-
 #define POOLED_NODE_MEMORY 0x700000
 #define TABLE_SHARE	   48 /* a page table and its capabilities take a 64th of what they map */
 
@@ -35,7 +28,7 @@ static uint64_t *directory_entry(uint64_t address)
 {
 	uint64_t *table = kernel_root;
 
-	for (unsigned int shift = PML4_SHIFT; shift > DIRECTORY_SHIFT; shift -= LEVEL_BITS) {
+	for (unsigned int shift = PML4_SHIFT; shift > DIRECTORY_SHIFT; shift -= TABLE_SHIFT) {
 		uint64_t *entry = &table[(address >> shift) % PAGE_TABLE_ENTRIES];
 
 		if (!*entry)
@@ -77,6 +70,18 @@ static void find_ram(struct span ram[CORE_MEMORY_RANGES], gpa_t floor)
 	ram[1] = ram_between(CLOISTER_LOW_HOLE_END, CLOISTER_HIGH_HOLE_START);
 }
 
+/* A kernel allocates nothing, so the tables for all that the cell may gain are made here. */
+static void prepare_spare(const struct cloister_mailbox *mailbox)
+{
+	struct core_spare *spare = &((struct core_commons *)physical(CORE_CELL_ADDRESS))->spare;
+
+	for (gpa_t address = 0; address < cloister_guest_address(CLOISTER_MAX_CORE_MEMORY);
+	     address += LARGE_PAGE_SIZE * PAGE_TABLE_ENTRIES)
+		directory_entry((uintptr_t)direct(address));
+	spare->first = spare->clean = mailbox->boot_pages;
+	spare->end = mailbox->pages < CORE_MAX_PAGES ? mailbox->pages : CORE_MAX_PAGES;
+}
+
 static void borrow_upper_half(void)
 {
 	uint64_t *own_root = physical(read_register(cr3) & PTE_ADDRESS);
@@ -90,9 +95,9 @@ gpa_t map_cell(uint32_t node_count)
 {
 	struct span ram[CORE_MEMORY_RANGES];
 
-	if (memory_size() > MAX_MEMORY)
+	if (memory_size() > CLOISTER_MAX_CORE_MEMORY)
 		panic("core-boot: a core cell can have %llu GiB of memory at most",
-		      MAX_MEMORY >> 30);
+		      CLOISTER_MAX_CORE_MEMORY >> 30);
 	kernel_root = boot_allocate(PAGE_SIZE);
 	*directory_entry(0) = PTE_PRESENT | PTE_LARGE; /* for start.S */
 	for (uint32_t slot = 0; slot < cloister_first_slot(node_count); slot++)
@@ -106,6 +111,7 @@ gpa_t map_cell(uint32_t node_count)
 		map_direct(ram[i].start, ram[i].start + ram[i].size, 0);
 	map_direct(CLOISTER_LINKS_START, CLOISTER_IOAPIC_ADDRESS, 0); /* root's grants */
 	map_device(CLOISTER_IOAPIC_ADDRESS, PAGE_SIZE);
+	prepare_spare(physical(CLOISTER_MAILBOX_ADDRESS));
 	borrow_upper_half();
 	return (uintptr_t)kernel_root;
 }

@@ -39,15 +39,20 @@ static enum core_error find_place(uint64_t table, uint64_t index, struct place *
 
 /* Each handler gets the capability in RDI, checked as the table at the end says. */
 
-static enum core_error retype(struct capability *untyped, struct core_registers *registers)
+static enum core_error retype(struct capability *source, struct core_registers *registers)
 {
 	uint64_t type = registers->rsi;
+	bool borrows = source->type == CORE_KCB && type == CORE_UNTYPED;
+	enum core_error error = borrows ? check(source, CORE_KCB, CORE_READ)
+					: check(source, CORE_UNTYPED, CORE_WRITE);
 	struct place place;
-	enum core_error error = find_place(registers->r10, registers->r8, &place);
 
-	if (type > CORE_INTERRUPT)
-		return CORE_ERROR_ARGUMENT;
-	error = error ?: untyped_retype(untyped, type, registers->rdx, place);
+	if (error || type > CORE_INTERRUPT)
+		return error ?: CORE_ERROR_ARGUMENT;
+	error = find_place(registers->r10, registers->r8, &place);
+	if (!error)
+		error = borrows ? spare_lend(source, registers->rdx, place)
+				: untyped_retype(source, type, registers->rdx, place);
 	if (!error)
 		registers->rsi = physical_address(place.slot->object);
 	return error;
@@ -84,6 +89,8 @@ static enum core_error identify(struct capability *capability, struct core_regis
 	registers->r10 = numbered ? capability->number : physical_address(capability->object);
 	registers->r8 = capability->size;
 	registers->r9 = capability->type == CORE_UNTYPED ? capability->size - used : 0;
+	if (capability->type == CORE_KCB)
+		registers->r9 = spare_bytes();
 	return CORE_OK;
 }
 
@@ -331,7 +338,7 @@ static const struct handler {
 	uint8_t type; /* CORE_EMPTY if the first argument is no capability */
 	uint8_t rights;
 } handlers[CORE_CALL_COUNT] = {
-	[CORE_CALL_RETYPE] = { retype, CORE_UNTYPED, CORE_WRITE },
+	[CORE_CALL_RETYPE] = { retype, ANY_TYPE, 0 },
 	[CORE_CALL_COPY] = { copy, ANY_TYPE, 0 },
 	[CORE_CALL_REVOKE] = { revoke_all, ANY_TYPE, 0 },
 	[CORE_CALL_DELETE] = { destroy, ANY_TYPE, 0 },

@@ -125,6 +125,8 @@ static void release(struct capability *capability)
 	} else if (capability->type == CORE_DMA_WINDOW) {
 		device_set_dma(capability->slot, physical_address(capability->object),
 			       capability->size, false);
+	} else if (capability->flags & CAPABILITY_BORROWED) {
+		spare_take_back(capability);
 	} else if (capability->type == CORE_SPACE && original) {
 		cpu_drop_translations();
 	} else if (capability->type == CORE_THREAD && original) {

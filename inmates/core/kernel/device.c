@@ -25,17 +25,6 @@ struct msix_entry {
 
 _Static_assert(sizeof(struct msix_entry) == MSIX_ENTRY_SIZE, "an MSI-X table entry");
 
-static void lock_ports(void)
-{
-	while (__atomic_test_and_set(&core_cell->port_lock, __ATOMIC_ACQUIRE))
-		cpu_relax();
-}
-
-static void unlock_ports(void)
-{
-	__atomic_clear(&core_cell->port_lock, __ATOMIC_RELEASE);
-}
-
 static uint32_t msi_destination(void)
 {
 	uint32_t id = apic_id();
@@ -47,12 +36,12 @@ static void route_pin(unsigned int pin, uint32_t vector, bool enabled)
 {
 	volatile uint32_t *ioapic = direct(CLOISTER_IOAPIC_ADDRESS);
 
-	lock_ports();
+	lock(&core_cell->port_lock);
 	ioapic[IOAPIC_SELECT] = IOAPIC_ROUTE(pin) + 1;
 	ioapic[IOAPIC_WINDOW] = msi_destination() << IOAPIC_FROM_MSI;
 	ioapic[IOAPIC_SELECT] = IOAPIC_ROUTE(pin);
 	ioapic[IOAPIC_WINDOW] = vector | (enabled ? 0 : IOAPIC_ROUTE_MASKED);
-	unlock_ports();
+	unlock(&core_cell->port_lock);
 }
 
 /* An entry may change only while it is masked; the function holds a message back meanwhile. */
@@ -107,10 +96,10 @@ uint32_t device_config(unsigned int slot, unsigned int offset, unsigned int byte
 {
 	unsigned int within = offset % sizeof(uint32_t);
 
-	lock_ports();
+	lock(&core_cell->port_lock);
 	port_write32(PCI_ADDRESS_PORT, PCI_ENABLE | slot << PCI_SLOT_SHIFT | (offset - within));
 	value = device_port(PCI_DATA_PORT + within, bytes, write, value);
-	unlock_ports();
+	unlock(&core_cell->port_lock);
 	return value;
 }
 

@@ -34,14 +34,18 @@ static void use_spare(struct core_node *node)
 	node->spare = kcb;
 }
 
+static void send_answer(enum cloister_outcome outcome)
+{
+	core_mailbox->answer.outcome = outcome;
+	__atomic_store_n(&core_mailbox->answer.sequence, core_cell->taken, __ATOMIC_RELEASE);
+	cpu_hypercall(CLOISTER_CALL_ANSWER, 0, 0, 0, 0);
+}
+
 static void answer(enum cloister_outcome outcome, const struct core_node *paused)
 {
-	struct cloister_core_answer *answer = &core_mailbox->answer;
-
-	answer->pause_ns = paused ? node_time(paused, cpu_time()) - paused->left_at : 0;
-	answer->outcome = outcome;
-	__atomic_store_n(&answer->sequence, core_cell->taken, __ATOMIC_RELEASE);
-	cpu_hypercall(CLOISTER_CALL_ANSWER, 0, 0, 0, 0);
+	core_mailbox->answer.pause_ns =
+		paused ? node_time(paused, cpu_time()) - paused->left_at : 0;
+	send_answer(outcome);
 }
 
 /* Taking over */
@@ -256,6 +260,13 @@ static void park(struct core_node *node, uint32_t host)
 		idle();
 }
 
+static void set_memory(uint32_t pages)
+{
+	core_mailbox->answer.pages = spare_resize(pages);
+	cpu_hypercall(CLOISTER_CALL_RELEASE_MEMORY, core_mailbox->answer.pages, 0, 0, 0);
+	send_answer(CLOISTER_OUTCOME_DONE);
+}
+
 static void serve_request(void)
 {
 	uint32_t sequence = __atomic_load_n(&core_mailbox->sequence, __ATOMIC_ACQUIRE);
@@ -275,6 +286,8 @@ static void serve_request(void)
 		move(node, asked.slot, asked.target);
 	else if (asked.operation == CLOISTER_OPERATION_PARK)
 		park(node, asked.target);
+	else if (asked.operation == CLOISTER_OPERATION_SET_MEMORY)
+		set_memory(asked.target);
 	else
 		answer(CLOISTER_OUTCOME_INVALID, NULL);
 }

@@ -38,6 +38,12 @@ typedef struct kcb_v1 kcb_t;
  */
 #define ALL_BUT_EXCEPTIONS 0x10
 
+#define PML4_SHIFT	39
+#define DIRECTORY_SHIFT 21
+#define TABLE_SHIFT	9 /* from one level of page tables to the next */
+#define DIRECT_PAGE \
+	(PTE_PRESENT | PTE_WRITE | PTE_LARGE | CLOISTER_PTE_GLOBAL | CLOISTER_PTE_NO_EXECUTE)
+
 /* Set up anew whenever the kernel takes over. */
 struct kernel {
 	struct core_node *home; /* whose slot this is */
@@ -59,6 +65,18 @@ extern struct kernel kernel;
 static inline uint32_t node_number(const struct core_node *node)
 {
 	return node->view->node;
+}
+
+/* For what the kernels of a cell share. Interrupts are off, so a holder is soon done. */
+static inline void lock(bool *word)
+{
+	while (__atomic_test_and_set(word, __ATOMIC_ACQUIRE))
+		cpu_relax();
+}
+
+static inline void unlock(bool *word)
+{
+	__atomic_clear(word, __ATOMIC_RELEASE);
 }
 
 static inline bool take_step(void)
@@ -87,14 +105,14 @@ static inline bool range_within(uint64_t first, uint64_t size, uint64_t limit)
 
 extern const struct cloister_kernel_identity kernel_identity;
 
-#define KERNEL_IDENTITY(name, flags, other_versions)                                        \
-	__attribute__((used, section(".identity"), aligned(8)))                             \
-	const struct cloister_kernel_identity kernel_identity = { CLOISTER_KERNEL_MAGIC,    \
-								  CLOISTER_KERNEL_PROTOCOL, \
-								  flags,                    \
-								  KCB_VERSION,              \
-								  BIT(KCB_VERSION) |        \
-									  (other_versions), \
+#define KERNEL_IDENTITY(name, flags, other_versions)                                               \
+	__attribute__((used, section(".identity"), aligned(8)))                                    \
+	const struct cloister_kernel_identity kernel_identity = { CLOISTER_KERNEL_MAGIC,           \
+								  CLOISTER_KERNEL_PROTOCOL,        \
+								  (flags) | CLOISTER_KERNEL_LENDS, \
+								  KCB_VERSION,                     \
+								  BIT(KCB_VERSION) |               \
+									  (other_versions),        \
 								  name }
 
 /* The kernel has taken over, or its nodes have changed. On trial, the node is a stand-in. */
@@ -173,6 +191,14 @@ enum core_error capability_delete(struct capability *capability);
 
 enum core_error untyped_retype(struct capability *untyped, uint64_t type, uint64_t size,
 			       struct place place);
+
+/* spare.c */
+
+enum core_error spare_lend(struct capability *kcb, uint64_t size, struct place place);
+void spare_take_back(const struct capability *untyped);
+uint64_t spare_bytes(void);
+/* Makes the cell's memory that many pages or, if more are lent, as few as it can. Returns them. */
+uint32_t spare_resize(uint32_t pages);
 
 /* space.c */
 

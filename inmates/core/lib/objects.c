@@ -68,16 +68,42 @@ enum core_error memory_map_frame(cap_t frame, uint64_t rights, struct memory *me
 
 	if ((identity.address | identity.size) % CLOISTER_PAGE_SIZE == 0)
 		rights |= CORE_LARGE;
-	*memory = (struct memory){ (void *)address, identity.size, identity.address, frame };
+	*memory = (struct memory){ (void *)address, identity.size, identity.address, frame,
+				   CORE_NO_CAPABILITY };
 	return map_at(frame, 0, address, identity.size, rights);
+}
+
+/* The frame is all of the loan, and so deleting the loan ends it. */
+static enum core_error borrow_frame(uint64_t size, cap_t frame, cap_t *loan)
+{
+	uint64_t pages = (size + CLOISTER_PAGE_SIZE - 1) / CLOISTER_PAGE_SIZE;
+	enum core_error error = slot_allocate(loan);
+
+	if (error ||
+	    core_retype(CAP_KCB, CORE_UNTYPED, pages * CLOISTER_PAGE_SIZE, CAP_TABLE, *loan))
+		return error ?: CORE_ERROR_NO_MEMORY;
+	return core_retype(*loan, CORE_FRAME, size, CAP_TABLE, frame);
 }
 
 enum core_error memory_allocate(uint64_t size, struct memory *memory)
 {
-	cap_t frame;
+	cap_t frame, loan = CORE_NO_CAPABILITY;
+	enum core_error error = object_create(CORE_FRAME, whole_frames(size), &frame);
 
-	return object_create(CORE_FRAME, whole_frames(size), &frame)
-		       ?: memory_map_frame(frame, CORE_READ | CORE_WRITE, memory);
+	if (error == CORE_ERROR_NO_MEMORY)
+		error = borrow_frame(whole_frames(size), frame, &loan);
+	if (error)
+		return error;
+	error = memory_map_frame(frame, CORE_READ | CORE_WRITE, memory);
+	memory->loan = loan;
+	if (error)
+		memory_free(memory);
+	return error;
+}
+
+void memory_free(const struct memory *memory)
+{
+	core_delete(memory->loan == CORE_NO_CAPABILITY ? memory->frame : memory->loan);
 }
 
 static _Noreturn void run_thread(void (*entry)(void *), void *argument, cap_t thread)

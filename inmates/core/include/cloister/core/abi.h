@@ -59,6 +59,8 @@ enum core_call {
 	/*
 	 * (untyped, type, size, table, index) Makes a zeroed object and returns its physical
 	 * address. `size` is in bytes for untyped memory and frames, and in slots for a table.
+	 * From a KCB, it borrows whole 2 MiB pages of the cell's spare memory as untyped memory,
+	 * until that is deleted. A kernel without CLOISTER_KERNEL_LENDS refuses a KCB here.
 	 */
 	CORE_CALL_RETYPE,
 	/*
@@ -70,7 +72,10 @@ enum core_call {
 	CORE_CALL_REVOKE,
 	/* (capability) The same, and then itself. An object ends with its first capability. */
 	CORE_CALL_DELETE,
-	/* (capability) Returns its type, rights, address or number, size, and bytes unused. */
+	/*
+	 * (capability) Returns its type, rights, address or number, size, and bytes unused. Those
+	 * of a KCB are the cell's spare memory.
+	 */
 	CORE_CALL_IDENTIFY,
 
 	/*

@@ -30,6 +30,18 @@ struct __attribute__((aligned(64))) core_node {
 	uint64_t left_at;	   /* its clock when a kernel last let go of it */
 };
 
+#define CORE_MAX_PAGES (CLOISTER_MAX_CORE_MEMORY / CLOISTER_PAGE_SIZE)
+
+/* The cell's memory beyond what it booted with, in 2 MiB pages, which are counted from its start.
+ */
+struct core_spare {
+	bool lock;
+	uint32_t first, end;
+	uint32_t clean; /* none from here on has ever been lent */
+	uint32_t lent_count;
+	uint64_t lent[CORE_MAX_PAGES / 64]; /* a bit for each */
+};
+
 struct core_commons {
 	gpa_t kernel_root; /* the page table whose upper half every address space shares */
 	uint64_t cr4, xcr0;
@@ -41,6 +53,7 @@ struct core_commons {
 	bool vmcall;
 	bool port_lock; /* of the IO-APIC's and PCI's index registers */
 	struct core_node nodes[CLOISTER_MAX_NODES];
+	struct core_spare spare;
 };
 
 /*

@@ -18,6 +18,7 @@
 #define CAPABILITY_ORIGINAL 1 /* made by retyping; the object ends with it */
 #define CAPABILITY_DEVICE   2 /* registers, not memory */
 #define CAPABILITY_BINDING  4 /* in an interrupt, which `data` points to */
+#define CAPABILITY_BORROWED 8 /* untyped memory that goes back to the cell's spare */
 
 /*
  * Capabilities form a tree of what was derived from what. One that lies in an object is deeper than

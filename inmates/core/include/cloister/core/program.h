@@ -71,13 +71,20 @@ struct memory {
 	uint64_t size;
 	gpa_t physical; /* contiguous; also the address for a device */
 	cap_t frame;	/* delete it to unmap */
+	cap_t loan;	/* what the frame was made from, if it is borrowed */
 };
 
 /* Maps a whole frame, such as a BAR, at new addresses. */
 enum core_error memory_map_frame(cap_t frame, uint64_t rights, struct memory *memory);
 
-/* Zeroed and writable; in 2 MiB pages if `size` is a multiple of that. */
+/*
+ * Zeroed and writable; in 2 MiB pages if `size` is a multiple of that. What the program's own
+ * memory has no room for is borrowed from the cell's spare memory, in whole such pages.
+ */
 enum core_error memory_allocate(uint64_t size, struct memory *memory);
+
+/* Unmaps it. Borrowed memory is then spare again, and the cell can give it back. */
+void memory_free(const struct memory *memory);
 
 /* Starts another thread of this program, which stops when `entry` returns. */
 enum core_error thread_spawn(void (*entry)(void *), void *argument, cap_t *thread);

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Builds the test-only kernel modules of ci/tests/probe."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import TOP
+
+
+def build_probe(name: str, release: str, scratch: Path) -> Path:
+    """Returns the module's path, which is under `scratch`."""
+    kernel = next(file.parent for file in (TOP / "build/deps/linux").glob("*/release")
+                  if file.read_text().strip() == release)
+    folder = scratch / f"{name}-{release}"
+    if not folder.exists():
+        shutil.copytree(TOP / "ci/tests/probe", folder)
+        subprocess.run(["make", "-s", "-C", kernel / "build", f"M={folder}", f"CLOISTER={TOP}",
+                        f"PROBE={name}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules"],
+                       check=True, env=os.environ | {"MAKEFLAGS": ""})
+    return folder / f"{name}.ko"
