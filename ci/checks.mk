@@ -9,10 +9,12 @@ JOBS ?= $(shell nproc)
 MACHINES ?= 2
 # pytest's arguments, such as TESTS='ci/tests/test_vm.py -k share'
 TESTS ?= ci/tests
+# amd or intel, for the machines that name none
+export VENDOR ?= amd
 
 submake = $(Q)$(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: demo bench test test-long unit-test system-test lint
+.PHONY: demo bench test test-long test-intel unit-test system-test lint
 demo: packages
 	$(Q)ci/vm ci/guest/demo
 
@@ -24,6 +26,9 @@ test: unit-test
 
 test-long:
 	+$(submake) system-test FULL_COUNTS=1 MACHINES=1 TESTS='-m "long or long_only" ci/tests'
+
+test-intel:
+	+$(submake) system-test VENDOR=intel
 
 unit-test: packages
 	+$(submake) --output-sync run-unit-tests

@@ -9,16 +9,20 @@ import shutil
 import subprocess
 import tempfile
 import time
+import unittest
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import TOP, Resources
+from . import TOP, Failure, Resources, bochs
 from .children import child
+from .disks import BOCHS_ARGUMENTS
 from .main import end_of_log
+from .options import SLOWNESS, parse
 
+VENDOR = os.environ.get("VENDOR", "amd")  # of machines that name none
 BOOT_TIMEOUT = 900  # with a first build and its downloads
 COMMAND_TIMEOUT = 300
 WAIT_TIMEOUT = 240
@@ -35,6 +39,24 @@ class MachineLost(Exception):
     """The machine hung, reset or stopped."""
 
 
+class NeedsQemu(unittest.SkipTest):
+    """The test asks for what Bochs lacks, and so is skipped."""
+
+
+def vendor_for(arguments: list[str]) -> str:
+    """A machine that names no vendor is described in QEMU's terms, which Bochs may not meet."""
+    if "--vendor" in arguments:
+        return parse(arguments).vendor
+    if VENDOR == "intel":
+        if "--" in arguments:
+            raise NeedsQemu("the machine takes QEMU's arguments")
+        try:
+            bochs.check(parse(["--vendor", VENDOR, *arguments]))
+        except Failure as failure:
+            raise NeedsQemu(str(failure)) from None
+    return VENDOR
+
+
 @dataclass
 class Result:
     status: int
@@ -47,13 +69,15 @@ class Machine(Resources):
 
     def __init__(self, *options: str) -> None:
         super().__init__()
+        self.vendor = vendor_for(list(options))
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="cloister-session-")))
         self.share = folder / "share"
         self.share.mkdir()
         self.log = folder / "boot.log"
         self.process = self.enter_context(child(
             [TOP / "ci/vm", "--share", self.share, "--log", self.log, "--timeout", str(LIFETIME),
-             *options], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+             "--vendor", self.vendor, *options],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
         self.run("true", timeout=BOOT_TIMEOUT)
 
     @property
@@ -69,6 +93,7 @@ class Machine(Resources):
     def collect(self, command: str, mark: bytes, timeout: float) -> list[bytearray]:
         """Reads standard output and error until each has shown the mark."""
         output = [bytearray(), bytearray()]
+        timeout *= SLOWNESS[self.vendor]
         deadline = time.monotonic() + timeout
         with selectors.DefaultSelector() as selector:
             for stream, text in zip((self.process.stdout, self.process.stderr), output):
@@ -127,6 +152,8 @@ class Machine(Resources):
 
     def cell_file(self, name: str, body: str = "", **properties: str | int | bool) -> str:
         """Writes NAME.dts. cpu_count=2 becomes `cpu-count = <2>;`, and `body` is added as it is."""
+        if self.vendor == "intel" and ("parent" in body or "devices" in properties):
+            raise NeedsQemu("the cell has a device, and Bochs has no IOMMU")
         defaults: dict[str, str | int | bool] = {"memory": "16M"}
         if "cpu_list" not in properties:
             defaults["cpu_count"] = 1
@@ -142,6 +169,8 @@ class Machine(Resources):
         linux: dict[str, str | int | bool] = {
             "kind": "linux", "image": "vmlinuz", "initrd": "initrd", "memory": "256M",
             "arguments": "quiet cryptomgr.notests"}
+        if self.vendor == "intel":
+            linux["arguments"] = f"{linux['arguments']} {BOCHS_ARGUMENTS}"
         cell = self.run_cell(name, body, **(linux | properties))
         cell.wait_for(Cell.PROMPT)
         return cell

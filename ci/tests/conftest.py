@@ -7,6 +7,9 @@ ci/machine/session.py Machine with no cells. For another shape, give ci/vm's opt
     @pytest.mark.parametrize("machine", ["--root-kernel 6.1", "--root-kernel 6.12"], indirect=True)
 
 A test that leaves the machine unfit for others ends it with machine.close().
+
+VENDOR=intel runs the tests under Bochs. It skips those marked `qemu`, and those whose machine or
+cells ask for what Bochs lacks.
 """
 
 import shlex
@@ -14,7 +17,7 @@ import shlex
 import pytest
 
 from machine.probes import build_probe
-from machine.session import Machine, repeats
+from machine.session import VENDOR, Machine, repeats
 
 DEFAULT_SHAPE = ()
 ROOT_SIGNS = ("cat /sys/devices/system/cpu/online; grep -E '^ *(NMI|SPU|ERR):' /proc/interrupts; "
@@ -34,6 +37,11 @@ def pytest_collection_modifyitems(items):
         if item.get_closest_marker("long_only") and not repeats(0, 1):
             item.add_marker(pytest.mark.skip(reason="only in `make test-long`"))
     items.sort(key=lambda item: (item.path, shape_of(item)))
+
+
+def pytest_runtest_setup(item):
+    if VENDOR == "intel" and item.get_closest_marker("qemu"):
+        pytest.skip("it needs QEMU or its devices")
 
 
 @pytest.fixture(scope="session")

@@ -17,18 +17,18 @@
  * An entry's type takes the place of the MTRRs, so that a guest that maps a device as it would on
  * bare metal does not cache it. Where a leaf spans both kinds, the guest's PAT has the last word.
  */
-static uint8_t memory_type(struct range range)
+static uint8_t memory_type(hpa_t start, uint64_t size)
 {
 	uint8_t type = UINT8_MAX;
 
 	for (unsigned int i = 0; i < machine.ram_count; i++)
-		if (ranges_overlap(range, machine.ram[i]))
+		if (ranges_overlap((struct range){ start, start + size }, machine.ram[i]))
 			return WRITE_BACK;
 	/* Of overlapping ranges, the type with the lower number wins (SDM 12.11.4.1). */
 	for (uint8_t i = rdmsr(MSR_MTRR_CAP); i--;) {
 		uint64_t base = rdmsr(MSR_MTRR_BASE(i)), mask = rdmsr(MSR_MTRR_BASE(i) + 1);
 
-		if (mask & MTRR_VALID && !((range.start ^ base) & mask & ENTRY_ADDRESS))
+		if (mask & MTRR_VALID && !((start ^ base) & mask & ENTRY_ADDRESS))
 			type = MIN(type, (uint8_t)base);
 	}
 	return type == UINT8_MAX ? rdmsr(MSR_MTRR_DEFAULT) : type;
@@ -37,8 +37,7 @@ static uint8_t memory_type(struct range range)
 static uint64_t leaf(hpa_t address, enum rights rights, enum level level)
 {
 	return address | rights | RIGHT_READ | (level > LEVEL_FRAME ? PTE_PS : 0) |
-	       PLACE(memory_type((struct range){ address, address + level_size(level) }),
-		     EPT_MEMORY_TYPE);
+	       PLACE(memory_type(address, level_size(level)), EPT_MEMORY_TYPE);
 }
 
 static uint64_t branch(hpa_t table, enum level level)

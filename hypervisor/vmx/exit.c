@@ -26,12 +26,7 @@ enum reason {
 	REASON_XSETBV = 55,
 };
 
-enum outcome {
-	EXITED,
-	NMI_IN_HOST,
-	ENTRY_REFUSED
-};
-
+#define NMI_IN_HOST  1	     /* run.S has the other outcomes of an entry; 0 is an exit */
 #define ENTRY_FAILED BIT(31) /* in the reason */
 
 #define BLOCKING_SHADOWS (BIT(0) | BIT(1)) /* of STI and of MOV SS */
@@ -42,7 +37,7 @@ enum outcome {
 /* Exit qualifications (SDM 28.2.1), and the instruction information of INS and OUTS. */
 #define CR_NUMBER	  MASK(3, 0)
 #define CR_SOURCE	  MASK(11, 8)
-#define IO_SIZE_LESS_ONE  MASK(2, 0)
+#define IO_SIZE		  MASK(2, 0) /* less one */
 #define IO_IN		  BIT(3)
 #define IO_STRING	  BIT(4)
 #define IO_REP		  BIT(5)
@@ -52,7 +47,7 @@ enum outcome {
 
 /* Called from run.S. */
 bool vmx_fast_exit(void);
-void vmx_slow_exit(enum outcome outcome);
+void vmx_slow_exit(int outcome);
 
 static void change_bits(enum vmcs_field field, uint64_t clear, uint64_t set)
 {
@@ -130,10 +125,8 @@ static void exception_or_nmi(uint64_t causes)
 	uint32_t event = vmread(EXIT_EVENT);
 
 	if (FIELD(event, EVENT_TYPE) == EVENT_NMI) {
-		__asm__ volatile("int %0"
-				 :
-				 : "i"(EXCEPTION_NMI)
-				 : "memory"); /* to count it, and IRET */
+		/* The handler counts it, and its IRET lets the next one in. */
+		__asm__ volatile("int %0" : : "i"(EXCEPTION_NMI) : "memory");
 		exit_nmi();
 		return;
 	}
@@ -161,15 +154,13 @@ static void control_register_write(uint64_t qualification)
 		vmwrite(cr4 ? CR4_SHADOW : CR0_SHADOW, value);
 }
 
-static void port_exit(uint64_t info, unsigned int length)
+static void port_exit(uint64_t info, uint32_t instruction, unsigned int length)
 {
 	exit_port(&(struct port_exit){
-		.access = { FIELD(info, IO_PORT), FIELD(info, IO_SIZE_LESS_ONE) + 1,
-			    !(info & IO_IN), 0 },
+		.access = { FIELD(info, IO_PORT), FIELD(info, IO_SIZE) + 1, !(info & IO_IN), 0 },
 		.string = info & IO_STRING,
 		.repeat = info & IO_REP,
-		.address_size = sizeof(uint16_t)
-				<< FIELD(vmread(EXIT_INSTRUCTION), IO_ADDRESS_SIZE),
+		.address_size = sizeof(uint16_t) << FIELD(instruction, IO_ADDRESS_SIZE),
 		.length = length,
 	});
 }
@@ -203,7 +194,7 @@ static void dispatch(uint32_t reason, uint64_t info, unsigned int length)
 	case REASON_CONTROL_REGISTER:
 		return control_register_write(info);
 	case REASON_IO:
-		return port_exit(info, length);
+		return port_exit(info, vmread(EXIT_INSTRUCTION), length);
 	case REASON_EPT_VIOLATION: /* the qualification's first three bits are an enum rights */
 		return exit_memory(vmread(GUEST_PHYSICAL_ADDRESS),
 				   info & RIGHT_EXECUTE ?: info & RIGHT_WRITE ?: RIGHT_READ);
@@ -224,10 +215,10 @@ static void dispatch(uint32_t reason, uint64_t info, unsigned int length)
 	}
 }
 
-FROM_ASSEMBLY void vmx_slow_exit(enum outcome outcome)
+FROM_ASSEMBLY void vmx_slow_exit(int outcome)
 {
 	guest_regs[RSP] = vmread(GUEST_RSP);
-	if (outcome == EXITED)
+	if (!outcome)
 		dispatch(vmread(EXIT_REASON), vmread(EXIT_QUALIFICATION), vmread(EXIT_LENGTH));
 	else if (outcome == NMI_IN_HOST)
 		exit_nmi();

@@ -74,14 +74,14 @@ static inline uint64_t vmread(uint64_t field)
 {
 	uint64_t value;
 
-	__asm__ volatile("vmread %1, %0" : "=rm"(value) : "r"(field) : "cc");
+	__asm__ volatile("vmread %1, %0" : "=rm"(value) : "r"(field));
 	return value;
 }
 
 /* A field that the processor lacks stays unwritten, and that is all. */
 static inline void vmwrite(uint64_t field, uint64_t value)
 {
-	__asm__ volatile("vmwrite %1, %0" : : "r"(field), "rm"(value) : "cc");
+	__asm__ volatile("vmwrite %1, %0" : : "r"(field), "rm"(value));
 }
 
 static inline unsigned int vmx_cpl(void)

@@ -33,9 +33,9 @@
 /* RDTSCP, INVPCID, XSAVES, and UMWAIT and its kin, which would raise #UD otherwise. */
 #define ENABLE_INSTRUCTIONS (BIT(3) | BIT(12) | BIT(20) | BIT(26))
 /* Save DR7 and DEBUGCTL, a 64-bit host, load PAT, save and load EFER. */
-#define EXIT_NEEDED	(BIT(2) | BIT(9) | BIT(19) | BIT(20) | BIT(21))
-#define ENTRY_NEEDED	(BIT(2) | BIT(14) | BIT(15)) /* load DR7 and DEBUGCTL, PAT, EFER */
-#define ENTRY_LONG_MODE BIT(9)
+#define EXIT_NEEDED  (BIT(2) | BIT(9) | BIT(19) | BIT(20) | BIT(21))
+#define ENTRY_NEEDED (BIT(2) | BIT(14) | BIT(15)) /* load DR7 and DEBUGCTL, PAT, EFER */
+#define IA32E	     BIT(9)
 
 #define EPT_FOUR_LEVELS	    (3 << 3)
 #define INVEPT_ALL_CONTEXTS 2UL
@@ -44,10 +44,8 @@
 #define HIGH_MSRS	    0xc0000000
 #define HOST_SEGMENTS	    7
 #define FIELDS_OF_A_KIND    32 /* those that our controls use have lower indexes */
-#define ACCESS_RIGHTS_FLAGS MASK(15, 12)
-#define ATTRIBUTE_FLAGS	    MASK(11, 8)
-#define CR0_CACHING	    (BIT(29) | BIT(30)) /* NW and CD, which an exit leaves as they are */
-#define CR0_FORCED	    CR0_NE
+#define FLAGS_APART	    4 /* access rights have so many bits after the first byte of attributes */
+#define CR0_CACHING	    (BIT(29) | BIT(30))	 /* NW and CD, which an exit leaves as they are */
 #define CR4_FORCED	    (CR4_VMXE | CR4_MCE) /* without MCE, a machine check is a shutdown */
 
 /* In run.S. */
@@ -68,8 +66,7 @@ static const char *missing_feature(void)
 		  "the CPU lacks VMX's bitmaps, secondary controls or monitor trap flag" },
 		{ MSR_SECONDARY, ALLOWED(SECONDARY_NEEDED),
 		  "the CPU lacks nested paging (EPT), VPIDs or unrestricted guests" },
-		{ MSR_EPT, EPT_NEEDED,
-		  "the CPU's nested paging (EPT) lacks large pages or INVEPT" },
+		{ MSR_EPT, EPT_NEEDED, "the CPU's EPT lacks large pages or INVEPT" },
 		{ MSR_TRUE_EXIT, ALLOWED(EXIT_NEEDED), "the CPU's VMX cannot switch EFER and PAT" },
 	};
 
@@ -103,18 +100,15 @@ static void set_controls(enum vmcs_field field, uint32_t msr, uint32_t wanted)
 
 static void enable(void)
 {
-	hpa_t regions[] = { own_address(this_cpu.self->arch.host_save),
-			    this_cpu.arch.control_address };
+	hpa_t region = own_address(this_cpu.self->arch.host_save);
+	hpa_t vmcs = this_cpu.arch.control_address;
+	uint32_t revision = rdmsr(MSR_BASIC) & BASIC_REVISION;
 
 	/* Firmware may have left the choice open. If it has not, this write is refused. */
 	try_wrmsr(MSR_FEATURE_CONTROL, rdmsr(MSR_FEATURE_CONTROL) | FEATURES_LOCKED | FEATURE_VMX);
 	WRITE_REGISTER(cr4, READ_REGISTER(cr4) | CR4_VMXE);
-	for (size_t i = 0; i < COUNT(regions); i++)
-		*(uint32_t *)own_memory(regions[i]) = rdmsr(MSR_BASIC) & BASIC_REVISION;
-	__asm__ volatile("vmxon %0; vmclear %1; vmptrld %1"
-			 :
-			 : "m"(regions[0]), "m"(regions[1])
-			 : "cc", "memory");
+	*(uint32_t *)own_memory(region) = *(uint32_t *)own_memory(vmcs) = revision;
+	__asm__ volatile("vmxon %0; vmclear %1; vmptrld %1" : : "m"(region), "m"(vmcs) : "memory");
 }
 
 /* With EPT, every translation that a guest can use is tagged with its tables, whatever the VPID. */
@@ -122,10 +116,7 @@ static void flush(void)
 {
 	static const uint64_t no_context[2];
 
-	__asm__ volatile("invept %0, %1"
-			 :
-			 : "m"(no_context), "r"(INVEPT_ALL_CONTEXTS)
-			 : "cc", "memory");
+	__asm__ volatile("invept %0, %1" : : "m"(no_context), "r"(INVEPT_ALL_CONTEXTS) : "memory");
 }
 
 static void set_efer(uint64_t efer)
@@ -164,19 +155,17 @@ static void load_host(void)
 	vmwrite(HOST_RIP, (uintptr_t)vmx_exit);
 }
 
-static void load_controls(const struct cell *cell, bool long_mode)
+static void load_controls(const struct cell *cell, uint64_t efer)
 {
-	bool root = cell == &root_cell;
+	uint32_t secondary = SECONDARY_NEEDED | (cell == &root_cell ? 0 : WBINVD_EXITING);
 
 	set_controls(PIN_CONTROLS, MSR_TRUE_PIN, PIN_NEEDED);
 	set_controls(PRIMARY_CONTROLS, MSR_TRUE_PRIMARY, PRIMARY_NEEDED);
-	set_controls(SECONDARY_CONTROLS, MSR_SECONDARY,
-		     SECONDARY_NEEDED | ENABLE_INSTRUCTIONS | (root ? 0 : WBINVD_EXITING));
+	set_controls(SECONDARY_CONTROLS, MSR_SECONDARY, secondary | ENABLE_INSTRUCTIONS);
 	set_controls(EXIT_CONTROLS, MSR_TRUE_EXIT, EXIT_NEEDED);
-	set_controls(ENTRY_CONTROLS, MSR_TRUE_ENTRY,
-		     ENTRY_NEEDED | (long_mode ? ENTRY_LONG_MODE : 0));
+	set_controls(ENTRY_CONTROLS, MSR_TRUE_ENTRY, ENTRY_NEEDED | (efer & EFER_LMA ? IA32E : 0));
 	vmwrite(EXCEPTION_BITMAP, EXITING_EXCEPTIONS);
-	vmwrite(CR0_MASK, CR0_FORCED | CR0_CACHING);
+	vmwrite(CR0_MASK, CR0_NE | CR0_CACHING);
 	vmwrite(CR4_MASK, CR4_FORCED | CR4_SMXE);
 	vmwrite(IO_BITMAP_A, own_address(cell->arch.port_map));
 	vmwrite(IO_BITMAP_B, own_address(cell->arch.port_map) + FRAME_SIZE);
@@ -190,24 +179,22 @@ static void load(const struct guest_state *state)
 {
 	clear_fields();
 	load_host();
-	load_controls(this_cpu.cell, state->efer & EFER_LMA);
+	load_controls(this_cpu.cell, state->efer);
 	for (unsigned int i = 0, at = 0; i < COUNT(state->segments); i++, at += FIELD_STEP) {
 		const struct segment *segment = &state->segments[i];
+		uint8_t low = segment->attributes;
 
 		vmwrite(GUEST_BASES + at, segment->base);
 		vmwrite(GUEST_LIMITS + at, segment->limit);
 		if (i >= SEGMENT_INDEX(gdt))
 			continue;
 		vmwrite(GUEST_SELECTORS + at, segment->selector);
-		vmwrite(GUEST_ACCESS_RIGHTS + at,
-			(uint8_t)segment->attributes |
-				PLACE(FIELD(segment->attributes, ATTRIBUTE_FLAGS),
-				      ACCESS_RIGHTS_FLAGS));
+		vmwrite(GUEST_ACCESS_RIGHTS + at, low | (segment->attributes - low) << FLAGS_APART);
 	}
 	vmwrite(GUEST_RIP, state->rip);
 	vmwrite(GUEST_RSP, state->rsp);
 	vmwrite(GUEST_RFLAGS, state->rflags);
-	vmwrite(GUEST_CR0, state->cr0 | CR0_FORCED);
+	vmwrite(GUEST_CR0, state->cr0 | CR0_NE);
 	vmwrite(CR0_SHADOW, state->cr0);
 	vmwrite(GUEST_CR3, state->cr3);
 	vmwrite(GUEST_CR4, state->cr4 | CR4_FORCED);
@@ -229,17 +216,11 @@ static void read(struct guest_state *state)
 		.cr4 = vmread(GUEST_CR4),
 		.efer = vmread(GUEST_EFER),
 		.pat = vmread(GUEST_PAT),
-		.cs.attributes = PLACE(FIELD(vmread(GUEST_CS_ACCESS_RIGHTS), ACCESS_RIGHTS_FLAGS),
-				       ATTRIBUTE_FLAGS),
+		.cs.attributes = vmread(GUEST_CS_ACCESS_RIGHTS) >> FLAGS_APART & ~UINT8_MAX,
 		.cpl = vmx_cpl(),
 	};
 	for (unsigned int i = 0; i <= SEGMENT_INDEX(ds); i++)
 		state->segments[i].base = vmread(GUEST_BASES + i * FIELD_STEP);
-}
-
-/* Interrupts and NMIs come in as soon as the flags let them. */
-static void admit_events(void)
-{
 }
 
 const struct backend vmx_backend = {
@@ -259,6 +240,6 @@ const struct backend vmx_backend = {
 	.raise_exception = vmx_raise_exception,
 	.raise_nmi = vmx_raise_nmi,
 	.step = vmx_step,
-	.admit_events = admit_events,
+	.admit_events = fence, /* nothing holds them back, so any instruction will do */
 	.await_nmi = halt_unless_nmi,
 };
