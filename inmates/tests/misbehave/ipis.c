@@ -6,6 +6,7 @@ enum {
 	TRIED_IDS = 300,
 	CLUSTER_SIZE = 16,
 	CLUSTER_SHIFT = 16,
+	STARTUP_VECTOR = 0x80, /* a page that nothing uses */
 	FIXED_ROUNDS = 8
 };
 
@@ -57,9 +58,13 @@ void send_init(void)
 	send_to_everyone(ICR_INIT, false);
 }
 
+/* The cell's other CPUs do start, and would come to grief in whatever they found there. */
 void send_startup(void)
 {
-	send_to_everyone(ICR_STARTUP | random_vector(), true);
+	static const char halt_for_ever[] = "\xf4\xeb\xfd";
+
+	memcpy(physical(STARTUP_VECTOR * PAGE_SIZE), halt_for_ever, sizeof(halt_for_ever));
+	send_to_everyone(ICR_STARTUP | STARTUP_VECTOR, true);
 }
 
 void send_smi(void)
