@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The script behind `make demo`, and the meter behind `make bench`."""
 
+import pytest
+
 from benchmarks.bench_exits import ROUNDS, measure_spans
 from benchmarks.meter import metered_machine
 from machine import TOP
 
 
+@pytest.mark.qemu
 def test_the_demo_shows_its_cells_and_a_swap_and_destroys_them(machine):
     output = machine.check(f"SWAPS=2 sh {machine.put('demo', TOP / 'ci/guest/demo')}")
     assert "timer latency:" in output and "Linux cell ready" in output

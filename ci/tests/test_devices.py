@@ -8,6 +8,8 @@ import socket
 
 import pytest
 
+pytestmark = pytest.mark.qemu
+
 PCI = "/sys/bus/pci/devices"
 PF = "0000:01:00.0"
 LEGACY, LEGACY_TWIN, UNRESETTABLE = "0000:00:10.0", "0000:00:14.0", "0000:00:11.0"

@@ -7,6 +7,8 @@ import pytest
 
 from machine.session import repeats
 
+pytestmark = pytest.mark.qemu
+
 NIC = 'nic { parent = "eth0"; address = "10.0.2.30/24"; gateway = "10.0.2.2"; };'
 PF = "/sys/class/net/eth0/device"
 NVME = "/sys/bus/pci/devices/0000:02:00.0"

@@ -37,7 +37,8 @@ def test_a_misbehaving_cell_fails_alone(machine):
     assert "0x7654320" in cell.show()["failure"]
 
 
-@pytest.mark.parametrize("misdeed, last_words", [("spin-in-nmi", "spinning"), ("db-loop", "looping")])
+@pytest.mark.parametrize("misdeed, last_words",
+                         [("spin-in-nmi", "spinning"), ("db-loop", "looping")])
 def test_a_cell_that_does_not_answer_is_destroyed(machine, misdeed, last_words):
     cell = machine.run_cell("hostile", image="misbehave", memory="4M", arguments=misdeed)
     cell.wait_for(last_words)
@@ -66,7 +67,7 @@ def test_linux_runs_in_a_cell(machine):
 @pytest.mark.long_only
 @pytest.mark.machine(*SMALL, "--append", "tsc_early_khz=25000", "--", "cpu: model=arrow_lake")
 def test_a_recent_processor_has_its_newer_instructions(machine):
-    """Linux uses XSAVES and INVPCID if it sees them. This model's CPUID misstates the TSC's rate."""
+    """Linux uses XSAVES and INVPCID if it sees them. This model misstates its TSC's rate."""
     assert {"xsaves", "invpcid", "rdtscp"} <= set(machine.check(FLAGS).split())
     cell = machine.run_cell("check", image="library-check", arguments="exceptions timer memory")
     assert cell.wait() == 0

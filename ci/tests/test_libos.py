@@ -125,6 +125,7 @@ def wait_for_more_packets(cell):
         before = int(cell.machine.check(f"echo {last}"))
 
 
+@pytest.mark.qemu
 def test_dpdks_example_forwards_through_a_swap_and_a_move(machine, broadcasts):
     cell = run_program(machine, "dpdk-l2fwd", "-l 0 -- -p 1 -T 1", NIC, memory="96M")
     wait_for_more_packets(cell)
@@ -140,6 +141,7 @@ def test_dpdks_example_forwards_through_a_swap_and_a_move(machine, broadcasts):
     assert "Bye..." in cell.console() and "libos:" not in cell.console()
 
 
+@pytest.mark.qemu
 def test_a_device_writes_only_to_dma_memory(machine, broadcasts):
     cell = run_program(machine, "libos-dma", "--in-memory", NIC, memory="96M")
     cell.wait_for("beside the KCB: ")

@@ -63,6 +63,7 @@ def test_a_foreign_pvh_elf_boots(machine):
     power_off(cell)
 
 
+@pytest.mark.qemu
 def test_the_example_has_five_level_paging_cached_memory_and_the_time(machine):
     machine.check("cloister cell run /usr/share/cloister/configs/linux.dts")
     cell = Cell(machine, "linux")

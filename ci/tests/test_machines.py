@@ -87,6 +87,7 @@ def test_nothing_is_reserved_or_configured_by_hand(machine):
     run_hello(machine, memory="512M")
 
 
+@pytest.mark.qemu
 def test_root_keeps_every_device_and_port_beside_a_cell(machine):
     cell = machine.run_cell("ticks", image="timer-latency")
     machine.until("grep -q 1 /sys/class/net/eth0/carrier")

@@ -3,6 +3,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.qemu
+
 DRIVE = "/sys/class/nvme/nvme0/device"
 
 

@@ -13,9 +13,9 @@ import pytest
 from machine import STATUS_LOST, STATUS_TIMEOUT, TOP
 from machine.children import family
 from machine.relay import END_MARK, Output
-from machine.session import BOOT_TIMEOUT, Machine
+from machine.session import BOOT_TIMEOUT, VENDOR, Machine
 
-VM = [TOP / "ci/vm", "--no-hypervisor", "--smp", "1"]
+VM = [TOP / "ci/vm", "--vendor", VENDOR, "--no-hypervisor", "--smp", "1"]
 
 
 def script(folder, text):
@@ -96,6 +96,7 @@ def test_a_terminal_gets_a_shell():
     assert process.returncode == 7
 
 
+@pytest.mark.qemu
 def test_share_forward_disk_and_dirty_ram(tmp_path):
     port, disk = free_port(), tmp_path / "new, disk"
     with Machine(*VM[1:], "--forward", f"{port}:10.0.2.15:80", "--disk", str(disk),
@@ -114,6 +115,7 @@ def test_share_forward_disk_and_dirty_ram(tmp_path):
     assert disk.stat().st_size == 1 << 30
 
 
+@pytest.mark.qemu
 def test_an_existing_disk_is_namespace_1(tmp_path):
     disk = tmp_path / "disk"
     disk.write_bytes(b"kept".ljust(1 << 20, b"\0"))
@@ -139,11 +141,12 @@ def test_an_existing_disk_is_namespace_1(tmp_path):
     ("--memory plenty /dev/null", 1, "the emulator did not start"),
 ])
 def test_bad_options_name_the_cause(arguments, status, cause):
-    result = vm(*arguments.split())
+    result = vm("--vendor", "amd", *arguments.split())
     assert (result.returncode, result.stdout) == (status, b"")
     assert cause in result.stderr.decode()
 
 
+@pytest.mark.qemu
 def test_one_cpus_x87_state_does_not_undo_anothers_exit(machine):
     """QEMU resets within seconds without ci/emulator/own-flags.c."""
     machine.check("exit-race")
