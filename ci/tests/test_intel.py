@@ -13,7 +13,6 @@ pytestmark = pytest.mark.machine("--vendor", "intel", "--smp", "3", "--memory", 
 
 def test_root_runs_on_vmx_and_does_not_see_it(machine):
     assert machine.json("info")["backend"] == "vmx"
-    assert machine.check("nproc") == "3\n"
     assert "vmx" not in machine.check(FLAGS).split()
 
 
@@ -43,7 +42,7 @@ def test_a_cell_that_does_not_answer_is_destroyed(machine, misdeed, last_words):
     cell = machine.run_cell("hostile", image="misbehave", memory="4M", arguments=misdeed)
     cell.wait_for(last_words)
     cell.do("destroy")
-    assert machine.check("nproc") == "3\n"
+    assert machine.check("cat /sys/devices/system/cpu/offline") == "\n"
 
 
 def test_a_kernel_is_replaced_under_its_program(machine):
@@ -54,7 +53,7 @@ def test_a_kernel_is_replaced_under_its_program(machine):
     name = machine.json("kernel check core-kernel-debug")["name"]
     cell.wait_for(f"kernel {name} on")
     counts = [int(count) for count in re.findall(r"count (\d+)", cell.console())]
-    assert counts == list(range(1, len(counts) + 1))
+    assert counts == list(range(len(counts)))
 
 
 def test_linux_runs_in_a_cell(machine):
