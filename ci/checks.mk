@@ -34,7 +34,7 @@ unit-test: packages
 	+$(submake) --output-sync run-unit-tests
 
 system-test: packages kernels
-	+$(submake) all $(TEST_IMAGES)
+	+$(submake) all $(TEST_IMAGES) bochs-files
 	$(Q)$(PYTHON) -m pytest -c ci/pytest.ini --rootdir . -n $(MACHINES) --dist loadfile \
 		--durations 5 $(TESTS)
 

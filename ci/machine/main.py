@@ -16,6 +16,7 @@ from .relay import Relay
 
 LOG_LINES_SHOWN = 40
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+EMULATOR_CHATTER = re.compile(r"terminating on signal|^0+[ie]\[")  # QEMU's, and Bochs's
 TERMINAL_CONTROLS = re.compile(r"\x1b\[[0-9;=?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -54,7 +55,7 @@ def boot(options: Options, script: bytes | None, folder: Path) -> int:
 
 def explained(failure: Failure, log: Path, emulator_log: Path) -> Failure:
     said = "\n".join(line for line in end_of_log(emulator_log).splitlines()
-                     if "terminating on signal" not in line)
+                     if not EMULATOR_CHATTER.search(line))
     booted = end_of_log(log)
     if said and not booted:
         return Failure(f"the emulator did not start: {said}")
