@@ -175,6 +175,19 @@ class Machine(Resources):
         cell.wait_for(Cell.PROMPT)
         return cell
 
+    def kill_daemon(self) -> None:
+        """With its workers, and with no chance to clear up."""
+        self.check("kill -9 $(pidof cloisterd) 2>/dev/null || true")
+
+    def start_daemon(self) -> None:
+        self.check("rm -f /run/cloister/daemon; "
+                   "setsid setsid cloisterd >/dev/null 2>>/run/cloisterd.log &")
+        self.until("[ -e /run/cloister/daemon ]")
+
+    def restart_daemon(self) -> None:
+        self.kill_daemon()
+        self.start_daemon()
+
     def destroy_cells(self) -> None:
         """Gives everything back to root."""
         self.check("[ -e /dev/cloister ] || exit 0; cloister cell list --json >/run/cells.json; "
@@ -224,6 +237,10 @@ class Cell:
         """Types a line on its console."""
         self.machine.check(f"printf '%s\\n\\035' {shlex.quote(line)} | "
                            f"cloister cell console {self.name} --attach >/dev/null")
+
+    def run(self, script: str) -> str:
+        """Runs shell text under `set -e` by a Linux cell's agent, and returns its output."""
+        return self.machine.check(f"cloister cell exec {self.name} -- sh -ec {shlex.quote(script)}")
 
     def shell(self, command: str) -> str:
         """Runs one line in a Linux cell's shell, and returns its output."""

@@ -71,6 +71,14 @@ def machine(request, running_machines):
         raise
 
 
+@pytest.fixture(scope="module")
+def module_machine(running_machines):
+    """The default machine, for a file whose tests share a cell. None of them may take `machine`."""
+    if DEFAULT_SHAPE not in running_machines or not running_machines[DEFAULT_SHAPE].alive:
+        running_machines[DEFAULT_SHAPE] = Machine()
+    return running_machines[DEFAULT_SHAPE]
+
+
 @pytest.fixture
 def bystander(machine):
     """A cell that checks its memory and interrupts. Afterwards it and root must be unharmed."""
