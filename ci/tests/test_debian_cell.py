@@ -6,11 +6,10 @@ import subprocess
 import pytest
 
 from machine.debian_cell import DebianCell
-from machine.session import repeats
 
 
 @pytest.mark.long
-@pytest.mark.skipif(not repeats(0, 1), reason="only in make test-long")
+@pytest.mark.long_only
 def test_debian_boots_from_a_served_disk_and_is_a_machine_to_work_in(machine):
     cell = DebianCell(machine)
     assert cell.ssh(". /etc/os-release; echo $ID; findmnt -no SOURCE /") == "debian\n/dev/cld0\n"
