@@ -5,6 +5,7 @@
 #include "output.h"
 #include "routes.h"
 #include "storage.h"
+#include "units.h"
 
 static enum status finish(struct invocation *call, const char *name)
 {
@@ -62,10 +63,14 @@ enum status command_cell_load(struct invocation *call)
 	return finish(call, name);
 }
 
+/* A cell's children end here, and do not wait for cloisterd. */
 static bool act(struct invocation *call, unsigned long action)
 {
-	return call_open(call, CONTROL_CHANGE) &&
-	       control_act(&call->control, action, call->operands[0], &call->error);
+	if (!call_open(call, CONTROL_CHANGE) ||
+	    !control_act(&call->control, action, call->operands[0], &call->error))
+		return false;
+	family_end_orphans(&call->control);
+	return true;
 }
 
 enum status command_cell_start(struct invocation *call)
@@ -75,6 +80,15 @@ enum status command_cell_start(struct invocation *call)
 
 enum status command_cell_stop(struct invocation *call)
 {
+	const char *grace = call->options[OPTION_GRACE];
+	int64_t milliseconds = 0;
+
+	if (grace && !seconds_parse(grace, &milliseconds, &call->error))
+		return refuse_option_value(call, OPTION_GRACE);
+	if (milliseconds && call_open(call, CONTROL_LOOK)) {
+		ask_to_stop(&call->control, call->operands[0], milliseconds);
+		control_close(&call->control);
+	}
 	return act(call, CLOISTER_CELL_STOP) ? finish(call, call->operands[0]) : STATUS_FAILED;
 }
 
@@ -95,6 +109,7 @@ static bool destroy_and_sweep(struct invocation *call)
 
 	if (known && done)
 		routes_remove(&config);
+	family_end_orphans(&call->control);
 	if (!storage_sweep(&cause) && done)
 		notice("the cell is gone, but a VF is left over: %s", cause.text);
 	signals_release(&signals);

@@ -53,6 +53,8 @@ static void report_settings(struct report *report, const struct config *config)
 		report_number(report, "memory_bandwidth_percent", config->placement.bandwidth);
 	report_flag(report, "share_cores", config->share_cores);
 	report_flag(report, "sealed", config->sealed);
+	if (config->family.children)
+		report_number(report, "children", config->family.children);
 }
 
 enum status command_cell_check(struct invocation *call)

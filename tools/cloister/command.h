@@ -143,6 +143,8 @@ void report_link_nodes(struct report *report, const struct link_config *links);
 void report_links(struct report *report, const struct cell *cell);
 /* Prints what `cell show` does. */
 bool show_cell(struct invocation *call, const char *name);
+/* Returns when the cell has ended or the time is up, and says if it has to be forced. */
+void ask_to_stop(struct control *control, const char *name, int64_t milliseconds);
 /* Joins this terminal to a cell's console. */
 bool attach(struct control *control, const char *name, struct error *error);
 

@@ -354,6 +354,7 @@ const struct command commands[] = {
 	},
 	{
 		.name = "top",
+		.run = command_top,
 		.options = BIT(OPTION_ONCE) | BIT(OPTION_INTERVAL) | BIT(OPTION_PROMETHEUS),
 		.summary = "watch what each cell uses, and what root does for it",
 		.details =

@@ -7,7 +7,7 @@ DAEMON_SOURCES := $(wildcard tools/cloisterd/*.c tools/cloisterd/share/*.c)
 DAEMON_TEST_SOURCES := $(wildcard tools/cloisterd/tests/*_test.c)
 AGENT_SOURCES := $(wildcard tools/agent/*.c)
 REQUEST_SOURCES := $(wildcard tools/request/*.c)
-CELL_TOOLS := $(BUILD)/bin/cloister-agent
+CELL_TOOLS := $(BUILD)/bin/cloister-agent $(BUILD)/bin/cloister-request
 
 PRODUCTS += $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 UNIT_TESTS += $(DAEMON_TEST_SOURCES:tools/cloisterd/tests/%.c=$(BUILD)/tests/cloisterd/%)
@@ -21,7 +21,9 @@ $(BUILD)/bin/cloisterd: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ
 	$(Q)$(CC) -static -o $@ $^ $(TOOLS_LIBS) -lseccomp
 
 $(BUILD)/bin/cloister-agent: $(AGENT_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
-$(BUILD)/bin/cloister-request: $(REQUEST_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
+$(BUILD)/bin/cloister-request: $(REQUEST_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a \
+	$(LINK_LIBRARY)
+$(TOOLS_OBJ)/request/%.o: TOOLS_CFLAGS += -Iinmates/lib/include
 $(CELL_TOOLS):
 	$(call step,LD)
 	$(Q)$(CC) -static -s -Wl,--gc-sections -o $@ $^
@@ -40,4 +42,5 @@ install-daemon: $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/lib/cloister $(CELL_TOOLS)
 
 tidy-daemon:
-	$(call tidy,$(DAEMON_SOURCES) $(DAEMON_TEST_SOURCES) $(AGENT_SOURCES) $(REQUEST_SOURCES),$(TOOLS_CFLAGS))
+	$(call tidy,$(DAEMON_SOURCES) $(DAEMON_TEST_SOURCES) $(AGENT_SOURCES),$(TOOLS_CFLAGS))
+	$(call tidy,$(REQUEST_SOURCES),$(TOOLS_CFLAGS) -Iinmates/lib/include)

@@ -80,6 +80,7 @@ static bool find_current_cells(struct supervisor *supervisor)
 
 	/* First, so that what changes from now on is news again. */
 	control_status(&supervisor->news, ROOT_NAME, &status, &ignored);
+	family_end_orphans(&supervisor->control);
 	sure = control_cells(&supervisor->control, &names, &count, &ignored);
 	for (struct served_cell *cell = supervisor->cells; cell; cell = cell->next)
 		cell->is_current = false;

@@ -191,5 +191,5 @@ bool disk_open(struct disk *disk, struct port *port, int file)
 
 struct server disk_server(struct disk *disk)
 {
-	return (struct server){ step, forget, disk };
+	return (struct server){ .step = step, .forget = forget, .context = disk };
 }

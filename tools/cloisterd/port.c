@@ -61,7 +61,8 @@ static bool linger(struct port *port, const struct server *server)
 /* Returns false if the link is gone. */
 static bool sleep_unless_asked(struct port *port, const struct server *server)
 {
-	struct pollfd bell = { .fd = port->end.device, .events = POLLIN };
+	struct pollfd files[] = { { port->end.device, POLLIN, 0 }, { server->news, POLLIN, 0 } };
+	int timeout = server->attend ? server->attend(server->context) : -1;
 	struct cloister_ring *ring = &port->end.ring;
 	bool blocked = cloister_ring_data(ring, 1) > 0;
 
@@ -71,7 +72,7 @@ static bool sleep_unless_asked(struct port *port, const struct server *server)
 	/* A request has come just now, and its reply waits for room that was not asked for. */
 	if (!blocked && cloister_ring_data(ring, 1) > 0)
 		return true;
-	return poll(&bell, 1, -1) < 0 || !(bell.revents & (POLLHUP | POLLNVAL));
+	return poll(files, server->attend ? 2 : 1, timeout) < 0 || !(files[0].revents & (POLLHUP | POLLNVAL));
 }
 
 void port_serve(struct port *port, const struct server *server)

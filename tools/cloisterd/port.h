@@ -26,6 +26,9 @@ struct server {
 	enum progress (*step)(void *context); /* serves at most one request */
 	void (*forget)(void *context);	      /* the session is over; may be NULL */
 	void *context;
+	/* If not NULL: runs before each sleep and gives its time-out. `news` can end it too. */
+	int (*attend)(void *context);
+	int news;
 };
 
 /* Orders stores to a state file against a kill. */

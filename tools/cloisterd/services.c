@@ -67,7 +67,7 @@ static bool prepare_agent(struct start *start, struct error *error)
 static bool prepare_requests(struct start *start, struct error *error)
 {
 	(void)error;
-	start->role = "requests";
+	start->role = start->config.family.children ? "parent" : "requests";
 	return true;
 }
 

@@ -189,9 +189,13 @@ static bool run_requests(struct worker *worker)
 
 static bool run_parent(struct worker *worker)
 {
-	if (!open_port(worker, 0) || !become_manager(worker))
+	static struct parent parent;
+
+	if (!open_port(worker, sizeof(struct ledger)) ||
+	    !parent_open(&parent, worker->cell, port_kept_state(&worker->port), &worker->error) ||
+	    !become_manager(worker))
 		return false;
-	requests_serve(&worker->port, worker->cell);
+	requests_serve(&worker->port, &parent);
 	return true;
 }
 

@@ -6,7 +6,7 @@
 #ifndef CLOISTERD_WORKER_H
 #define CLOISTERD_WORKER_H
 
-#include "port.h"
+#include "children.h"
 
 #define WORKER_OPTION "--worker"
 
@@ -27,8 +27,8 @@ int worker_main(const char *role, const char *cell);
 /* relay.c and requests.c. Like port_serve(), they return when the link is gone. */
 
 void relay_serve(struct port *port, int listener);
-/* `cell` is NULL unless it may have children. */
-void requests_serve(struct port *port, const char *cell);
+/* `parent` is NULL unless the cell may have children. */
+void requests_serve(struct port *port, struct parent *parent);
 
 /* balancer.c: it returns only if it cannot begin. */
 

@@ -121,7 +121,7 @@ static bool check_name_is_free(struct control *control, const char *name, struct
 /* Without it, other cells lack only `cell exec` and a longer console. */
 static bool needs_daemon(const struct config *config)
 {
-	return config->links.share_count ||
+	return config->links.share_count || config->family.children ||
 	       config->devices.storage_count > device_queue_count(&config->devices);
 }
 
@@ -209,7 +209,8 @@ bool cell_create(struct control *control, struct config *config, struct error *e
 	return done;
 }
 
-bool cell_run(struct control *control, struct config *config, struct error *error)
+bool cell_run_with(struct control *control, struct config *config, const struct preparer *preparer,
+ struct error *error)
 {
 	struct topology topology = { 0 };
 	struct boot *boot = NULL;
@@ -217,11 +218,17 @@ bool cell_run(struct control *control, struct config *config, struct error *erro
 	bool done;
 
 	if (plan(control, config, &topology, &cpus, error))
-		boot = boot_prepare(config, &cpus, error);
+		boot = preparer ? preparer->prepare(preparer->context, config, &cpus, error)
+				: boot_prepare(config, &cpus, error);
 	done = boot && make_with_storage(control, config, boot, &cpus.set, error);
 	boot_free(boot);
 	topology_release(&topology);
 	return done;
+}
+
+bool cell_run(struct control *control, struct config *config, struct error *error)
+{
+	return cell_run_with(control, config, NULL, error);
 }
 
 static bool apply_changes(struct config *config, const struct load_changes *changes,

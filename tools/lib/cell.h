@@ -37,6 +37,16 @@ bool cell_reload(struct control *control, const struct topology *topology, const
 /* Creates, loads and starts. Nothing is left behind if that fails, or if the program dies. */
 bool cell_run(struct control *control, struct config *config, struct error *error);
 
+/* Stands in for boot_prepare(). */
+struct preparer {
+	struct boot *(*prepare)(void *context, const struct config *config,
+				const struct cell_cpus *cpus, struct error *error);
+	void *context;
+};
+
+bool cell_run_with(struct control *control, struct config *config, const struct preparer *preparer,
+		   struct error *error);
+
 static inline bool cell_is_root(const struct cell *cell)
 {
 	return cell->status.id == CLOISTER_ROOT_ID;

@@ -317,6 +317,8 @@ static const struct property {
 	{ "files", read_files, write_files },
 	{ "all-cpus", read_all_cpus, write_all_cpus },
 	{ "sealed", read_sealed, write_sealed },
+	{ "children", read_children, write_children },
+	{ ORIGIN, read_origin, write_origin },
 	{ "kernel", read_kernel, write_kernel },
 	{ "devices", read_devices, write_devices },
 	{ "device-slots", read_device_slots, write_device_slots },
@@ -500,6 +502,8 @@ static bool resolve(struct config *config, const char *path, struct error *error
 		return fail_in(error, "label");
 	if (has_other_image(config))
 		return fail(error, OTHER_IMAGE ": unknown property; did you mean \"image\"?");
+	if (config->family.origin.generation)
+		return fail(error, ORIGIN ": " ORIGIN_REFUSAL);
 	path_folder(path, folder);
 	if (!image_resolve(config->initrd, folder, error))
 		return fail_in(error, "initrd");

@@ -9,6 +9,7 @@
 
 #include "cpu_set.h"
 #include "device_config.h"
+#include "family.h"
 #include "link_config.h"
 #include "elastic_config.h"
 #include "node_config.h"
@@ -52,6 +53,7 @@ struct config {
 	struct elastic_config elastic;
 	struct device_config devices;
 	struct link_config links;
+	struct family_config family;
 };
 
 /* Reads and checks a cell file, and makes its paths absolute. The images need not exist. */

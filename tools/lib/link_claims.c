@@ -94,7 +94,7 @@ void links_claim(const struct config *config, struct link_claims *claims)
 		claim_service(claims, CLOISTER_PROTOCOL_CONTROL);
 	if (config->kind == KIND_LINUX && !config->sealed) /* the agent runs root's commands */
 		claim_service(claims, CLOISTER_PROTOCOL_AGENT);
-	if (*config->elastic.balance.batch)
+	if (*config->elastic.balance.batch || config->family.children)
 		claim_service(claims, CLOISTER_PROTOCOL_REQUESTS);
 	claim_devices(&config->devices, claims);
 	for (size_t i = 0; i < links->share_count; i++)

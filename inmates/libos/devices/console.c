@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * The cell's console, as a terminal. Output goes to the ring, with no exit. Input comes from the
- * UART, which is node 0's, and is neither echoed nor edited; Ctrl-C sends SIGINT.
+ * UART, which is node 0's, and is neither echoed nor edited; Ctrl-C sends SIGINT, and `cell stop
+ * --grace` SIGTERM.
  */
 #include <asm/termios.h>
 #include <linux/serial_reg.h>
+
+#include <cloister/console.h>
 
 #include "devices/devices.h"
 #include "files/queue.h"
@@ -23,12 +26,29 @@ static struct termios settings = { .c_iflag = ICRNL,
 				   .c_lflag = ISIG,
 				   .c_cc = { [VINTR] = CONTROL_C, [VMIN] = 1 } };
 
+/* The bytes before the last have gone to the program by then, which is about to end. */
+static bool completes_termination(uint8_t byte)
+{
+	static const char request[] = CLOISTER_CONSOLE_TERMINATE;
+	static size_t matched;
+
+	matched = (char)byte == request[matched] ? matched + 1 : (char)byte == request[0];
+	if (request[matched])
+		return false;
+	matched = 0;
+	return true;
+}
+
 static void take_input(void *unused)
 {
 	(void)unused;
 	while (node_port_read(CLOISTER_UART_PORT + UART_LSR) & UART_LSR_DR) {
 		uint8_t byte = node_port_read(CLOISTER_UART_PORT + UART_RX);
 
+		if (completes_termination(byte)) {
+			signal_program(SIGTERM, SI_KERNEL);
+			continue;
+		}
 		if (byte == '\r' && settings.c_iflag & ICRNL)
 			byte = '\n';
 		if (byte == settings.c_cc[VINTR] && settings.c_lflag & ISIG) {

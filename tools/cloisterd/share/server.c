@@ -202,5 +202,5 @@ bool share_open(struct share *share, struct port *port, int folder)
 
 struct server share_server(struct share *share)
 {
-	return (struct server){ step, forget, share };
+	return (struct server){ .step = step, .forget = forget, .context = share };
 }
