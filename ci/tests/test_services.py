@@ -146,3 +146,33 @@ def test_a_folder_that_was_swapped_meanwhile_is_not_served(guest):
     machine.until("grep -q 'share1: path: .* replaced' /run/cloisterd.log")
     machine.check("cd /tmp/served; rm closed; mv away closed")
     assert guest.run(f"cat {CLOSED}/file") == "fixed\n"
+
+
+def test_work_is_charged_to_the_cell(guest):
+    machine = guest.machine
+    before = machine.json("top")[1]
+    guest.run(f"dd if=/dev/cld1 of={OPEN}/copy bs=256k iflag=direct; ping -c 1 -W 1 10.0.2.15 || :")
+    after = machine.json("top")[1]
+    assert [after[key] - before[key] for key in ("disk_read", "share_written", "disk_written")] == [
+        1 << 20, 1 << 20, 0]
+    assert all(after[key] > before[key] for key in (
+        "service_cpu_ns", "owned_cpu_ns", "requests", "net_sent"))
+
+    metrics = machine.check("cloister top --prometheus")
+    assert f'\ncloister_cell_disk_read_bytes_total{{cell="guest"}} {after["disk_read"]}\n' in metrics
+    assert all(re.fullmatch(r'# (HELP|TYPE) \w+ .+|\w+\{cell="\w+"(,state="\w+")?\} [\d.]+', line)
+               for line in metrics.splitlines())
+    table = [line.split() for line in machine.check("cloister top --interval 0.1").splitlines()]
+    guests = dict(zip(table[0], table[2]))
+    assert (guests["NAME"], guests["CPUS"], guests["MEMORY"]) == ("guest", "1", "256.0M")
+
+
+def test_it_stops_in_order_when_asked(guest):
+    """This is the last of the file."""
+    machine = guest.machine
+    result = machine.run("cloister cell stop guest --grace 200")
+    assert (result.status, result.stderr) == (0, "")
+    assert "Power down" in guest.console()
+    assert 'cell "guest" is stopped' in machine.run(f"{EXEC} true").stderr
+    machine.check(f"cloister cell create {machine.cell_file('vault', kind='linux', sealed=True)}")
+    assert "is sealed" in machine.run("cloister cell exec vault -- true").stderr

@@ -61,9 +61,9 @@ static void print_json(const struct accounts *accounts)
 /* A cell's name has nothing that a label would have to escape. */
 static void print_metric(const struct accounts *accounts, enum figure figure)
 {
-	static const char *const units[] = { [UNIT_NONE] = "",
-					     [UNIT_BYTES] = "_bytes",
-					     [UNIT_NANOSECONDS] = "_seconds" };
+	static const char *const units[] = {
+		[UNIT_NONE] = "", [UNIT_BYTES] = "_bytes", [UNIT_NANOSECONDS] = "_seconds"
+	};
 	const struct figure_row *row = &figure_rows[figure];
 	char name[NAME_MAX];
 
@@ -132,7 +132,8 @@ static void print_column(const struct column *column, const struct account *cell
 
 		if (known & BIT(figure))
 			amount += column->is_rate
-					  ? (double)(now - MIN(now, before->figures[figure])) / seconds
+					  ? (double)(now - MIN(now, before->figures[figure])) /
+						    seconds
 					  : (double)now;
 	}
 	print_amount(amount, figure_rows[__builtin_ctz(known)].unit);
@@ -157,9 +158,11 @@ static void print_table(const struct accounts *now, const struct accounts *befor
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		printf(" %*s", COLUMN_WIDTH, columns[i].title);
 	for (const struct account *cell = now->cells; cell < now->cells + now->count; cell++) {
-		printf("\n%-*s %-*s", width, cell->name.text, COLUMN_WIDTH, state_name(cell->state));
+		printf("\n%-*s %-*s", width, cell->name.text, COLUMN_WIDTH,
+		       state_name(cell->state));
 		for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-			print_column(&columns[i], cell, find_account(before, cell->serial), seconds);
+			print_column(&columns[i], cell, find_account(before, cell->serial),
+				     seconds);
 	}
 	putchar('\n');
 }

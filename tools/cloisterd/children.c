@@ -202,9 +202,10 @@ static bool make_config(struct parent *parent, const struct cloister_requests_ru
 		.sealed = parent->config.sealed,
 		.family.children = child->children,
 	};
-	config->elastic.boot_memory = roundup(MIN(child->boot_memory, child->memory),
-					      CLOISTER_PAGE_SIZE);
-	config->family.origin = (struct origin){ status.serial, status.starts,
+	config->elastic.boot_memory =
+		roundup(MIN(child->boot_memory, child->memory), CLOISTER_PAGE_SIZE);
+	config->family.origin = (struct origin){ status.serial,
+						 status.starts,
 						 parent->config.family.origin.generation + 1,
 						 { config->cpu_count, config->memory } };
 	snprintf(config->arguments, sizeof(config->arguments), "%s", request->arguments);

@@ -54,7 +54,8 @@ bool child_run(struct parent *parent, const struct cloister_requests_run_request
 	       struct error *error);
 bool child_destroy(struct parent *parent, const struct child *child, struct error *error);
 
-/* loans.c: resizes the parent so that it has given up at least this, and as little more as can be. */
+/* loans.c: resizes the parent so that it has given up at least this, and as little more as can be.
+ */
 
 bool loans_settle(struct parent *parent, struct resources needed, struct error *error);
 

@@ -31,8 +31,10 @@ static const int *const further_calls[] = {
 		SYS_mknodat, SYS_symlinkat, SYS_readlinkat, SYS_linkat, SYS_renameat, SYS_unlinkat,
 		SYS_fchownat, SYS_fchmod, SYS_fchmodat, SYS_utimensat),
 	[CONFINE_TO_CLIENTS] = CALLS(SYS_accept4, SYS_recvfrom, SYS_sendto, SYS_shutdown),
-	[CONFINE_TO_IMAGES] = CALLS(SYS_openat, SYS_fstat, SYS_newfstatat, SYS_read, SYS_mmap,
-				    SYS_mremap, SYS_getrandom, SYS_sysinfo),
+	[CONFINE_TO_IMAGES] =
+		CALLS(SYS_openat, SYS_fstat, SYS_newfstatat, SYS_read, SYS_mmap, SYS_mremap,
+		      SYS_getrandom, SYS_sysinfo, SYS_lseek, SYS_pread64, SYS_access, SYS_readlink,
+		      SYS_getcwd, SYS_getdents64, SYS_fcntl, SYS_futex),
 };
 
 bool keep_capabilities(uint64_t capabilities, struct error *error)

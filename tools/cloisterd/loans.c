@@ -35,11 +35,12 @@ static bool balance_ledger(struct parent *parent, struct resources *own, struct 
 		return false;
 	*own = (struct resources){ status.info.cpus, status.memory };
 	if (page.before.cpus)
-		ledger_write(parent->ledger,
-			     (struct ledger_page){
-				     .lent = { lent_after(page.lent.cpus, page.before.cpus, own->cpus),
-					       lent_after(page.lent.memory, page.before.memory,
-							  own->memory) } });
+		ledger_write(
+			parent->ledger,
+			(struct ledger_page){
+				.lent = { lent_after(page.lent.cpus, page.before.cpus, own->cpus),
+					  lent_after(page.lent.memory, page.before.memory,
+						     own->memory) } });
 	return true;
 }
 
@@ -55,7 +56,7 @@ static bool choose_memory(struct parent *parent, uint64_t whole, uint64_t needed
 		return true;
 	if (!cell_usage(&parent->control, parent->name, 0, &usage, error))
 		return false;
-	*memory = rounddown(whole - MIN(whole, needed), block);
+	*memory = (whole - MIN(whole, needed)) / block * block;
 	return (*memory && *memory >= usage.boot_memory) ||
 	       fail(error,
 		    "its children would have %s, and this cell can spare %s: what it has beyond its boot-memory",
@@ -75,7 +76,8 @@ static bool resize_parent(struct parent *parent, struct resources own, struct re
 
 	if (!resize.cpu_count && !resize.memory)
 		return true;
-	ledger_write(parent->ledger, (struct ledger_page){ ledger_read(parent->ledger)->lent, own });
+	ledger_write(parent->ledger,
+		     (struct ledger_page){ ledger_read(parent->ledger)->lent, own });
 	done = cell_resize(&parent->control, &resize, error);
 	return balance_ledger(parent, &own, done ? error : &ignored) && done;
 }
@@ -90,7 +92,8 @@ bool loans_settle(struct parent *parent, struct resources needed, struct error *
 	if (needed.cpus >= own.cpus + lent.cpus)
 		return fail(error, "this cell has no CPU to spare; it must keep one");
 	wanted.cpus = own.cpus + lent.cpus - needed.cpus;
-	if (!choose_memory(parent, own.memory + lent.memory, needed.memory, &wanted.memory, error) ||
+	if (!choose_memory(parent, own.memory + lent.memory, needed.memory, &wanted.memory,
+			   error) ||
 	    !resize_parent(parent, own, wanted, error))
 		return false;
 	lent = ledger_read(parent->ledger)->lent;

@@ -21,10 +21,10 @@
 #include "children.h"
 #include "confine.h"
 
-#define CORE_KERNEL	IMAGE_FOLDER "/core-kernel"
-#define MAX_PLAN_SIZE	(2 * MAX_UPLOADS)
-#define READER_MEMORY	(MAX_PLAN_SIZE + 4 * MAX_UPLOADS)
-#define READER_SECONDS	60
+#define CORE_KERNEL    IMAGE_FOLDER "/core-kernel"
+#define MAX_PLAN_SIZE  (2 * MAX_UPLOADS)
+#define READER_MEMORY  (MAX_PLAN_SIZE + 4 * MAX_UPLOADS)
+#define READER_SECONDS 60
 
 static const char *const part_names[CLOISTER_CHILD_PARTS] = { "/image", "/initrd" };
 static const char *const stock_images[] = { CORE_BOOT_IMAGE, CORE_KERNEL, IMAGE_FOLDER "/libos" };

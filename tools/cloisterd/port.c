@@ -72,7 +72,8 @@ static bool sleep_unless_asked(struct port *port, const struct server *server)
 	/* A request has come just now, and its reply waits for room that was not asked for. */
 	if (!blocked && cloister_ring_data(ring, 1) > 0)
 		return true;
-	return poll(files, server->attend ? 2 : 1, timeout) < 0 || !(files[0].revents & (POLLHUP | POLLNVAL));
+	return poll(files, server->attend ? 2 : 1, timeout) < 0 ||
+	       !(files[0].revents & (POLLHUP | POLLNVAL));
 }
 
 void port_serve(struct port *port, const struct server *server)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Serves <cloister/link-requests.h>. To a cell that may have no children, those calls are unknown. */
+/* Serves <cloister/link-requests.h>. To a cell that may have no children, those calls are unknown.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -107,9 +108,8 @@ static int console(void *context, const struct cloister_requests_console_request
 static enum progress step(void *context)
 {
 	static const struct cloister_requests_server for_any = { .latency = latency };
-	static const struct cloister_requests_server for_parents = {
-		latency, begin, upload, run, destroy, list, console
-	};
+	static const struct cloister_requests_server for_parents = { latency, begin, upload, run,
+								     destroy, list,  console };
 	struct requests *requests = context;
 
 	return cloister_requests_serve(&requests->port->end.ring,

@@ -210,7 +210,7 @@ bool cell_create(struct control *control, struct config *config, struct error *e
 }
 
 bool cell_run_with(struct control *control, struct config *config, const struct preparer *preparer,
- struct error *error)
+		   struct error *error)
 {
 	struct topology topology = { 0 };
 	struct boot *boot = NULL;

@@ -13,7 +13,7 @@
 #define MAX_GENERATIONS 3  /* below a cell of root's */
 #define CHILD_SEPARATOR '.'
 #define ORIGIN		"origin"
-#define ORIGIN_REFUSAL "only cloisterd sets this, for a child cell"
+#define ORIGIN_REFUSAL	"only cloisterd sets this, for a child cell"
 
 struct resources {
 	uint64_t cpus, memory;

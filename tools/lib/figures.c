@@ -124,7 +124,8 @@ static bool read_account(struct control *control, const struct topology *topolog
 
 	if (!control_status(control, name->text, &status, &ignored))
 		return false;
-	*account = (struct account){ .name = *name, .serial = status.serial, .state = status.state };
+	*account =
+		(struct account){ .name = *name, .serial = status.serial, .state = status.state };
 	cpus = topology_cpus_of(topology, status.id);
 	add(account, FIGURE_CPUS, cpu_set_count(&cpus));
 	add(account, FIGURE_MEMORY, status.memory);
@@ -150,8 +151,8 @@ bool accounts_read(struct control *control, struct accounts *accounts, struct er
 	*accounts = (struct accounts){ .cells = allocate(count * sizeof(*accounts->cells)),
 				       .taken_ns = clock_ns(CLOCK_MONOTONIC) };
 	for (size_t i = 0; i < count && done; i++)
-		accounts->count +=
-			read_account(control, &topology, &names[i], &accounts->cells[accounts->count]);
+		accounts->count += read_account(control, &topology, &names[i],
+						&accounts->cells[accounts->count]);
 	topology_release(&topology);
 	free(names);
 	return done;

@@ -48,7 +48,8 @@ static bool await_reply(int sent)
 		result = (int)link_received(&end, cloister_requests_next_reply(&end.ring, &reply));
 		if (result > 0)
 			return reply.header.status != CLOISTER_CALL_UNKNOWN ||
-			       fail(&error, "this cell may have no children; its config needs children = <N>");
+			       fail(&error,
+				    "this cell may have no children; its config needs children = <N>");
 		if (!result && link_wait(&end, LINK_DATA, PATIENCE_SECONDS * NS_PER_SECOND) <= 0)
 			break;
 	}
@@ -92,7 +93,8 @@ static bool parse_kind(const char *text, uint32_t *kind)
 	for (*kind = 0; *kind < ARRAY_SIZE(kinds); ++*kind)
 		if (!strcasecmp(text, kinds[*kind]))
 			return true;
-	return fail(&error, "\"%s\" is not a kind of cell; use bare, linux, core or dataplane", text);
+	return fail(&error, "\"%s\" is not a kind of cell; use bare, linux, core or dataplane",
+		    text);
 }
 
 static struct cloister_requests_run_request birth = { .child.cpu_count = 1 };
@@ -216,7 +218,8 @@ static const struct command *parse(int argc, char **argv)
 {
 	bool has_options = false;
 
-	for (int code; (code = getopt_long(argc, argv, ":", options, NULL)) != -1; has_options = true)
+	for (int code; (code = getopt_long(argc, argv, ":", options, NULL)) != -1;
+	     has_options = true)
 		if (!take_option(code, argv[optind - 1]))
 			return NULL;
 	for (const struct command *command = commands; command < commands + ARRAY_SIZE(commands);
@@ -231,9 +234,10 @@ static const struct command *parse(int argc, char **argv)
 static bool open_link(void)
 {
 	if (access(CLOISTER_LINK_FOLDER "/" CLOISTER_REQUESTS_LINK, R_OK | W_OK))
-		return fail(&error,
-			    "cannot use this cell's link for requests (%s); its config needs children = <N> or a balancer",
-			    strerror(errno));
+		return fail(
+			&error,
+			"cannot use this cell's link for requests (%s); its config needs children = <N> or a balancer",
+			strerror(errno));
 	return link_open(&end, (struct link_query){ .name = CLOISTER_REQUESTS_LINK },
 			 PATIENCE_SECONDS * NS_PER_SECOND) ||
 	       fail(&error, "another program keeps this cell's link for requests");
