@@ -62,7 +62,7 @@ class DebianCell(Cell):
         make_files(folder)
         copy_ssh(folder / "ssh")
         machine.check(f"cd /share/debian; mkdir -p {self.SHARED}; cp -r ssh /tmp; "
-                      "install -m 600 key /tmp/ssh; "
+                      "cp key /tmp/ssh; chmod 600 /tmp/ssh/key; "
                       "cloister initramfs initrd.img initrd.img --driver cloister-link.ko")
         nodes = f"""
             nic {{ address = "{ADDRESS}/24"; }};
