@@ -38,7 +38,7 @@ all: $(PRODUCTS) $(IMAGES)
 
 install: all $(INSTALL_STEPS)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister/images $(IMAGES)
-	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/cloister/configs configs/*.dts
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/cloister/configs configs/*
 
 clean:
 	rm -rf $(filter-out $(BUILD)/deps,$(wildcard $(BUILD)/*))

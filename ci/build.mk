@@ -33,7 +33,7 @@ $(VM)/cell.cpio: ci/guest/cell-init $(call initramfs_inputs,CELL)
 	$(call initramfs,CELL,$<)
 
 $(VM)/root.cpio: ci/guest/root-init $(call initramfs_inputs,ROOT) $(PRODUCTS) $(IMAGES) \
-		$(wildcard configs configs/*.dts)
+		$(wildcard configs configs/*)
 	$(call step,PACK)
 	$(Q)rm -rf $@.tree
 	$(Q)$(MAKE) -s install DESTDIR=$(abspath $@.tree) PREFIX=/usr KDIR=

@@ -31,6 +31,8 @@ def nic(setting):
     (nic('rate = "2.5 Gbit/s";'), "rate_mbit", 2500),
     (nic('address = "10.0.0.1/8", "FD00:0::1/64";'), "address", "10.0.0.1/8,fd00::1/64"),
     (nic('address = "DHCP";'), "address", "dhcp"),
+    (nic('port-cores = "080:1, 443:0", "53:2";'), "port_cores", "80:1,443:0,53:2"),
+    (nic('poll-time = "0.5 MS";'), "poll_time", "500us"),
 ])
 def test_spellings_give_the_clean_result(tmp_path, body, key, value):
     result = check(tmp_path, body)
@@ -51,6 +53,9 @@ def test_spellings_give_the_clean_result(tmp_path, body, key, value):
     (nic('rate = "100MB/s";'), "not a rate in bits"),
     (nic('address = "10.0.0.1";'), "prefix"),
     (nic('gateway = "10.0.0.1";'), "needs an address"),
+    (nic('port-cores = "80";'), 'port-cores: "80" is not a port and one of the cell'),
+    (nic('port-cores = "80:1,80:0";'), "port 80 is named twice"),
+    (nic('poll-time = "5";'), "poll-time: \"5\" is not a time"),
     (nic('adress = "10.0.0.1/8";'), 'did you mean "address"'),
 ])
 def test_a_mistake_is_named(tmp_path, body, message):

@@ -3,7 +3,8 @@
 
 LIBOS := inmates/libos
 LIBOS_OBJ := $(BUILD)/obj/libos
-LIBOS_FLAGS := -D_GNU_SOURCE -Idriver/include -Iinmates/caladan/include -I$(LIBOS) -I$(LIBOS_OBJ)
+LIBOS_FLAGS := -D_GNU_SOURCE -Idriver/include -Iinmates/caladan/include -I$(LIBOS) -I$(LIBOS_OBJ) \
+	-Iinmates/net/include
 # It follows the program's pointers, null or not, and leaves the vector registers to the program.
 LIBOS_CFLAGS := $(CORE_PROGRAM_CFLAGS) $(LIBOS_FLAGS) -mgeneral-regs-only -fno-strict-aliasing \
 	-fno-delete-null-pointer-checks
@@ -29,7 +30,7 @@ $(LIBOS_OBJ)/vdso.so: $(LIBOS)/time/vdso.c $(LIBOS)/time/vdso.ld
 
 $(BUILD)/images/libos: private CORE_PROGRAM_LIBS := \
 	$(subst program.ld,$(LIBOS)/libos.ld,$(CORE_PROGRAM_LIBS)) -lfdt
-$(BUILD)/images/libos: $(LIBOS_OBJECTS) $(CORE_LIBRARY) $(LIBOS)/libos.ld
+$(BUILD)/images/libos: $(LIBOS_OBJECTS) $(BUILD)/obj/net/embedded.o $(CORE_LIBRARY) $(LIBOS)/libos.ld
 	$(call step,LD)
 	$(link_core_program)
 

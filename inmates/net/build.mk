@@ -32,11 +32,19 @@ NET_DPDK_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdpdk)
 # The stack, lwIP and the device are optimised as one, since a packet's way leads through them all.
 NET_MERGED_CFLAGS := -flto -O2 --param max-inline-insns-auto=60 -fno-pie -fno-stack-protector \
 	-march=x86-64-v2 -DLWIP_NOASSERT
+# In the library OS it leaves the vector registers and the thread's segment to the program.
+NET_EMBEDDED_CFLAGS := $(filter-out -fno-pie,$(NET_MERGED_CFLAGS)) -fPIE -mgeneral-regs-only \
+	-fcf-protection=none -U_FORTIFY_SOURCE -ffunction-sections
+NET_DRIVER_CFLAGS := $(filter-out -fno-pie,$(NET_MERGED_CFLAGS)) -fPIE
 
 NET_LOOP_SOURCES := $(wildcard inmates/net/loop/*.c)
 NET_SOCKETS_SOURCES := $(NET_LOOP_SOURCES) $(wildcard inmates/net/sockets/*.c)
 NET_STACK_SOURCES := $(wildcard inmates/net/stack/*.c)
 NET_DPDK_SOURCES := $(wildcard inmates/net/dpdk/*.c)
+NET_EMBEDDED_SOURCES := inmates/net/loop/timers.c inmates/net/embedded/embedded.c \
+	$(filter-out %/open.c %/environment.c,$(NET_STACK_SOURCES))
+NET_DRIVER_SOURCES := $(addprefix inmates/net/,driver/main.c stack/environment.c loop/address.c \
+	loop/shared.c) $(NET_DPDK_SOURCES)
 NET_EXAMPLE_SOURCES := $(wildcard inmates/net/examples/*.c)
 NET_TEST_SOURCES := $(wildcard inmates/net/tests/*.c)
 
@@ -52,7 +60,8 @@ $(NET_OBJ)/$(1)/%.o: inmates/net/%.c
 $(call lwip_objects,$(1)): $(NET_OBJ)/$(1)/lwip/%.o: inmates/net/stack/lwipopts.h | $(LWIP)
 	$$(call step,CC)
 	$$(Q)$$(CC) $$(NET_STACK_CFLAGS) $$(NET_OWN_CFLAGS) $(2) -w $$(DEPFLAGS) -c -o $$@ $(LWIP)/src/$$*.c
-$(call net_objects,$(1),$(NET_STACK_SOURCES) $(NET_DPDK_SOURCES) $(NET_TEST_SOURCES)): | $(LWIP)
+$(call net_objects,$(1),$(sort $(NET_STACK_SOURCES) $(NET_EMBEDDED_SOURCES) $(NET_DRIVER_SOURCES) \
+	$(NET_TEST_SOURCES))): | $(LWIP)
 $(NET_OBJ)/$(1)/dpdk/%.o: NET_OWN_CFLAGS = $$(NET_DPDK_CFLAGS)
 # lwIP's source is used as it is; these calls of its reach us instead.
 $(NET_OBJ)/$(1)/lwip/core/ipv%.o: NET_OWN_CFLAGS := -Dtcp_input=connections_input
@@ -62,6 +71,8 @@ endef
 $(eval $(call net_flavour,plain,))
 $(eval $(call net_flavour,sanitized,$(SANITIZE)))
 $(eval $(call net_flavour,merged,$(NET_MERGED_CFLAGS)))
+$(eval $(call net_flavour,embedded,$(NET_EMBEDDED_CFLAGS)))
+$(eval $(call net_flavour,driver,$(NET_DRIVER_CFLAGS)))
 
 # Only the interface's names stay visible, so lwIP's cannot clash with a program's.
 $(NET_OBJ)/cloister-net.o: $(call lwip_objects,merged) $(LINK_LINUX_OBJECTS) \
@@ -69,6 +80,17 @@ $(NET_OBJ)/cloister-net.o: $(call lwip_objects,merged) $(LINK_LINUX_OBJECTS) \
 	$(call step,LD)
 	$(Q)$(CC) -g $(NET_MERGED_CFLAGS) -flto-partition=one -flinker-output=nolto-rel -r -o $@ $^
 	$(Q)objcopy --wildcard --keep-global-symbol='net_*' --keep-global-symbol='__wrap_*' $@
+
+# For the library OS: the stack that it holds, and the program that drives its NIC.
+$(NET_OBJ)/embedded.o: $(call lwip_objects,embedded) \
+		$(call net_objects,embedded,$(NET_EMBEDDED_SOURCES))
+	$(call step,LD)
+	$(Q)$(CC) -g $(NET_EMBEDDED_CFLAGS) -flto-partition=one -flinker-output=nolto-rel -r -o $@ $^
+	$(Q)objcopy --wildcard $(foreach name,net embedded addresses frame,-G '$(name)_*') $@
+
+$(BUILD)/images/libos-nic: $(call net_objects,driver,$(NET_DRIVER_SOURCES)) $(LINK_LINUX_OBJECTS)
+	$(call step,LD)
+	$(Q)$(CC) $(NET_DRIVER_CFLAGS) -s -o $@ $^ $(patsubst -static,-static-pie,$(NET_DPDK_LIBS))
 
 $(NET_LIBRARY): $(NET_OBJ)/cloister-net.o
 $(NET_SOCKETS_LIBRARY): $(call net_objects,plain,$(NET_SOCKETS_SOURCES))
@@ -90,6 +112,25 @@ $(NET_IMAGES) $(filter-out %-linux,$(NET_TEST_IMAGES)): $(NET_LIBRARY)
 $(filter %-linux,$(NET_TEST_IMAGES)): $(NET_SOCKETS_LIBRARY)
 	$(call step,LD)
 	$(Q)$(CC) -o $@ $(filter %.o,$^) $(NET_SOCKETS_LIBRARY) -static -s
+
+# Only the benchmark of stock servers uses these, so they stay out of the emulated machine's files.
+NET_BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,request-load socket-echo middlebox-linux)
+$(BUILD)/bench/request-load: $(NET_OBJ)/plain/tests/request-load.o $(NET_LIBRARY)
+$(BUILD)/bench/request-load: NET_BENCH_LIBS := $(NET_DPDK_LIBS)
+$(BUILD)/bench/socket-echo: $(NET_OBJ)/plain/tests/socket-echo.o
+$(BUILD)/bench/middlebox-linux: $(NET_OBJ)/plain/examples/middlebox.o $(call lwip_objects,merged) \
+	$(call net_objects,merged,$(NET_LOOP_SOURCES) $(NET_STACK_SOURCES) inmates/net/tests/raw-sockets.c)
+$(NET_BENCH_PROGRAMS):
+	$(call step,LD)
+	$(Q)$(CC) $(NET_MERGED_CFLAGS) -static -s -o $@ $^ $(NET_BENCH_LIBS)
+
+# The examples' servers, as Debian builds them.
+MEMCACHED := $(BUILD)/deps/memcached/usr/bin/memcached
+HAPROXY := $(BUILD)/deps/haproxy/usr/sbin/haproxy
+$(MEMCACHED) $(HAPROXY):
+	$(Q)ci/deps binary $(@F) $(BUILD)/deps/$(@F)
+ROOT_FILES += $(MEMCACHED):/usr/bin/memcached $(HAPROXY):/usr/sbin/haproxy
+ROOT_PROGRAMS += $(BUILD)/redis/redis-server
 
 NET_ON_WIRE := $(call lwip_objects,sanitized) $(call net_objects,sanitized,$(NET_LOOP_SOURCES) \
 	$(NET_STACK_SOURCES) inmates/net/tests/wire.c)
@@ -120,12 +161,16 @@ install-net: $(NET_LIBRARY) $(NET_SOCKETS_LIBRARY)
 
 tidy-net: | $(LWIP)
 	$(call tidy,$(NET_SOCKETS_SOURCES) $(NET_STACK_SOURCES) $(NET_EXAMPLE_SOURCES) \
-		$(NET_TEST_SOURCES),$(NET_STACK_CFLAGS))
+		$(NET_TEST_SOURCES) $(wildcard inmates/net/embedded/*.c inmates/net/driver/*.c), \
+		$(NET_STACK_CFLAGS))
 	$(call tidy,$(NET_DPDK_SOURCES),$(NET_STACK_CFLAGS) $(NET_DPDK_CFLAGS))
 
 PRODUCTS += $(NET_LIBRARY) $(NET_SOCKETS_LIBRARY)
-IMAGES += $(NET_IMAGES)
+IMAGES += $(NET_IMAGES) $(BUILD)/images/libos-nic
 TEST_IMAGES += $(NET_TEST_IMAGES)
 UNIT_TESTS += $(NET_UNIT_TESTS)
 INSTALL_STEPS += install-net
 TIDY_STEPS += tidy-net
+
+# It needs the names of both this file and the library OS's.
+include inmates/libos/sockets/tests/build.mk

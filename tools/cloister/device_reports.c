@@ -145,6 +145,10 @@ static void report_nic(struct report *report, const struct nic_config *nic, uint
 	report_text(&group, "gateway", nic_gateway_text(nic).text);
 	if (nic->rate)
 		report_number(&group, "rate_mbit", nic->rate);
+	if (*nic->port_cores)
+		report_text(&group, "port_cores", nic->port_cores);
+	if (*nic->poll_time)
+		report_text(&group, "poll_time", nic->poll_time);
 }
 
 static void report_storage(struct report *report, const struct storage_config *storage,

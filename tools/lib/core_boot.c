@@ -12,6 +12,7 @@
 #include "units.h"
 
 #define LIBOS_IMAGE	       "libos"
+#define NIC_IMAGE	       "libos-nic"
 #define SHARED_MEMORY	       (2 * MIB) /* for the channels between nodes */
 #define MEMORY_PER_NODE	       (4 * MIB)
 #define POOLED_MEMORY_PER_NODE (14 * MIB) /* half of it goes to the pool */
@@ -238,6 +239,9 @@ bool core_boot_load(struct boot *boot, struct error *error)
 	add_module(boot, boot->config_tree.data, boot->config_tree.size, CLOISTER_CONFIG_MODULE);
 	if (boot->config->kind == KIND_DATAPLANE &&
 	    !add_program(boot, LIBOS_IMAGE, IMAGE_FOLDER, CLOISTER_LIBOS_MODULE, error))
+		return false;
+	if (boot->config->kind == KIND_DATAPLANE && boot->config->devices.nic_count &&
+	    !add_program(boot, NIC_IMAGE, IMAGE_FOLDER, CLOISTER_NIC_MODULE, error))
 		return false;
 	done = load_contents(boot, &gathering, error);
 	gathering_free(&gathering);

@@ -27,6 +27,8 @@ struct ip_list {
 	size_t count;
 };
 
+#define MAX_PORT_CORES 16
+
 struct nic_config {
 	char name[NODE_NAME_SIZE];
 	char parent[IF_NAMESIZE];	/* an interface's name, or a PCI address in full */
@@ -36,6 +38,9 @@ struct nic_config {
 	uint32_t slot;
 	bool dhcp;
 	struct ip_list addresses, gateways;
+	/* For the library OS's sockets, as they are written for it; empty if not set. */
+	char port_cores[MAX_PORT_CORES * sizeof("65535:63")],
+		poll_time[sizeof("18446744073709551us")];
 };
 
 struct storage_config {
@@ -102,6 +107,11 @@ struct device_text nic_address_text(const struct nic_config *nic);
 struct device_text nic_gateway_text(const struct nic_config *nic);
 /* Appends " ip=..." for each address of each nic. */
 void nic_linux_arguments(const struct device_config *devices, struct buffer *line);
+
+/* nic_sockets.c; rows of nic_config.c's table. */
+
+bool read_port_cores(void *node, struct value value, struct error *error);
+bool read_poll_time(void *node, struct value value, struct error *error);
 
 /* storage_config.c */
 

@@ -191,14 +191,23 @@ static bool read_peer(void *node, struct value value, struct error *error)
 }
 
 static const struct node_property properties[] = {
-	{ "parent", read_parent }, { "peer", read_peer },	{ "mac", read_mac },
-	{ "vlan", read_vlan },	   { "address", read_address }, { "gateway", read_gateway },
-	{ "rate", read_rate },	   { "slot", read_slot },	{ 0 },
+	{ "parent", read_parent },
+	{ "peer", read_peer },
+	{ "mac", read_mac },
+	{ "vlan", read_vlan },
+	{ "address", read_address },
+	{ "gateway", read_gateway },
+	{ "rate", read_rate },
+	{ "slot", read_slot },
+	{ "port-cores", read_port_cores },
+	{ "poll-time", read_poll_time },
+	{ 0 },
 };
 
-static const struct node_type type = { "a nic",
-				       "parent or peer, mac, vlan, address, gateway and rate",
-				       properties };
+static const struct node_type type = {
+	"a nic", "parent or peer, mac, vlan, address, gateway, rate, port-cores and poll-time",
+	properties
+};
 
 static bool check_whole(const struct nic_config *nic, struct error *error)
 {
@@ -292,6 +301,8 @@ void nic_write(const struct nic_config *nic, void *tree)
 	tree_put_text(tree, "address", nic_address_text(nic).text);
 	tree_put_text(tree, "gateway", nic_gateway_text(nic).text);
 	tree_put_text(tree, "rate", rate);
+	tree_put_text(tree, "port-cores", nic->port_cores);
+	tree_put_text(tree, "poll-time", nic->poll_time);
 	fdt_end_node(tree);
 }
 

@@ -61,10 +61,11 @@ static inline gpa_t cloister_slots_end(uint32_t nodes)
 
 /* The command lines of the PVH modules that core-boot takes, besides the config. */
 #define CLOISTER_INITRD_MODULE	 "initrd"
-#define CLOISTER_FILE_MODULE	 "file "    /* and then its name */
-#define CLOISTER_NODE_MODULE	 "node"	    /* one a node, in order: "IMAGE\0ARGUMENTS\0" */
-#define CLOISTER_LIBOS_MODULE	 "libos"    /* if there is one, it runs in the images' place */
-#define CLOISTER_GATHERED_MODULE "gathered" /* a cpio archive of root's files, under the initrd */
+#define CLOISTER_FILE_MODULE	 "file "     /* and then its name */
+#define CLOISTER_NODE_MODULE	 "node"	     /* one a node, in order: "IMAGE\0ARGUMENTS\0" */
+#define CLOISTER_LIBOS_MODULE	 "libos"     /* if there is one, it runs in the images' place */
+#define CLOISTER_NIC_MODULE	 "libos-nic" /* the drivers for its sockets, if there is a nic */
+#define CLOISTER_GATHERED_MODULE "gathered"  /* a cpio archive of root's files, under the initrd */
 #define CLOISTER_POOL_MODULE	 "pool" /* if there is one, the nodes have most memory in common */
 
 #define CLOISTER_KERNEL_MAGIC	  0x6c6e724b65726f43ULL /* "CoreKrnl" */

@@ -20,6 +20,9 @@ struct group {
 	struct container *container;
 };
 
+/* As on Linux, a group is open once at most. So a program and its sockets never share a NIC. */
+static bool is_open[CLOISTER_PCI_SLOTS];
+
 static bool is_iommu_type(uintptr_t type)
 {
 	return type == VFIO_TYPE1_IOMMU || type == VFIO_TYPE1v2_IOMMU;
@@ -157,7 +160,10 @@ static long control_group(struct file *file, unsigned int request, void *argumen
 
 static void close_group(struct file *file)
 {
-	leave_container(OWNER_OF(file, struct group, file));
+	struct group *group = OWNER_OF(file, struct group, file);
+
+	leave_container(group);
+	is_open[group->slot] = false;
 }
 
 static const struct file_type group_type = { .mode = S_IFCHR,
@@ -166,9 +172,14 @@ static const struct file_type group_type = { .mode = S_IFCHR,
 
 long vfio_open_group(struct inode *inode, int flags)
 {
-	struct group *group = file_create(&group_type, sizeof(*group), flags);
+	struct group *group;
 
-	if (group)
+	if (is_open[inode->unit])
+		return -EBUSY;
+	group = file_create(&group_type, sizeof(*group), flags);
+	if (group) {
 		group->slot = inode->unit;
+		is_open[group->slot] = true;
+	}
 	return descriptor_add(group, flags);
 }

@@ -168,6 +168,15 @@ long descriptor_add(void *file, int flags)
 	return file ? install_from(0, file, flags) : -ENOMEM;
 }
 
+long descriptor_check_room(void)
+{
+	unsigned int number = __atomic_load_n(&own_descriptors->first_free, __ATOMIC_RELAXED);
+
+	while (file_glimpse(number))
+		number++;
+	return number < descriptor_limit() ? 0 : -EMFILE;
+}
+
 long sys_close(unsigned int descriptor)
 {
 	struct descriptors *table = own_descriptors;

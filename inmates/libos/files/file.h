@@ -151,6 +151,8 @@ static inline void *file_of_type(int descriptor, const struct file_type *type)
 long descriptor_add(void *file, int flags);
 /* The same for two files, and it stores their descriptors. */
 long descriptor_add_pair(void *first, void *second, int flags, int *numbers);
+/* Whether there is a free descriptor just now. */
+long descriptor_check_room(void);
 
 long records_control(int descriptor, int command, struct flock *lock);
 /* The current process's, as it closes any descriptor of that inode's. */

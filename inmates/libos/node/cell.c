@@ -30,6 +30,11 @@ struct bytes node_image(void)
 	return bytes_of(module_find(module, 0));
 }
 
+struct bytes node_nic_driver(void)
+{
+	return bytes_of(module_find(CLOISTER_NIC_MODULE, 0));
+}
+
 const void *node_config(void)
 {
 	return module_find(CLOISTER_CONFIG_MODULE, 0).bytes;

@@ -28,6 +28,8 @@ const char *node_image_name(void);
 const char *node_arguments(void);
 /* The file that `image` names, unless it is in the initrd. */
 struct bytes node_image(void);
+/* The image libos-nic, if the cell has a nic. */
+struct bytes node_nic_driver(void);
 const void *node_config(void);
 /* What root has gathered, and then the initrd. The time is in seconds since 1970. */
 void node_for_each_file(void (*visit)(const char *name, uint32_t mode, struct bytes data,

@@ -9,6 +9,7 @@
 #include "files/queue.h"
 #include "files/tree.h"
 #include "sockets/socket.h"
+#include "threads/cores.h"
 
 struct local {
 	struct socket socket;
@@ -16,11 +17,13 @@ struct local {
 	struct address name;
 	struct local *peer;	  /* of a connection, until that closes */
 	struct address recipient; /* of a connected datagram socket's messages */
-	bool connected, listening, cannot_receive, cannot_send;
+	bool connected, cannot_receive, cannot_send;
 	struct list backlog;
 	struct queue queue;
 };
 
+static const struct socket_family local_family;
+static const struct address unnamed = { { .ss_family = AF_UNIX }, sizeof(sa_family_t) };
 static struct list bound = EMPTY_LIST(bound);
 
 static struct local *local_of(struct socket *socket)
@@ -34,19 +37,22 @@ static void notify(struct local *local, unsigned int events)
 		file_notify(&local->socket.file, events);
 }
 
-static long create_local(int kind, int protocol, int flags, struct socket **socket)
+/* All are on the first core, where the names and the file tree are. */
+long local_create(const struct socket *model, struct socket **socket)
 {
+	int kind = model->kind, protocol = model->protocol;
 	struct local *local;
 
 	if (kind != SOCK_STREAM && kind != SOCK_DGRAM && kind != SOCK_SEQPACKET)
 		return -ESOCKTNOSUPPORT;
 	if (protocol && protocol != PF_UNIX)
 		return -EPROTONOSUPPORT;
-	thread_visit(HOME_CORE); /* where its name and its peers are */
-	local = socket_create(&local_family, sizeof(*local), kind, flags);
+	thread_visit(HOME_CORE);
+	local = socket_create(&local_family, sizeof(*local), model);
 	if (!local)
 		return -ENOMEM;
-	local->name = (struct address){ { .ss_family = AF_UNIX }, sizeof(sa_family_t) };
+	local->socket.protocol = 0;
+	local->name = unnamed;
 	list_init(&local->backlog);
 	queue_init(&local->queue);
 	*socket = &local->socket;
@@ -72,7 +78,8 @@ static long normalise(const struct address *given, struct address *name)
 	if (given->size <= sizeof(sa_family_t) || given->size > sizeof(struct sockaddr_un) ||
 	    given->bytes.ss_family != AF_UNIX)
 		return -EINVAL;
-	*name = *given;
+	*name = (struct address){ .size = given->size };
+	memcpy(&name->bytes, &given->bytes, given->size);
 	if (*path_of(name))
 		name->size = sizeof(sa_family_t) + strlen(path_of(name)) + 1;
 	return 0;
@@ -146,7 +153,7 @@ static long listen_local(struct socket *socket, int backlog)
 		return -EOPNOTSUPP;
 	if (local->connected || !list_holds(&local->link))
 		return -EINVAL;
-	local->listening = true;
+	local->socket.listening = true;
 	return 0;
 }
 
@@ -156,13 +163,14 @@ static long connect_local(struct socket *socket, const struct address *address)
 	struct socket *accepted;
 	long result = find_target(socket, address, &target);
 
-	if (result || local->connected || local->listening)
+	if (result || local->connected || local->socket.listening)
 		return result ?: -EISCONN;
 	if (socket->kind == SOCK_DGRAM) {
 		local->recipient = target->name;
 		return 0;
 	}
-	result = target->listening ? create_local(socket->kind, 0, 0, &accepted) : -ECONNREFUSED;
+	result =
+		target->socket.listening ? local_create(&target->socket, &accepted) : -ECONNREFUSED;
 	if (result)
 		return result;
 	local_of(accepted)->name = target->name;
@@ -172,16 +180,17 @@ static long connect_local(struct socket *socket, const struct address *address)
 	return 0;
 }
 
-static long accept_local(struct socket *socket, struct socket **accepted)
+static long accept_local(struct socket *socket, struct socket **accepted, struct address *peer)
 {
 	struct local *local = local_of(socket);
 
-	if (!local->listening || local->cannot_receive)
+	if (!local->socket.listening || local->cannot_receive)
 		return -EINVAL;
 	if (list_is_empty(&local->backlog))
 		return -EAGAIN;
 	*accepted = &OWNER_OF(local->backlog.next, struct local, link)->socket;
 	list_remove(local->backlog.next);
+	*peer = local_of(*accepted)->peer ? local_of(*accepted)->peer->name : unnamed;
 	return 0;
 }
 
@@ -208,10 +217,10 @@ static long find_receiver(struct local *local, const struct address *to, struct 
 	return local->connected ? -ECONNREFUSED : -ENOTCONN;
 }
 
-static long send_local(struct socket *socket, struct buffers *buffers, const struct address *to)
+static long send_local(struct socket *socket, struct buffers *buffers, struct envelope *envelope)
 {
 	struct local *receiver;
-	long result = find_receiver(local_of(socket), to, &receiver);
+	long result = find_receiver(local_of(socket), envelope->address, &receiver);
 
 	if (result)
 		return result;
@@ -223,12 +232,11 @@ static long send_local(struct socket *socket, struct buffers *buffers, const str
 	return result == -EAGAIN && receiver != local_of(socket)->peer ? -ENOBUFS : result;
 }
 
-static long receive_local(struct socket *socket, struct buffers *buffers, bool peek,
-			  struct address *from)
+static long receive_local(struct socket *socket, struct buffers *buffers, struct envelope *envelope)
 {
 	struct local *local = local_of(socket);
+	bool peek = envelope->flags & MSG_PEEK;
 
-	(void)from;
 	if (!local->connected && socket->kind != SOCK_DGRAM)
 		return socket->kind == SOCK_STREAM ? -EINVAL : -ENOTCONN;
 	if (queue_is_empty(&local->queue))
@@ -262,14 +270,16 @@ static unsigned int local_events(struct socket *socket)
 
 	if (!queue_is_empty(&local->queue) || !list_is_empty(&local->backlog))
 		events |= READABLE;
-	if (!local->listening && (!local->peer || queue_has_room(&local->peer->queue)))
+	if (!local->socket.listening && (!local->peer || queue_has_room(&local->peer->queue)))
 		events |= WRITABLE;
 	return local->cannot_receive && local->cannot_send ? events | POLLHUP : events;
 }
 
-static long control_local(struct socket *socket, unsigned int request, void *argument)
+static long queued_local(struct socket *socket, bool incoming)
 {
-	return queue_control(&local_of(socket)->queue, request, argument);
+	const struct local *holder = incoming ? local_of(socket) : local_of(socket)->peer;
+
+	return holder ? holder->queue.bytes : 0;
 }
 
 static void close_local(struct socket *socket)
@@ -286,9 +296,7 @@ static void close_local(struct socket *socket)
 	queue_clear(&local->queue);
 }
 
-const struct socket_family local_family = {
-	.number = AF_UNIX,
-	.create = create_local,
+static const struct socket_family local_family = {
 	.join = join,
 	.bind = bind_local,
 	.listen = listen_local,
@@ -299,6 +307,6 @@ const struct socket_family local_family = {
 	.receive = receive_local,
 	.shut_down = shut_down_local,
 	.events = local_events,
-	.control = control_local,
+	.queued = queued_local,
 	.close = close_local,
 };

@@ -9,43 +9,96 @@
 #include <sys/socket.h>
 
 #include "files/file.h"
+#include "sockets/options.h"
+
+#define LARGEST_CONTROL 64
 
 struct address {
 	struct sockaddr_storage bytes;
 	socklen_t size; /* 0 if there is none */
 };
 
+/* What goes with the bytes of one send or receive. */
+struct envelope {
+	int flags;		 /* MSG_* */
+	struct address *address; /* NULL if none is given or wanted */
+	/* On receiving, a family may leave one control message here. */
+	struct {
+		int level, type;
+		size_t size;
+		uint8_t bytes[LARGEST_CONTROL];
+	} control;
+};
+
 struct socket;
 
+/* One kind of socket of one family. Any operation from `listen` on may be NULL. */
 struct socket_family {
-	int number;
-	/* These make their sockets with socket_create(). */
-	long (*create)(int kind, int protocol, int flags, struct socket **socket);
-	void (*join)(struct socket *one, struct socket *other);
 	long (*bind)(struct socket *socket, const struct address *address);
-	long (*listen)(struct socket *socket, int backlog);
+	/* After -EINPROGRESS it is asked again, once the socket is writable. */
 	long (*connect)(struct socket *socket, const struct address *address);
-	long (*accept)(struct socket *socket, struct socket **accepted);
 	long (*name)(struct socket *socket, bool of_peer, struct address *address);
-	long (*send)(struct socket *socket, struct buffers *buffers, const struct address *to);
+	long (*send)(struct socket *socket, struct buffers *buffers, struct envelope *envelope);
 	/* For a message it returns the whole size, however much had room. */
-	long (*receive)(struct socket *socket, struct buffers *buffers, bool peek,
-			struct address *from);
-	long (*shut_down)(struct socket *socket, int how);
+	long (*receive)(struct socket *socket, struct buffers *buffers, struct envelope *envelope);
 	unsigned int (*events)(struct socket *socket);
-	long (*control)(struct socket *socket, unsigned int request, void *argument);
+	/* The bytes that wait to be read, or else to be delivered. */
+	long (*queued)(struct socket *socket, bool incoming);
 	void (*close)(struct socket *socket);
+	long (*listen)(struct socket *socket, int backlog);
+	long (*accept)(struct socket *socket, struct socket **accepted, struct address *peer);
+	long (*shut_down)(struct socket *socket, int how);
+	void (*join)(struct socket *one, struct socket *other);
+	/* Readies it for another core, or returns false. */
+	bool (*leave)(struct socket *socket, struct core *to);
 };
 
 /* A family's own structure starts with this. */
 struct socket {
 	struct file file;
 	const struct socket_family *family;
-	int kind; /* SOCK_STREAM and the like */
+	int domain, kind, protocol; /* AF_INET, SOCK_STREAM, IPPROTO_TCP and the like */
+	int error;		    /* for the next call to report, as a positive errno */
+	bool listening;
+	struct options options;
 };
 
-extern const struct socket_family local_family;
+/* It is like `model` in the three numbers and, for O_NONBLOCK, in its file's flags. */
+void *socket_create(const struct socket_family *family, size_t size, const struct socket *model);
+long socket_find(int descriptor, struct socket **socket);
+/* Sends, and raises SIGPIPE where that is due. */
+long socket_send(struct socket *socket, struct buffers *buffers, struct envelope *envelope);
+long address_copy_in(struct address *address, const void *bytes, socklen_t size);
+long address_copy_out(const struct address *address, void *bytes, socklen_t *size);
 
-void *socket_create(const struct socket_family *family, size_t size, int kind, int flags);
+static inline long socket_take_error(struct socket *socket)
+{
+	int error = socket->error;
+
+	socket->error = 0;
+	return -error;
+}
+
+static inline void socket_notify(struct socket *socket, unsigned int events)
+{
+	file_notify(&socket->file, events);
+}
+
+/* Calls of other parts, which sockets are built on. */
+long sys_getpid(void);
+long sys_geteuid(void);
+long sys_getegid(void);
+long sys_close(unsigned int descriptor);
+long sys_lseek(int descriptor, uint64_t offset, int whence);
+long sys_pread64(int descriptor, void *buffer, size_t size, long offset);
+long sys_write(int descriptor, void *bytes, size_t size);
+
+/* Each makes a socket like `model`, or says why not. */
+long local_create(const struct socket *model, struct socket **socket);
+long internet_create(const struct socket *model, struct socket **socket);
+long netlink_create(const struct socket *model, struct socket **socket);
+
+/* The SIOCGIF* requests, which any socket takes. */
+long interfaces_control(unsigned int request, void *argument);
 
 #endif

@@ -4,6 +4,7 @@
  * is ready, so a thread that polls alone is never interrupted. Every switch goes through the
  * scheduler's own stack, so a thread that leaves the core or ends is no longer on its own.
  */
+#include "../../net/loop/marks.h"
 #include "files/file.h"
 #include "memory/space.h"
 #include "threads/thread.h"
@@ -168,14 +169,19 @@ static void set_listening(bool listening)
 static void wait_for_thread(void)
 {
 	this_core->idle = true;
+	mark_work();
 	while (list_is_empty(&ready)) {
 		bool polls = services_poll(true);
 
 		set_listening(polls);
 		if (!polls && list_is_empty(&ready) &&
-		    !__atomic_load_n(&this_core->jobs, __ATOMIC_SEQ_CST))
+		    !__atomic_load_n(&this_core->jobs, __ATOMIC_SEQ_CST)) {
 			node_idle(timers_next_deadline());
+			mark_work();
+		}
 		serve_events();
+		if (list_is_empty(&ready))
+			mark_empty_poll();
 	}
 	this_core->idle = false;
 	set_listening(false);

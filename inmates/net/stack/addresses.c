@@ -7,6 +7,7 @@
 _Static_assert(IPV6_ADDRESSES == LWIP_IPV6_NUM_ADDRESSES, "lwIP has a place for each");
 
 static ip6_addr_t gateway;
+static bool changed;
 
 void address_to_lwip(const struct net_address *from, ip_addr_t *to)
 {
@@ -66,8 +67,22 @@ static void set_ipv6(int index, const struct in6_addr *ip)
 							     : IP6_ADDR_PREFERRED);
 }
 
+static void note_change(UNUSED struct netif *netif)
+{
+	changed = true;
+}
+
+bool addresses_changed(void)
+{
+	bool was = changed;
+
+	changed = false;
+	return was;
+}
+
 void addresses_set(const struct addressing *wanted)
 {
+	netif_set_status_callback(&interface, note_change);
 	netif_set_addr(&interface, &(ip4_addr_t){ wanted->ipv4 }, &(ip4_addr_t){ wanted->netmask },
 		       &(ip4_addr_t){ wanted->ipv4_gateway });
 	netif_set_up(&interface);

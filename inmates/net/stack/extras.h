@@ -8,6 +8,8 @@
 void addresses_set(const struct addressing *wanted);
 /* Then also takes those that the network offers. */
 void addresses_seek(bool dhcp);
+/* Since the last time that this was asked. */
+bool addresses_changed(void);
 void addresses_get(struct addressing *present);
 
 enum admission {

@@ -21,6 +21,7 @@
 #define LWIP_SUPPORT_CUSTOM_PBUF 1
 
 #define LWIP_SINGLE_NETIF	     1
+#define LWIP_NETIF_STATUS_CALLBACK   1
 #define LWIP_CHECKSUM_CTRL_PER_NETIF 1
 #define LWIP_CHKSUM_ALGORITHM	     3
 #define CHECKSUM_GEN_TCP	     0 /* output.c or the NIC does it */

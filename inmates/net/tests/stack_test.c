@@ -317,9 +317,20 @@ static void malformed_packets_do_no_harm(UNUSED void **state)
 
 #define TEST(name) cmocka_unit_test_teardown(name, settle)
 
+/* The key is the bytes 0 to 15, and so are the messages, as in the reference implementation. */
+static void siphash_gives_the_published_values(UNUSED void **state)
+{
+	const uint64_t counting[] = { 0x0706050403020100, 0x0f0e0d0c0b0a0908 };
+
+	assert_int_equal(siphash_2_4(counting, counting, 0), 0x726fdb47dd0e0e31);
+	assert_int_equal(siphash_2_4(counting, counting, 1), 0x93f5f5799a932462);
+	assert_int_equal(siphash_2_4(counting, counting, 2), 0x3f2acc7f57c29bdb);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(siphash_gives_the_published_values),
 		TEST(streams_survive_a_bad_wire),
 		TEST(a_clean_wire_needs_no_timer),
 		TEST(more_replies_than_packets_all_arrive),

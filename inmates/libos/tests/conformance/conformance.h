@@ -34,6 +34,7 @@ void try_memory(void);
 void try_files(void);
 void try_events(void);
 void try_sockets(void);
+void try_internet(const char *address);
 void try_threads(void);
 void try_signals(void);
 void try_processes(void);

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* Local sockets. */
+/* Local sockets, and what Internet sockets do together with other kinds of file. */
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sys/epoll.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -66,9 +71,80 @@ static void try_datagrams(void)
 	SHOW(close(receiver) + close(sender) + close(pair[0]) + close(pair[1]));
 }
 
+/* Over IPv6, which the rest leaves aside. */
+static void connect_pair(int pair[2])
+{
+	struct sockaddr_in6 address = { AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	int listener = socket(AF_INET6, SOCK_STREAM, 0);
+
+	SHOW(bind(listener, (struct sockaddr *)&address, sizeof(address)) + listen(listener, 1));
+	SHOW(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }));
+	pair[0] = socket(AF_INET6, SOCK_STREAM, 0);
+	SHOW(connect(pair[0], (struct sockaddr *)&address, sizeof(address)));
+	pair[1] = MAKE(accept(listener, NULL, NULL));
+	close(listener);
+}
+
+static int next_edge(int epoll, int timeout)
+{
+	struct epoll_event event = { 0 };
+
+	epoll_wait(epoll, &event, 1, timeout);
+	return event.events;
+}
+
+static void try_edges_and_sendfile(void)
+{
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET };
+	int epoll = epoll_create1(0), file = open("sent", O_RDWR | O_CREAT, S_IRWXU), pair[2];
+	static char bytes[5 * PAGE];
+	off_t offset = 2;
+
+	connect_pair(pair);
+	SHOW(epoll_ctl(epoll, EPOLL_CTL_ADD, pair[1], &wanted));
+	SHOW(next_edge(epoll, 0));
+	SHOW(next_edge(epoll, 0));
+	SHOW(write(file, "sendfile", 8) + ftruncate(file, sizeof(bytes)));
+	SHOW(sendfile(pair[0], file, &offset, 3) + 100 * lseek(file, 0, SEEK_CUR));
+	SHOW(offset);
+	SHOW(next_edge(epoll, -1));
+	SHOW(next_edge(epoll, 0));
+	SHOW(sendfile(pair[0], file, NULL, 2 * sizeof(bytes)));
+	SHOW(lseek(file, 0, SEEK_CUR));
+	SHOW(sendfile(pair[0], pair[1], &offset, 1) < 0);
+	SHOW(close(pair[0]));
+	SHOW(recv(pair[1], bytes, sizeof(bytes), MSG_WAITALL));
+	SHOW(strcmp(bytes, "ndf"));
+	SHOW(next_edge(epoll, -1));
+	SHOW(close(pair[1]) + close(epoll) + close(file) + unlink("sent"));
+}
+
+static void try_interfaces(void)
+{
+	char text[INET6_ADDRSTRLEN];
+	struct ifaddrs *list = NULL;
+
+	SHOW(if_nametoindex("lo"));
+	SHOW(if_nametoindex("nowhere"));
+	SHOW(getifaddrs(&list));
+	for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
+		const struct sockaddr_in *ipv4 = (void *)entry->ifa_addr;
+
+		if (!(entry->ifa_flags & IFF_LOOPBACK))
+			continue;
+		printf("%s has family %d\n", entry->ifa_name, ipv4->sin_family);
+		if (ipv4->sin_family == AF_INET)
+			puts(inet_ntop(AF_INET, &ipv4->sin_addr, text, sizeof(text)));
+	}
+	freeifaddrs(list);
+}
+
 void try_sockets(void)
 {
 	try_connection(SOCK_STREAM);
 	try_connection(SOCK_SEQPACKET);
 	try_datagrams();
+	try_internet("127.0.0.1");
+	try_edges_and_sendfile();
+	try_interfaces();
 }
