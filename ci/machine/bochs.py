@@ -69,7 +69,7 @@ def configuration(options: Options) -> list[str]:
 
 def serve_share(resources: Resources, folder: Path) -> int:
     """Starts a 9P server, and returns the socket that leads to it."""
-    ours, theirs = map(resources.enter_context, socket.socketpair())
+    ours, theirs = (resources.enter_context(end) for end in socket.socketpair())
     number = str(theirs.fileno())
     resources.enter_context(child(
         ["/usr/sbin/diod", "--foreground", "--rfdno", number, "--wfdno", number, "--no-auth",

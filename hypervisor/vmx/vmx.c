@@ -26,9 +26,9 @@
 /* Four levels, write-back tables, 2 MiB and 1 GiB pages, and INVEPT of all contexts. */
 #define EPT_NEEDED (BIT(6) | BIT(14) | BIT(16) | BIT(17) | BIT(20) | BIT(26))
 
-#define PIN_NEEDED     (BIT(3) | BIT(5))	     /* NMI exiting, virtual NMIs */
-#define PRIMARY_NEEDED (BIT(25) | BIT(28) | BIT(31)) /* both bitmaps, secondary controls */
-#define SECONDARY_NEEDED (BIT(1) | BIT(5) | BIT(7)) /* EPT, VPID, unrestricted guests */
+#define PIN_NEEDED	 (BIT(3) | BIT(5))	       /* NMI exiting, virtual NMIs */
+#define PRIMARY_NEEDED	 (BIT(25) | BIT(28) | BIT(31)) /* both bitmaps, secondary controls */
+#define SECONDARY_NEEDED (BIT(1) | BIT(5) | BIT(7))    /* EPT, VPID, unrestricted guests */
 #define WBINVD_EXITING	 BIT(6)
 /* RDTSCP, INVPCID, XSAVES, and UMWAIT and its kin, which would raise #UD otherwise. */
 #define ENABLE_INSTRUCTIONS (BIT(3) | BIT(12) | BIT(20) | BIT(26))
