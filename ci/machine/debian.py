@@ -41,8 +41,8 @@ class Computer:
     def firmware(self, part: str) -> Path:
         return FIRMWARE / f"OVMF_{part}_4M{'.ms' if self.secure_boot else ''}.fd"
 
-    def command(self) -> list[str]:
-        options = parse([])
+    def command(self, cpus: int) -> list[str]:
+        options = parse(["--smp", str(cpus)])
         smm = ["-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on"]
         return [
             "qemu-system-x86_64", *qemu.board(options), *(smm if self.secure_boot else []),
@@ -64,15 +64,18 @@ class Computer:
 
 
 class Boot(Machine):
-    """From power-on to a reset. A command waits until Debian is up."""
+    """From power-on to a reset."""
 
-    def __init__(self, computer: Computer) -> None:
+    def __init__(self, computer: Computer, cpus: int = 2) -> None:
         Resources.__init__(self)
         self.log = computer.log
         self.log.write_text("")
         self.process = self.enter_context(child(
-            computer.command(), env=qemu.environment(), stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+            computer.command(cpus), env=qemu.environment(), stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True))
+
+    def wait_for_debian(self) -> None:
+        self.run("true", timeout=BOOT_TIMEOUT)
 
     def wait_for_console(self, text: str, since: int = 0) -> int:
         """Returns where the text ends in the serial port's log."""

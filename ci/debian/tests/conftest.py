@@ -11,7 +11,7 @@ import pytest
 from machine import BUILD, TOP
 from machine.debian import SHELL_UNIT
 
-KERNEL_ARGUMENTS = ("root=LABEL=root console=ttyS0 quiet panic=-1 net.ifnames=0 no_timer_check "
+KERNEL_ARGUMENTS = ("root=LABEL=root console=ttyS0 loglevel=4 panic=-1 net.ifnames=0 no_timer_check "
                     "cryptomgr.notests")
 
 # What grub-install and update-grub would write, had they a disk to look at. At the first boot,

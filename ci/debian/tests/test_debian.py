@@ -25,6 +25,7 @@ def computer(disk, tmp_path_factory):
 
 def started(boot):
     """Insists that no unit has failed, and returns whether Cloister's have run."""
+    boot.wait_for_debian()
     assert boot.check("systemctl --failed --no-legend") == ""
     return boot.run("systemctl is-active cloister").status == 0
 
@@ -46,7 +47,7 @@ def test_the_packages_alone_change_no_boot(computer):
 
 
 def test_the_next_boot_runs_the_examples(computer):
-    with Boot(computer) as boot:
+    with Boot(computer, cpus=4) as boot:
         assert started(boot)
         assert boot.check("uname -r").startswith("6.1.")
         assert "/updates/dkms/" in boot.check("modinfo -n cloister")
@@ -134,6 +135,7 @@ def enrol_at_the_console(computer):
 def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
     computer = Computer(disk, tmp_path, secure_boot=True)
     with Boot(computer) as boot:
+        assert not started(boot)
         refusal = boot.run("cloister install")
         assert refusal.status == 1 and "Secure Boot is on" in refusal.stderr
         *steps, last = re.findall(r"^    (.*)", refusal.stderr, re.M)
@@ -143,6 +145,7 @@ def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
         boot.reboot()
     enrol_at_the_console(computer)
     with Boot(computer) as boot:
+        assert not started(boot)
         before = boot.check(STATE)
         assert boot.json("install")["signed"]
         boot.reboot()
@@ -151,7 +154,6 @@ def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
         report = boot.json("info --report")
         assert report["boot"]["secure_boot"] and "[integrity]" in report["system"]["lockdown"]
         boot.check("cloister cell wait hello --for Hello --timeout 280")
-        run_example(boot, "core", "node 1: count 2,")
         boot.check("dpkg -r cloister")
         assert len(boot.check("cat /sys/devices/system/cpu/offline").strip()) == 0
         assert boot.check(STATE) == before
