@@ -11,8 +11,10 @@ import pytest
 from machine import BUILD, TOP
 from machine.debian import SHELL_UNIT
 
-KERNEL_ARGUMENTS = ("root=LABEL=root console=ttyS0 loglevel=4 panic=-1 net.ifnames=0 no_timer_check "
-                    "cryptomgr.notests")
+# After the first line they are for the emulator's sake, which may be very slow.
+KERNEL_ARGUMENTS = ("root=LABEL=root console=ttyS0 quiet panic=-1 net.ifnames=0 "
+                    "no_timer_check cryptomgr.notests mitigations=off "
+                    "systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900")
 
 # What grub-install and update-grub would write, had they a disk to look at. At the first boot,
 # shim's fallback program makes the entry "debian".
@@ -28,8 +30,6 @@ BOOT_LOADER = f"""
         'configfile $prefix/grub.cfg' >EFI/debian/grub.cfg
     printf '%s\\n' 'linux /vmlinuz.old {KERNEL_ARGUMENTS}' 'initrd /initrd.img.old' boot \\
         >/boot/grub/grub.cfg
-    printf '%s\\n' GRUB_TIMEOUT=0 GRUB_TERMINAL=console 'GRUB_CMDLINE_LINUX="{KERNEL_ARGUMENTS}"' \\
-        >>/etc/default/grub
     echo '{KERNEL_ARGUMENTS}' >/etc/kernel/cmdline
 """
 
@@ -55,7 +55,7 @@ def fill(tree):
 
 @pytest.fixture(scope="session")
 def disk(tmp_path_factory):
-    """It got the packages, and then a kernel upgrade. GRUB still starts the older kernel."""
+    """It got the packages, and then a kernel upgrade. GRUB starts the older kernel."""
     folder = tmp_path_factory.mktemp("debian")
     tree, image = folder / "tree", folder / "disk.img"
     try:

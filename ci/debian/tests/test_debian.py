@@ -11,7 +11,9 @@ from machine.debian import Boot, Computer
 
 OWN = "/boot/efi/EFI/cloister"
 EXAMPLES = "/usr/share/cloister/configs"
-STATE = "find /boot/efi -type f -exec md5sum {} + -o -print | sort; efibootmgr -v | grep -v Current"
+# systemd-boot rewrites its seed at each boot.
+STATE = ("find /boot/efi -name random-seed -o -type f -exec md5sum {} + -o -print | sort; "
+         "efibootmgr -v | grep -v Current")
 PASSWORD = "enrolment"
 DOWN, ENTER = "\033[B", "\r"
 
@@ -36,7 +38,7 @@ def run_example(boot, name, text):
 
 
 def test_the_packages_alone_change_no_boot(computer):
-    with Boot(computer) as boot:
+    with Boot(computer, cpus=1) as boot:
         assert not started(boot)
         assert "cloister" not in boot.check("lsmod; ls /boot/efi/EFI")
         computer.states["before"] = boot.check(STATE)
@@ -63,8 +65,13 @@ def test_the_next_boot_runs_the_examples(computer):
         boot.check("cloister cell destroy store; systemctl start cloister")
         run_example(boot, "linux", "Linux cell ready")
 
-        assert boot.json("install --permanent")["permanent"]
-        boot.check("update-grub; mkdir -p /var/log/journal; journalctl --flush")
+        boot.check("cloister uninstall")
+        assert boot.check(STATE) == computer.states["before"]
+
+        boot.check("bootctl install; kernel=$(readlink /vmlinuz); "
+                   "kernel-install add ${kernel#*vmlinuz-} /vmlinuz /initrd.img")
+        computer.states["before"] = boot.check(STATE)
+        assert "systemd-boot" in boot.json("install --permanent")["loader"]
         boot.reboot()
 
 
@@ -82,10 +89,11 @@ def microcode_package(boot, revision):
     return patch
 
 
-def test_a_kernel_upgrade_keeps_it_and_uninstall_undoes_it(computer):
+def test_it_stays_with_systemd_boot_and_a_newer_kernel(computer):
     with Boot(computer) as boot:
         assert started(boot)
         assert boot.check("uname -r").startswith("6.12.")
+        assert "s\0y\0s\0t\0e\0m\0d" in boot.check("cat /sys/firmware/efi/efivars/LoaderInfo-*")
         boot.check("cloister cell wait hello --for Hello --timeout 280")
         shutdown = boot.check("journalctl -b -1 -o cat -u cloister-stop -u cloisterd")
         assert re.search("stopped linux\n.*stopped hello\n.*Stopping cloisterd", shutdown, re.S)
@@ -100,26 +108,15 @@ def test_a_kernel_upgrade_keeps_it_and_uninstall_undoes_it(computer):
         assert "stopped" not in boot.check("journalctl -b -o cat -u cloister-stop")
         assert boot.json("cell list")[1:] == cells[1:]
 
+        assert boot.json("install")["permanent"]
         boot.check("cloister uninstall")
         assert boot.check(STATE) == computer.states["before"]
-
-        boot.check("bootctl install; kernel-install add $(uname -r) /vmlinuz /initrd.img")
-        assert "systemd-boot" in boot.json("install")["loader"]
-        boot.reboot()
-
-
-def test_it_boots_with_systemd_boot(computer):
-    with Boot(computer) as boot:
-        assert started(boot)
-        assert "s\0y\0s\0t\0e\0m\0d" in boot.check("cat /sys/firmware/efi/efivars/LoaderInfo-*")
-        boot.check("cloister cell wait hello --for Hello --timeout 280; cloister uninstall; "
-                   "bootctl remove; mkdir -p /boot/efi/EFI/BOOT; "
-                   "cp /usr/lib/shim/shimx64.efi.signed /boot/efi/EFI/BOOT/BOOTX64.EFI")
+        boot.check("cd /boot/efi/EFI; cp debian/shimx64.efi BOOT/BOOTX64.EFI")  # for the next test
         boot.reboot()
 
 
 def enrol_at_the_console(computer):
-    with Boot(computer) as boot, socket.socket(socket.AF_UNIX) as keyboard:
+    with Boot(computer, cpus=1) as boot, socket.socket(socket.AF_UNIX) as keyboard:
         at = boot.wait_for_console("Press any key")
         keyboard.connect(str(computer.keyboard))
         for keys, then in [(ENTER, "Enroll MOK"), (DOWN + ENTER, "View key 0"),
@@ -134,7 +131,7 @@ def enrol_at_the_console(computer):
 
 def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
     computer = Computer(disk, tmp_path, secure_boot=True)
-    with Boot(computer) as boot:
+    with Boot(computer, cpus=1) as boot:
         assert not started(boot)
         refusal = boot.run("cloister install")
         assert refusal.status == 1 and "Secure Boot is on" in refusal.stderr
@@ -144,7 +141,7 @@ def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
         assert last == "reboot"
         boot.reboot()
     enrol_at_the_console(computer)
-    with Boot(computer) as boot:
+    with Boot(computer, cpus=1) as boot:
         assert not started(boot)
         before = boot.check(STATE)
         assert boot.json("install")["signed"]
