@@ -11,10 +11,10 @@ import pytest
 from machine import BUILD, TOP
 from machine.debian import SHELL_UNIT
 
-# After the first line they are for the emulator's sake, which may be very slow.
+# But for the first line, these are for the emulator, which may be very slow.
 KERNEL_ARGUMENTS = ("root=LABEL=root console=ttyS0 quiet panic=-1 net.ifnames=0 "
-                    "no_timer_check cryptomgr.notests mitigations=off "
-                    "systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900")
+                    "no_timer_check cryptomgr.notests mitigations=off")
+PATIENCE = "[Manager]\nDefaultTimeoutStartSec=900\nDefaultDeviceTimeoutSec=900\n"
 
 # What grub-install and update-grub would write, had they a disk to look at. At the first boot,
 # shim's fallback program makes the entry "debian".
@@ -50,6 +50,7 @@ def fill(tree):
     run("cat >/etc/systemd/system/shell.service; systemctl enable shell; "
         "systemctl mask ssh serial-getty@ttyS0 getty-static timers.target e2scrub_reap",
         SHELL_UNIT.encode())
+    run("cat >>/etc/systemd/system.conf", PATIENCE.encode())
     run(BOOT_LOADER)
 
 
