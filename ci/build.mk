@@ -19,6 +19,7 @@ ROOT_MODULES += $(BUILD)/driver/$(VM_RELEASE)/cloister.ko $(BUILD)/driver/$(VM_R
 ROOT_FILES += $(foreach image,$(TEST_IMAGES),$(image):$(VM_IMAGES)/$(notdir $(image))) \
 	$(KERNELS)/$(VM_KERNEL)/vmlinuz:$(VM_IMAGES)/vmlinuz $(VM)/cell.cpio:$(VM_IMAGES)/initrd
 CELL_MODULES += igbvf nvme ext4 crc32c_generic $(BUILD)/driver/$(VM_RELEASE)/cloister-link.ko
+CELL_PROGRAMS += $(BUILD)/vm/bin/link-check $(BUILD)/vm/bin/link-load
 
 # $(call initramfs_inputs,ROOT or CELL) and $(call initramfs,ROOT or CELL,INIT)
 initramfs_inputs = ci/mkinitramfs ci/guest/common.sh Makefile $(wildcard */build.mk) \

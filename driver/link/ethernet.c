@@ -264,7 +264,6 @@ static bool restart_queue(struct interface *own)
 static bool listen(struct interface *own)
 {
 	link_await_data(own->end);
-	smp_mb(); /* a queue that stops after this look finds the bell armed */
 	if (restart_queue(own))
 		own->idle_bells = 0;
 	return cloister_ring_data(&own->end->ring, 1);
@@ -387,6 +386,15 @@ static void free_interface(struct net_device *device)
 	free_netdev(device);
 }
 
+/* Links come in any order, so only a cell's one nic can count on being eth0. */
+static const char *name_for(const struct cloister_link *link)
+{
+	if (link_in_root())
+		return "cloister%d";
+	return link->flags & CLOISTER_LINK_ONLY_NIC || !dev_valid_name(link->name) ? "eth%d"
+										   : link->name;
+}
+
 static int attach(struct link_end *end)
 {
 	struct net_device *device;
@@ -395,8 +403,7 @@ static int attach(struct link_end *end)
 
 	if (end->link.ring_size < CLOISTER_MIN_ETHERNET_RING)
 		return -EINVAL;
-	device = alloc_netdev(sizeof(*own), link_in_root() ? "cloister%d" : "eth%d", NET_NAME_ENUM,
-			      set_up);
+	device = alloc_netdev(sizeof(*own), name_for(&end->link), NET_NAME_ENUM, set_up);
 	if (!device)
 		return -ENOMEM;
 	own = end->state = netdev_priv(device);

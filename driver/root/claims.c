@@ -38,8 +38,9 @@ static bool is_valid(const struct cell *cell, const struct cloister_link_claim *
 	return has_valid_names(wants) && strcmp(wants->peer, cell->name) != 0 &&
 	       wants->protocol != CLOISTER_PROTOCOL_NONE &&
 	       (joins_cells || !strcmp(wants->peer, ROOT_NAME)) &&
-	       !(wants->flags & ~CLOISTER_LINK_READ_ONLY) && is_power_of_2(wants->ring_size) &&
-	       wants->ring_size >= CLOISTER_FRAME_SIZE && wants->size % CLOISTER_FRAME_SIZE == 0 &&
+	       !(wants->flags & ~(CLOISTER_LINK_READ_ONLY | CLOISTER_LINK_ONLY_NIC)) &&
+	       is_power_of_2(wants->ring_size) && wants->ring_size >= CLOISTER_FRAME_SIZE &&
+	       wants->size % CLOISTER_FRAME_SIZE == 0 &&
 	       wants->size >= cloister_ring_extent(wants->ring_size) &&
 	       wants->size <= CLOISTER_MAX_LINK_SIZE;
 }

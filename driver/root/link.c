@@ -138,6 +138,7 @@ static void describe(struct side *side, u64 serial, u32 ring_size)
 		return;
 	}
 	name_unclaimed(side, claim);
+	description->flags &= ~CLOISTER_LINK_ONLY_NIC;
 	if (description->protocol == CLOISTER_PROTOCOL_ETHERNET)
 		description->mac[0] = (description->mac[0] ^ MAC_OTHER_SIDE) | MAC_LOCAL;
 }

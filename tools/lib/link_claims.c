@@ -71,6 +71,8 @@ static void claim_devices(const struct device_config *devices, struct link_claim
 			continue;
 		claims->items[claims->count] =
 			claim_of(CLOISTER_PROTOCOL_ETHERNET, nic->name, nic->peer);
+		claims->items[claims->count].flags =
+			devices->nic_count == 1 ? CLOISTER_LINK_ONLY_NIC : 0;
 		memcpy(claims->items[claims->count++].mac, nic->mac, sizeof(nic->mac));
 	}
 	for (size_t i = 0; i < devices->storage_count; i++)

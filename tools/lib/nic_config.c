@@ -327,26 +327,17 @@ static void append_ip_argument(struct buffer *line, const struct ip_address *add
 	buffer_append_string(line, argument);
 }
 
-/* VFs come before links, provided that the cell loads its PCI drivers first. */
-static size_t linux_number(const struct device_config *devices, size_t index)
-{
-	bool is_link = *devices->nics[index].peer;
-	size_t number = 0;
-
-	for (size_t i = 0; i < devices->nic_count; i++)
-		number += (bool)*devices->nics[i].peer == is_link ? i < index : is_link;
-	return number;
-}
-
 void nic_linux_arguments(const struct device_config *devices, struct buffer *line)
 {
 	for (size_t i = 0; i < devices->nic_count; i++) {
 		const struct nic_config *nic = &devices->nics[i];
-		char interface[sizeof("eth18446744073709551615")] = "";
+		char interface[NODE_NAME_SIZE] = "";
 
 		/* A lone interface is found whatever the cell calls it. */
-		if (devices->nic_count > 1)
-			snprintf(interface, sizeof(interface), "eth%zu", linux_number(devices, i));
+		if (devices->nic_count > 1 && *nic->peer)
+			memcpy(interface, nic->name, sizeof(interface));
+		else if (devices->nic_count > 1) /* the nics have the first slots */
+			snprintf(interface, sizeof(interface), "eth%u", nic->slot - 1);
 		if (nic->dhcp) {
 			buffer_append_string(line, " ip=:::::");
 			buffer_append_string(line, interface);

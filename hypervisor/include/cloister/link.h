@@ -39,6 +39,7 @@ enum cloister_peer_state {
 };
 
 #define CLOISTER_LINK_READ_ONLY 1 /* a disk or a share; root enforces it */
+#define CLOISTER_LINK_ONLY_NIC	2 /* the cell's file has no other */
 
 /*
  * A link's frames hold a struct cloister_ring_side for each side in the first, then side 0's ring,
