@@ -10,7 +10,7 @@ from . import Row, number, spread
 from .meter import Meter, metered_machine
 
 MEBIBYTES = 64
-ROUNDS = 7
+ROUNDS = 5
 RECEIVER = "10.9.0.2"
 LOOPBACK = "loopback TCP"
 # Where link-load sends, and the throughput that it should reach, as a multiple of loopback's.

@@ -14,6 +14,7 @@ ADDRESS = "10.0.2.20"
 NIC = f'nic {{ address = "{ADDRESS}/24"; gateway = "10.0.2.2"; }};'
 ABUSES = "babble scribble restart ring stall"
 TROUBLE = "dmesg | grep -E 'BUG|WARNING|Oops|soft lockup|blocked for more' || true"
+LISTENING = "netstat -ltn | grep -q ':7 '"
 PORT = free_port()
 
 
@@ -145,9 +146,9 @@ def check_a_link_comes_and_goes(machine, cell):
 
 def check_network(machine, cell):
     digest = machine.check(noise("/tmp/noise", 2000))
-    ask(cell, background("nc -l -p 7 | md5sum", "server"))
-    machine.until(f"nc {ADDRESS} 7 </tmp/noise")
-    assert ask(cell, outcome("server")) == f"0\n{digest}"
+    ask(cell, background("nc -l -p 7 -e md5sum", "server"))
+    await_in(cell, LISTENING)
+    assert machine.check(f"nc {ADDRESS} 7 </tmp/noise") == digest
     ask(cell, "ping -c 1 -W 60 -s 4000 10.0.2.15; ping -c 1 -W 60 10.0.2.2")
 
 
@@ -157,13 +158,17 @@ def check_disk(machine, cell):
     digest = ask(cell, "head -c 3145728 /dev/urandom | tee /tmp/blocks | md5sum")
 
     # Requests that a server has been sent, and never answers, are answered by the next.
+    # `cell exec` needs the daemon, so this goes by the console.
     daemon = machine.check("pidof cloisterd").strip()
     machine.check(f"kill -STOP {daemon}")
-    ask(cell, background("dd if=/tmp/blocks of=/dev/cld0 bs=1M seek=1 conv=fsync", "writer"))
-    await_in(cell, "[ $(awk '{ print $2 }' /sys/block/cld0/inflight) != 0 ]")
-    machine.check(f"kill -KILL {daemon}")
-    machine.until("! pidof cloisterd >/dev/null")
-    machine.check("setsid setsid cloisterd </dev/null >/dev/null 2>>/run/cloisterd.log")
+    try:
+        cell.shell(background("dd if=/tmp/blocks of=/dev/cld0 bs=1M seek=1 conv=fsync", "writer") +
+                   "; while grep -q ' 0$' /sys/block/cld0/inflight; do usleep 50000; done")
+    finally:
+        machine.check(f"kill -KILL {daemon}")
+        machine.until("! pidof cloisterd >/dev/null")
+        machine.check("setsid setsid cloisterd </dev/null >/dev/null 2>>/run/cloisterd.log")
+    machine.until(inside(cell, "true"))
     assert ask(cell, outcome("writer")).startswith("0\n")
     read = "dd bs=1M skip=1 count=3 2>/dev/null"
     assert machine.check(f"{read} if=/tmp/disk | md5sum") == digest
@@ -205,13 +210,12 @@ def test_a_linux_cell_and_root(machine):
     check_a_restart_is_told_once(machine, check_all_with_root(machine))
 
 
-@pytest.mark.long
-@pytest.mark.skipif(repeats(True, False), reason="takes a machine of its own")
+@pytest.mark.long_only
 @pytest.mark.machine("--root-kernel", "6.1", "--forward", f"{PORT}:{ADDRESS}:7")
 def test_the_older_kernel_and_a_client_outside(machine):
     cell = check_all_with_root(machine)
     ask(cell, background("nc -l -p 7 -e head -c 100000 /dev/zero", "server"))
-    await_in(cell, "netstat -ltn | grep -q ':7 '")
+    await_in(cell, LISTENING)
     with socket.create_connection((HOST, PORT), PATIENCE) as client:
         assert client.makefile("rb").read(100000) == bytes(100000)
 
@@ -246,6 +250,7 @@ def check_a_hostile_peer(machine, cell):
     ask(cell, outcome("user"))
 
 
+@pytest.mark.long
 def test_two_linux_cells_and_then_a_hostile_one(machine):
     def start(name, peer, address):
         return machine.run_linux(name, f'link {{ peer = "{peer}"; }};'
@@ -254,10 +259,11 @@ def test_two_linux_cells_and_then_a_hostile_one(machine):
     left, right = start("left", "right", "10.9.0.1/24"), start("right", "left", "10.9.0.2/24")
     await_in(left, "ping -c 1 -W 1 10.9.0.2")
     digest = ask(left, noise("/tmp/noise", 2000))
-    ask(right, background(f"md5sum <{LINKS}/link; nc -l -p 7 | md5sum", "reader"))
+    ask(right, background(f"md5sum <{LINKS}/link; nc -l -p 7 -e md5sum", "reader"))
     ask(left, f"cat /tmp/noise >{LINKS}/link")
-    await_in(left, "nc 10.9.0.2 7 </tmp/noise")
-    assert ask(right, outcome("reader")) == f"0\n{digest}{digest}"
+    await_in(right, LISTENING)
+    assert ask(left, "nc 10.9.0.2 7 </tmp/noise") == digest
+    assert ask(right, outcome("reader")) == f"0\n{digest}"
     sent = ask(left, "cd /sys/class/net/eth0/statistics; cat tx_bytes tx_packets").split()
     assert int(sent[0]) / int(sent[1]) > 1514  # so segments went whole
     check_broadcasts(machine, [left, right])

@@ -53,6 +53,34 @@ static struct netdev_queue *queue_of(const struct interface *own)
 	return netdev_get_tx_queue(own->device, 0);
 }
 
+/*
+ * A CPU with fast strings moves words as it does bytes. One without, or an emulator, takes an
+ * eighth of the steps that it would for memcpy()'s REP MOVSB.
+ */
+static void copy_bytes(void *to, const void *from, size_t size)
+{
+	size_t words = size > HEADERS_SIZE ? size / sizeof(u64) : 0;
+
+	size -= words * sizeof(u64);
+	if (words)
+		asm volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(words) : : "memory");
+	memcpy(to, from, size);
+}
+
+static bool copy_out(void *to, struct sk_buff *skb)
+{
+	unsigned int copied = 0, size;
+	struct skb_seq_state reader;
+	const u8 *piece;
+
+	skb_prepare_seq_read(skb, 0, skb->len, &reader);
+	while ((size = skb_seq_read(copied, &piece, &reader))) {
+		copy_bytes(to + copied, piece, size);
+		copied += size;
+	}
+	return copied == skb->len;
+}
+
 static struct cloister_frame_header header_for(const struct sk_buff *skb)
 {
 	struct cloister_frame_header header = { .takes = CLOISTER_FRAME_PARTIAL | SEGMENTS };
@@ -70,7 +98,7 @@ static struct cloister_frame_header header_for(const struct sk_buff *skb)
 }
 
 /* With no frame, it only tells the peer what this end takes. */
-static bool send(struct interface *own, const struct sk_buff *skb)
+static bool send(struct interface *own, struct sk_buff *skb)
 {
 	struct cloister_frame_header header = header_for(skb);
 	size_t size = sizeof(header) + (skb ? skb->len : 0);
@@ -79,7 +107,7 @@ static bool send(struct interface *own, const struct sk_buff *skb)
 	if (size > MAX_RECORD_SIZE || cloister_record_reserve(&own->end->ring, size, &place) <= 0)
 		return false;
 	memcpy(place, &header, sizeof(header));
-	if (skb && skb_copy_bits(skb, 0, place + sizeof(header), (int)skb->len))
+	if (skb && !copy_out(place + sizeof(header), skb))
 		return false;
 	cloister_record_send(&own->end->ring, size);
 	return true;
@@ -171,7 +199,7 @@ static struct sk_buff *copy_frame(struct interface *own, const u8 *frame, size_t
 			return NULL;
 		}
 		piece = min(size - copied, page_size(buffer));
-		memcpy(page_address(buffer), frame + copied, piece);
+		copy_bytes(page_address(buffer), frame + copied, piece);
 		skb_add_rx_frag(skb, fragment, buffer, 0, (int)piece, page_size(buffer));
 		copied += piece;
 	}

@@ -9,6 +9,7 @@
 #include "driver.h"
 #include "../link/end.h"
 #include <linux/fs.h>
+#include <linux/slab.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <asm/irq.h>
@@ -19,10 +20,11 @@
  * Resting between turns keeps a device that faults without end from taking over one of root's CPUs.
  */
 #define REST_MS 10
-/* News may have come in one interrupt with a bell. That is rare, so the look for it can wait. */
-#define DOUBT_MS 100
+/* An IOMMU sets no word, and may have shared an interrupt with a bell. That is rare. */
+#define DOUBT_MS 200
 
 static unsigned long rested; /* in jiffies */
+static u32 *news;	     /* the hypervisor sets it when a cell has stopped or answered */
 static atomic_t events;
 static DECLARE_WAIT_QUEUE_HEAD(pollers);
 static void (*cell_stop_handler)(void);
@@ -37,11 +39,9 @@ static void handle_cell_stop(struct work_struct *work)
 
 static DECLARE_DELAYED_WORK(cell_stop_work, handle_cell_stop);
 
-/* A cell that has stopped is announced when it is attended to. */
 static void handle_doubt(struct work_struct *work)
 {
 	hypervisor_collect_faults();
-	cell_stop_handler();
 }
 
 static DECLARE_DELAYED_WORK(doubt_work, handle_doubt);
@@ -53,18 +53,24 @@ static void handle_interrupt(void)
 
 	if (cpu_physical_id(smp_processor_id()) != hypervisor_boot_apic_id())
 		return;
-	if (was_bell)
-		queue_delayed_work(system_unbound_wq, &doubt_work, msecs_to_jiffies(DOUBT_MS));
-	else
+	if (xchg(news, 0) || !was_bell)
 		queue_delayed_work(system_unbound_wq, &cell_stop_work,
 				   rest <= msecs_to_jiffies(REST_MS) ? rest : 0);
+	else
+		queue_delayed_work(system_unbound_wq, &doubt_work, msecs_to_jiffies(DOUBT_MS));
 }
 
 int events_start(void (*on_cell_stop)(void))
 {
 	cell_stop_handler = on_cell_stop;
-	if (!hypervisor_tell(HYPERCALL(SET_NOTIFY, POSTED_INTR_WAKEUP_VECTOR)))
+	news = kzalloc(sizeof(*news), GFP_KERNEL);
+	if (!news)
+		return -ENOMEM;
+	if (!hypervisor_tell(
+		    HYPERCALL(SET_NOTIFY, POSTED_INTR_WAKEUP_VECTOR, hypervisor_buffer(news)))) {
+		kfree(news);
 		return -EIO;
+	}
 	kvm_set_posted_intr_wakeup_handler(handle_interrupt);
 	hypervisor_collect_faults();
 	return 0;
@@ -76,6 +82,7 @@ void events_stop(void)
 	kvm_set_posted_intr_wakeup_handler(NULL); /* waits for a handler that is running */
 	cancel_delayed_work_sync(&cell_stop_work);
 	cancel_delayed_work_sync(&doubt_work);
+	kfree(news);
 }
 
 void events_announce(void)

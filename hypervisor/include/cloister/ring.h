@@ -100,7 +100,9 @@ static inline void cloister_ring_open(struct cloister_ring *ring)
 static inline void cloister_ring_resume(struct cloister_ring *ring)
 {
 	ring->session = CLOISTER_RING_LOAD(ring->own->session);
-	ring->out.count = ring->out.limit = CLOISTER_RING_LOAD(ring->own->produced);
+	ring->out.count = CLOISTER_RING_LOAD(ring->own->produced);
+	/* The first ringful needs no word from the peer, which may not have joined yet. */
+	ring->out.limit = ring->out.count > ring->size ? ring->out.count : ring->size;
 	if (ring->out.count && ring->out.count == CLOISTER_RING_LOAD(ring->own->answer_end))
 		CLOISTER_RING_STORE(ring->own->consumed,
 				    CLOISTER_RING_LOAD(ring->own->request_end));
