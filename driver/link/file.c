@@ -312,6 +312,18 @@ static __poll_t file_poll(struct file *file, poll_table *table)
 	return events;
 }
 
+/* In root they are RAM, and mapped as such a file system can move data straight to and from them. */
+static int map_frames(struct vm_area_struct *area, unsigned long at, unsigned long frame, u64 size)
+{
+	int error = 0;
+
+	if (!link_in_root())
+		return remap_pfn_range(area, at, frame, size, area->vm_page_prot);
+	for (u64 done = 0; !error && done < size; done += PAGE_SIZE)
+		error = vm_insert_page(area, at + done, pfn_to_page(frame++));
+	return error;
+}
+
 /* The mapping keeps the file open, and so the frames in place. They are contiguous by the page. */
 static int file_mmap(struct file *file, struct vm_area_struct *area)
 {
@@ -327,8 +339,7 @@ static int file_mmap(struct file *file, struct vm_area_struct *area)
 		u64 size = min_t(u64, area->vm_end - at,
 				 CLOISTER_PAGE_SIZE - offset % CLOISTER_PAGE_SIZE);
 
-		error = remap_pfn_range(area, at, end->frame_at(end, offset), size,
-					area->vm_page_prot);
+		error = map_frames(area, at, end->frame_at(end, offset), size);
 		at += size;
 		offset += size;
 	}

@@ -66,8 +66,8 @@ int nursery_add(struct nursery *nursery, enum cloister_child_part part, const vo
 		size_t size);
 /* Names what has been uploaded in the config. */
 bool nursery_describe(const struct nursery *nursery, struct config *config, struct error *error);
-/* As boot_prepare(), in a process that sees only the nursery. */
-struct boot *nursery_prepare(void *nursery, const struct config *config,
+/* As boot_prepare(), in a process that sees only the nursery, which is `context`. */
+struct boot *nursery_prepare(void *context, const struct config *config,
 			     const struct cell_cpus *cpus, struct error *error);
 void nursery_end(struct nursery *nursery);
 

@@ -53,7 +53,7 @@ static inline size_t compose(uint8_t type, const char *format, va_list values)
 /* Sends what `sent` holds. Returns an errno, or 0 with the reply's fields in `reply`. */
 static inline int exchange(size_t size)
 {
-	struct p9_header header;
+	struct p9_header header = { 0 };
 
 	assert_int_equal(cloister_ring_write(&client, sent, size), size);
 	while (!cloister_ring_data(&client, 1))
