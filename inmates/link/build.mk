@@ -58,6 +58,7 @@ tidy-link:
 PRODUCTS += $(LINK_LIBRARY)
 IMAGES += $(BUILD)/images/link-client $(BUILD)/images/link-server $(BUILD)/images/tidal-server
 TEST_IMAGES += $(addprefix $(BUILD)/test-images/link-,bare core linux)
+ROOT_PROGRAMS += chrt
 UNIT_TESTS += $(BUILD)/tests/link-ring
 INSTALL_STEPS += install-link
 TIDY_STEPS += tidy-link

@@ -117,6 +117,10 @@ int main(int count, char **arguments)
 	}
 	for (int i = 2; i < count; i++)
 		printf("argument <%s>\n", arguments[i]);
+	if (getenv("ONLY_FILES")) { /* for a folder that is mounted */
+		try_files();
+		return puts("done") == EOF;
+	}
 	try_process();
 	try_clocks();
 	try_memory();
