@@ -32,12 +32,14 @@ def run(machine, body, arguments, image="/bin/busybox", status=0, **properties):
     return console
 
 
-@pytest.mark.parametrize("body, folder", [(SERVED, "/storage"), (SHARE, "/share")])
-def test_calls_do_what_they_do_on_linux(machine, body, folder):
+@pytest.mark.long
+@pytest.mark.parametrize("folder", ["/storage", "/share"])
+def test_calls_do_what_they_do_on_linux(machine, folder):
+    body, choice = SERVED + SHARE, f"ONLY_FILES={repeats(20, 1500)}"
     on_linux = machine.check("cp /usr/lib/cloister/images/libos-conformance /tmp/mounts/program; "
                              "chmod +x /tmp/mounts/program; "
-                             "ONLY_FILES=1 /tmp/mounts/program /tmp/mounts/work")
-    in_cell = run(machine, body, f"{folder}/work", "libos-conformance", environment="ONLY_FILES=1")
+                             f"{choice} /tmp/mounts/program /tmp/mounts/work")
+    in_cell = run(machine, body, f"{folder}/work", "libos-conformance", environment=choice)
     assert in_cell.splitlines() == on_linux.splitlines() and on_linux.endswith("done\n")
 
 
@@ -45,7 +47,8 @@ def test_calls_do_what_they_do_on_linux(machine, body, folder):
 @pytest.mark.parametrize("storage", [SERVED, NAMESPACE], ids=["served", "nvme"])
 def test_files_go_from_a_share_to_the_storage_and_back(machine, storage):
     """In full, one is larger than the cell's memory. Nothing syncs but the program's end."""
-    machine.check("cd /tmp/mounts/shared; mkdir -p tree/inner; echo small >tree/inner/small; "
+    machine.check("cd /tmp/mounts/shared; mkdir -p tree/inner tree/$(seq -s / 18); "
+                  "echo small >tree/inner/small; "
                   "ln -s inner/small tree/link; "
                   f"dd if=/dev/urandom of=tree/large bs=1M count={repeats(2, 64)} 2>/dev/null")
     run(machine, storage + SHARE, "cp -R /share/tree /storage/kept")

@@ -14,6 +14,7 @@
 #define SECOND_FID     2 /* for the folder that a file moves to */
 #define FIRST_OPEN_FID 3
 #define MAX_FIDS       8192 /* as root's server has it */
+#define MAX_WALK       16   /* names in one request */
 #define WORD_BITS      64
 
 #define QID_BEFORE_PATH 5 /* its type and version */
@@ -59,25 +60,39 @@ static const struct inode *ancestor(const struct inode *inode, unsigned int leve
 	return inode;
 }
 
+/* The last `*left` names of the way to the inode's child `name`, or as many as one request takes.
+ */
+static long walk_some(const struct inode *inode, const char *name, unsigned int *left,
+		      uint32_t from, uint32_t fid)
+{
+	struct share_client *client = client_of(inode);
+	const char *names[MAX_WALK];
+	unsigned int count = 0;
+	long result;
+
+	for (; *left && count < MAX_WALK; count++) {
+		--*left;
+		names[count] =
+			name && !*left ? name : ancestor(inode, *left - (name != NULL))->name;
+	}
+	result = client_call(client, P9_WALK, "44l", from, fid, names, count);
+	return result ?: client_number(client, sizeof(uint16_t)) == count ? 0 : -ENOENT;
+}
+
 /* Makes `fid` stand for the inode, or for its child `name`. On failure there is no such fid. */
 static long walk_to(const struct inode *inode, const char *name, uint32_t fid)
 {
-	struct share_client *client = client_of(inode);
-	long result = client_attach(client);
-	uint32_t from = TOP_FID;
-	int depth = 0;
+	unsigned int left = name != NULL;
+	long result;
 
-	for (const struct inode *at = inode; at != inode->mount->top; at = at->parent, depth++)
+	for (const struct inode *at = inode; at != inode->mount->top; at = at->parent, left++)
 		if (!at->parent)
 			return -ENOENT;
-	if (!result && !depth && !name)
-		return client_call(client, P9_WALK, "442", from, fid, 0);
-	while (!result && depth-- + (name != NULL)) {
-		result = client_call(client, P9_WALK, "442s", from, fid, 1,
-				     depth < 0 ? name : ancestor(inode, depth)->name);
-		if (result && from == fid)
-			client_clunk(client, fid);
-		from = fid;
+	result = client_attach(client_of(inode)) ?: walk_some(inode, name, &left, TOP_FID, fid);
+	while (!result && left) {
+		result = walk_some(inode, name, &left, fid, fid);
+		if (result)
+			client_clunk(client_of(inode), fid);
 	}
 	return result;
 }

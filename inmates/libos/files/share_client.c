@@ -29,18 +29,32 @@ static void put_number(struct share_client *client, uint64_t number, size_t size
 	put(client, &number, size);
 }
 
+static void put_text(struct share_client *client, const char *text)
+{
+	put_number(client, strlen(text), sizeof(uint16_t));
+	put(client, text, strlen(text));
+}
+
 static void put_field(struct share_client *client, char letter, va_list *arguments)
 {
-	if (letter == 's' || letter == 'd') {
-		const char *bytes = va_arg(*arguments, const char *);
-		uint32_t size = letter == 's' ? strlen(bytes) : va_arg(*arguments, uint32_t);
+	if (letter == 's') {
+		put_text(client, va_arg(*arguments, const char *));
+	} else if (letter == 'l') {
+		const char *const *texts = va_arg(*arguments, const char *const *);
+		uint32_t count = va_arg(*arguments, uint32_t);
 
-		put_number(client, size, letter == 's' ? sizeof(uint16_t) : sizeof(uint32_t));
+		for (put_number(client, count, sizeof(uint16_t)); count--;)
+			put_text(client, *texts++);
+	} else if (letter == 'd') {
+		const void *bytes = va_arg(*arguments, const void *);
+		uint32_t size = va_arg(*arguments, uint32_t);
+
+		put_number(client, size, sizeof(size));
 		put(client, bytes, size);
 	} else if (letter == '8') {
 		put_number(client, va_arg(*arguments, uint64_t), sizeof(uint64_t));
 	} else {
-		put_number(client, va_arg(*arguments, uint32_t), letter - '0');
+		put_number(client, va_arg(*arguments, uint32_t), sizeof(uint32_t));
 	}
 }
 

@@ -46,8 +46,9 @@ long client_attach(struct share_client *client);
 uint32_t client_payload(const struct share_client *client);
 
 /*
- * Makes a request and waits for its reply. Each letter of `layout` takes an argument: 2 and 4 a
- * uint32_t, 8 a uint64_t, s a string, and d a pointer and a uint32_t with its size.
+ * Makes a request and waits for its reply. Each letter of `layout` takes an argument: 4 a
+ * uint32_t, 8 a uint64_t and s a string. With a uint32_t for their count, d takes bytes and l
+ * strings.
  */
 long client_call(struct share_client *client, enum request_type type, const char *layout, ...);
 /* Does not wait. */

@@ -101,6 +101,8 @@ static long create_file(const char *path)
 
 	if (!result || !place.folder)
 		return result ?: -EADDRINUSE;
+	if (place.folder->mount)
+		return -EPERM;
 	return tree_create(&place,
 			   S_IFSOCK | (ACCESSPERMS & ~current_process->inherited.creation_mask))
 		       ? 0

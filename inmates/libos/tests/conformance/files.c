@@ -96,9 +96,10 @@ static void try_names(void)
 static void try_listing(void)
 {
 	DIR *folder = opendir("outer/inner");
+	long count = getenv("ONLY_FILES") ? strtol(getenv("ONLY_FILES"), NULL, 0) : MANY_FILES;
 	int files = 0, others = 0;
 
-	for (int i = 0; i < MANY_FILES; i++) {
+	for (int i = 0; i < count; i++) {
 		char name[32];
 
 		snprintf(name, sizeof(name), "number-%d", i);

@@ -117,7 +117,7 @@ int main(int count, char **arguments)
 	}
 	for (int i = 2; i < count; i++)
 		printf("argument <%s>\n", arguments[i]);
-	if (getenv("ONLY_FILES")) { /* for a folder that is mounted */
+	if (getenv("ONLY_FILES")) { /* and this many in a listing, for a mounted folder */
 		try_files();
 		return puts("done") == EOF;
 	}
