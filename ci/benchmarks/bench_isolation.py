@@ -25,7 +25,7 @@ PROBE_LOOP = 2  # instructions: the no-op and the jump
 
 
 def foreign(counts: Counts) -> int:
-    """The two counts are read a moment apart, so the probe's own longest gap says if any is real."""
+    """The two counts are read a moment apart, so only a gap in the probe proves any."""
     assert counts.probes, "the probe is not running"
     return counts.total - PROBE_LOOP * counts.probes if counts.longest_gap > PROBE_LOOP else 0
 

@@ -7,6 +7,7 @@ from machine.session import Cell, repeats
 
 CONFIGS = "/usr/share/cloister/configs"
 IMAGES = "/usr/lib/cloister/images"
+FILES = "/dev/cloister-links"
 PLACES = {"bare": {"image": "link-bare", "memory": "2M"},
           "core": {"image": "link-core", "kind": "core"},
           "libos": {"image": "link-linux", "kind": "dataplane", "memory": "32M"}}
@@ -67,7 +68,8 @@ def test_buffers_are_shared_and_start_zeroed(machine):
 def test_messages_reach_a_group_or_all(machine):
     run(machine, "one", "bare", "echo-all")
     run(machine, "two", "core", "echo-all")
-    links = link("one", "link0", group="red") + link("two", "link1") + link("two", "link2", group="red")
+    links = (link("one", "link0", group="red") + link("two", "link1")
+             + link("two", "link2", group="red"))
     console = finish(run(machine, "sender", "libos", "broadcast", links))
     assert "red: 2 answers" in console and "all: 3 answers" in console
     Cell(machine, "two").wait_for("links: 0.")
@@ -91,12 +93,10 @@ def test_sleepers_live_through_swaps_moves_and_restarts(machine, place):
 
 def test_a_stream_through_the_library_os_file(machine):
     copier = machine.run_cell("copier", link("root"), kind="dataplane", memory="32M",
-                              image="/bin/busybox",
-                              arguments="dd if=/dev/cloister-links/link of=/dev/cloister-links/link")
-    output = machine.check("head -c 100000 /dev/urandom >/tmp/sent; file=/dev/cloister-links/copier/link; "
-                           "timeout 200 head -c 100000 $file >/tmp/back & cat /tmp/sent >$file; wait; "
-                           "cmp /tmp/sent /tmp/back && echo same")
-    assert output == "same\n"
+                              image="/bin/busybox", arguments=f"dd if={FILES}/link of={FILES}/link")
+    machine.check("head -c 100000 /dev/urandom >/tmp/sent; "
+                  f"timeout 200 head -c 100000 {FILES}/copier/link >/tmp/back & "
+                  f"cat /tmp/sent >{FILES}/copier/link; wait; cmp /tmp/sent /tmp/back")
     finish(copier)
 
 
@@ -119,7 +119,8 @@ def test_a_hostile_peer_holds_up_no_other_link(machine, place):
 
 
 def test_a_hostile_cell_harms_neither_roots_interface_nor_the_daemon(machine, bystander):
-    machine.check("mkdir -p /tmp/offered; echo kept >/tmp/offered/file; truncate -s 8M /tmp/hostile.img")
+    machine.check("mkdir -p /tmp/offered; echo kept >/tmp/offered/file; "
+                  "truncate -s 8M /tmp/hostile.img")
     body = ('nic { address = "10.0.2.40/24"; }; storage { file = "/tmp/hostile.img"; }; '
             'share { path = "/tmp/offered"; read-only; };' + link("root"))
     daemons = "pidof cloisterd | xargs -n 1 | sort -n"
@@ -127,14 +128,27 @@ def test_a_hostile_cell_harms_neither_roots_interface_nor_the_daemon(machine, by
     hostile.wait_for("did babble.")
     before = machine.check(daemons)
     hostile.wait_for("did stall.")
-    machine.run("ping -c 3 -i 0.01 -W 1 10.0.2.40; timeout 1 cat /dev/cloister-links/hostile/link >/dev/null")
+    machine.run("ping -c 3 -i 0.01 -W 1 10.0.2.40; "
+                f"timeout 1 cat {FILES}/hostile/link >/dev/null")
     assert machine.check(daemons) == before
     reader = machine.run_cell("reader", 'share { path = "/tmp/offered"; };', kind="dataplane",
                               memory="32M", image="/bin/busybox", arguments="cat /share/file")
     assert "kept" in finish(reader)
     assert hostile.show()["state"] == "running"
     hostile.do("destroy")
-    assert machine.check("stat -c %s /tmp/hostile.img; rm -r /tmp/hostile.img /tmp/offered") == f"{8 << 20}\n"
+    assert int(machine.check("stat -c %s /tmp/hostile.img")) == 8 << 20
+    machine.check("rm -r /tmp/hostile.img /tmp/offered")
+
+
+@pytest.mark.long
+@pytest.mark.long_only
+def test_the_network_stack_outlives_a_hostile_peer(machine):
+    victim = machine.run_cell("victim", 'nic { peer = "peer"; address = "10.0.9.1/24"; };',
+                              kind="dataplane", memory="96M", image="udp-echo")
+    finish(run_hostile(machine, f"{ABUSES} rounds={ROUNDS}", 'nic { peer = "victim"; };', "peer"))
+    peer = machine.run_linux("peer", 'nic { peer = "victim"; address = "10.0.9.2/24"; };')
+    assert "1 packets received" in peer.shell("until ping -c 1 10.0.9.1; do sleep 1; done")
+    assert victim.show()["state"] == "running"
 
 
 def test_a_cell_rings_only_its_own_bells(machine):
@@ -142,5 +156,5 @@ def test_a_cell_rings_only_its_own_bells(machine):
     listener.wait_for("listening")
     assert "0 bells rang" in finish(run_hostile(machine, "bells")).splitlines()
     assert "1 bells rang" in finish(run_hostile(machine, "bells", link("root"))).splitlines()
-    machine.check("echo >/dev/cloister-links/listener/link")
+    machine.check(f"echo >{FILES}/listener/link")
     assert "1 interrupts" in finish(listener).splitlines()

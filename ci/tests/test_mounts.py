@@ -10,7 +10,8 @@ CONFIGS = "/usr/share/cloister/configs"
 NAMESPACE = 'storage { parent = "nvme0"; namespace = <4>; };'
 SERVED = 'storage { file = "/tmp/mounts/disk"; };'
 SHARE = 'share { path = "/tmp/mounts/shared"; };'
-RESTART_DAEMON = ("kill -9 $(pidof cloisterd); while pidof cloisterd >/dev/null; do usleep 10000; done; "
+RESTART_DAEMON = ("kill -9 $(pidof cloisterd); "
+                  "while pidof cloisterd >/dev/null; do usleep 10000; done; "
                   "setsid setsid cloisterd </dev/null >/dev/null 2>>/run/cloisterd.log")
 
 
@@ -44,7 +45,11 @@ def test_calls_do_what_they_do_on_linux(machine, folder):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("storage", [SERVED, NAMESPACE], ids=["served", "nvme"])
+@pytest.mark.parametrize("storage", [
+    pytest.param(SERVED, id="served"),
+    # On a machine of its own, since it needs a blank namespace and leaves a used one.
+    pytest.param(NAMESPACE, id="nvme", marks=[pytest.mark.long_only, pytest.mark.qemu,
+                                              pytest.mark.machine("--smp", "2")])])
 def test_files_go_from_a_share_to_the_storage_and_back(machine, storage):
     """In full, one is larger than the cell's memory. Nothing syncs but the program's end."""
     machine.check("cd /tmp/mounts/shared; mkdir -p tree/inner tree/$(seq -s / 18); "
@@ -72,13 +77,16 @@ def start_store(machine):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("machine", ["", "--iommu none"][:repeats(1, 2)], indirect=True)
+@pytest.mark.parametrize("machine", [
+    pytest.param("", id="default"),
+    pytest.param("--iommu none", marks=[pytest.mark.long_only, pytest.mark.qemu])], indirect=True)
 def test_the_store_on_links_outlives_the_daemon_and_its_writes_a_destroy(machine):
     machine.check("mkdir -p /var/tmp; truncate -s 64M /var/tmp/store.img")
     cell, counter = start_store(machine), Counter(machine)
     for _ in range(repeats(1, 10)):
         counter.start()
-        for command in (RESTART_DAEMON, "cloister kernel replace store-link core-kernel --timeout 30",
+        for command in (RESTART_DAEMON,
+                        "cloister kernel replace store-link core-kernel --timeout 30",
                         "cloister cell destroy store-link"):
             counter.wait_for(20)
             machine.check(command)
