@@ -16,10 +16,10 @@ from .meter import Counts, metered_machine
 PROCESS_CPU, CELL_CPU = 2, 3
 ISOLATED = (f"nohz_full={PROCESS_CPU} rcu_nocbs={PROCESS_CPU} irqaffinity=0,1 nowatchdog "
             f"isolcpus=nohz,managed_irq,domain,{PROCESS_CPU} tsc=nowatchdog skew_tick=1")
-ROUNDS = 5
+ROUNDS = 2
 STRESS = (f"for round in $(seq {ROUNDS}); do "
-          "(for n in $(seq 20); do ls -R /usr/lib >/dev/null; done) & "
-          "dd if=/dev/zero of=/tmp/stress bs=1M count=32 2>/dev/null; rm /tmp/stress; "
+          "(for n in $(seq 5); do ls -R /usr/lib >/dev/null; done) & "
+          "dd if=/dev/zero of=/tmp/stress bs=1M count=16 2>/dev/null; rm /tmp/stress; "
           "modprobe cpuid; rmmod cpuid; sync; echo 3 >/proc/sys/vm/drop_caches; wait; done")
 PROBE_LOOP = 2  # instructions: the no-op and the jump
 

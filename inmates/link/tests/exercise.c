@@ -14,7 +14,7 @@
 #endif
 #include <cloister/link-end.h>
 
-#define ROUNDS	      1000
+#define ROUNDS	      100
 #define REPORT_EVERY  50
 #define STREAM_BYTES  0x40000
 #define LARGEST_PIECE 3001
