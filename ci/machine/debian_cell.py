@@ -74,8 +74,8 @@ class DebianCell(Cell):
             "initrd": "/share/debian/initrd.img",
             "arguments": "root=/dev/cld0 quiet cryptomgr.notests"}
         machine.run_cell(self.name, nodes, **(defaults | properties))
-        machine.check(f"cloister cell exec {self.name} --timeout {BOOT_TIMEOUT} -- sh -c "
-                      "'until systemctl is-active -q ssh; do sleep 2; done'", BOOT_TIMEOUT)
+        machine.until(f"cloister cell exec {self.name} -- sh -c 'systemctl is-active -q ssh && "
+                      "mountpoint -q /run/shares/share' || { sleep 2; false; }", BOOT_TIMEOUT)
 
     def ssh(self, command: str) -> str:
         return self.machine.check(

@@ -82,7 +82,8 @@ def test_children_come_out_of_their_parent_and_end_with_it(machine, parent):
     assert "a child's name" in refusal(f"run a.b {hello} --memory 4M")
     assert "may have 2" in refusal(f"run clan {hello} --memory 4M --children 2")
     # Root has this program's libraries, and the child must not get them.
-    assert "ld-linux" in refusal("run thief /run/shares/share/jq --memory 64M --kind dataplane")
+    thief = "run thief /run/shares/share/jq --memory 64M --kind dataplane"
+    assert "needs the library" in refusal(thief)
     assert (names(machine), holdings(parent)) == (["root", "mother"], (3, 384))
 
     parent.run(f"for name in one two; do cloister-request run $name {hello} --memory 4M; done")

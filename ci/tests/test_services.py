@@ -159,7 +159,7 @@ def test_work_is_charged_to_the_cell(guest):
         "service_cpu_ns", "owned_cpu_ns", "requests", "net_sent"))
 
     metrics = machine.check("cloister top --prometheus")
-    assert f'\ncloister_cell_disk_read_bytes_total{{cell="guest"}} {after["disk_read"]}\n' in metrics
+    assert f'cloister_cell_disk_read_bytes_total{{cell="guest"}} {after["disk_read"]}\n' in metrics
     assert all(re.fullmatch(r'# (HELP|TYPE) \w+ .+|\w+\{cell="\w+"(,state="\w+")?\} [\d.]+', line)
                for line in metrics.splitlines())
     table = [line.split() for line in machine.check("cloister top --interval 0.1").splitlines()]

@@ -35,17 +35,19 @@ static void load_driver(void)
 	close(file);
 }
 
-/* With root= the initramfs is only on the way. If it gets stuck, commands run in it after all. */
-static void await_final_root(const struct system *system)
+/* With root= the initramfs is only on the way. Returns false if the time runs out. */
+static bool await_final_root(const struct system *system, int64_t deadline)
 {
-	int64_t deadline = now_ms() + PATIENCE_MS;
 	struct stat ours, current;
 
 	if (!for_each_argument(system, "root=", NULL) || stat("/", &ours))
-		return;
-	while (!fstatat(system->proc, "1/root", &current, 0) && current.st_dev == ours.st_dev &&
-	       now_ms() < deadline)
+		return true;
+	while (!fstatat(system->proc, "1/root", &current, 0) && current.st_dev == ours.st_dev) {
+		if (now_ms() >= deadline)
+			return false;
 		poll(NULL, 0, RETRY_MS);
+	}
+	return true;
 }
 
 /* A sealed cell has no such link. */
@@ -65,6 +67,8 @@ static void serve(const struct system *system)
 
 static void run_beside_init(const struct system *system, char *name)
 {
+	bool in_time;
+
 	/* systemd spares such a process when it switches root: see its ROOT_STORAGE_DAEMONS.md. */
 	*name = '@';
 	setsid();
@@ -73,9 +77,15 @@ static void run_beside_init(const struct system *system, char *name)
 		for_each_argument(system, "ip=", configure_network);
 		_exit(EXIT_SUCCESS);
 	}
-	await_final_root(system);
+	in_time = await_final_root(system, now_ms() + PATIENCE_MS);
 	signal(SIGCHLD, SIG_DFL);
-	mount_shares(system);
+	if (in_time) {
+		mount_shares(system);
+	} else if (!fork()) { /* meanwhile commands run in the initramfs, to see what holds it up */
+		await_final_root(system, INT64_MAX);
+		mount_shares(system);
+		_exit(EXIT_SUCCESS);
+	}
 	serve(system);
 	_exit(EXIT_SUCCESS);
 }
