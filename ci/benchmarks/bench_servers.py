@@ -95,7 +95,7 @@ def share_programs(machine: Machine) -> None:
     files = " ".join(f"share/{server.program}" for server in SERVERS)
     machine.check(f"cp {IMAGES}/initrd /tmp; cd /; "
                   "truncate -s $((($(stat -c %s /tmp/initrd) + 3) / 4 * 4)) /tmp/initrd; "
-                  f"ls -d share share/haproxy.cfg {files} {libraries} | "
+                  f"ls -d share share/haproxy.cfg {files} usr/lib/*-gnu {libraries} | "
                   "cpio -o -H newc >>/tmp/initrd")
 
 

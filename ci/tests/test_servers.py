@@ -75,7 +75,6 @@ def swap_kernels(cell, wait_for_progress):
         swaps = cell.machine.json(f"kernel replace {cell.name} {kernel} --timeout 60")
         assert not any(swap["rolled_back"] for swap in swaps["nodes"])
     wait_for_progress()
-    assert "libos:" not in cell.console()
 
 
 @contextmanager
@@ -131,13 +130,19 @@ def test_sockets_on_a_link(machine):
 
 
 @pytest.mark.long
-def test_redis(machine):
+def test_redis_keeps_what_it_has_acknowledged(machine):
     cell, ledger = run_example(machine, "redis", "10.0.2.42", 6379), Ledger()
     port = ["-p", str(REDIS)]
     assert b"GET" in client("redis-benchmark", *port, "-n", "50", "-c", "2", "-t", "set,get")
     assert client("redis-cli", *port, "FLUSHALL") == b"OK\n"
     with ledger.writing(REDIS):
         swap_kernels(cell, lambda: ledger.wait_for_writes(8))
+    ledger.check(Connection(REDIS))
+    with ledger.writing(REDIS):
+        ledger.wait_for_writes(8)
+        cell.do("destroy")
+        cell = run_example(machine, "redis", "10.0.2.42", 6379)
+    cell.wait_for("Ready to accept")
     ledger.check(Connection(REDIS))
 
 

@@ -14,7 +14,7 @@
 #define CHORE_INTERVAL (500 * MILLISECOND)
 
 static struct nic_driver driver;
-static struct multicast_groups groups;
+static struct multicast_groups wanted_groups;
 static struct thread *stand_in, *parked;
 static struct watcher doorbell;
 static bool armed, ended;
@@ -65,11 +65,11 @@ void driver_disarm(void)
 	thread_return(lender);
 }
 
-void host_set_multicast(const struct multicast_groups *wanted)
+void host_set_multicast(const struct multicast_groups *groups)
 {
 	if (!has_the_nic())
 		return;
-	groups = *wanted;
+	wanted_groups = *groups;
 	if (parked)
 		thread_wake(parked);
 }
@@ -111,7 +111,7 @@ static long park(struct file *file, unsigned int request, void *argument)
 		network_ring();
 	thread_sleep(deadline_after(CHORE_INTERVAL));
 	parked = NULL;
-	given->groups = groups;
+	given->groups = wanted_groups;
 	return 0;
 }
 

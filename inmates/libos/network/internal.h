@@ -59,7 +59,7 @@ bool mailbox_is_open(const struct core *core);
 /* steering.c */
 
 /* Takes the nic's `port-cores`. */
-void steering_init(const char *rules);
+void steering_init(const char *text);
 /* Hands on the frames that are another core's, closes the gaps, and returns how many are left. */
 unsigned int steer(struct frame **frames, unsigned int count);
 
