@@ -3,10 +3,7 @@
  * A bell interrupts its listener once for each time that the listener arms it. The word for that is
  * in root's memory, where a listener can be granted it, so arming takes no exit.
  */
-#include "core/arch.h"
-#include "core/bell.h"
-#include "core/cpu.h"
-#include "core/pages.h"
+#include "core/core.h"
 #include "iommu/iommu.h"
 
 static struct bell {

@@ -1,31 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cell's life. None of its CPUs enters the guest unless `running` is set. */
-#include "core/arch.h"
-#include "core/bell.h"
-#include "core/cell.h"
-#include "core/cpu.h"
-#include "core/grant.h"
-
-#include "core/pages.h"
-#include "core/shares.h"
+#include "core/core.h"
 #include "iommu/iommu.h"
+
 
 struct cell root_cell = { .id = CLOISTER_ROOT_ID, .running = true }, pool, hypervisor;
 
+unsigned int cell_count = 1;
 static struct cell *cells[CLOISTER_MAX_CELLS] = { [CLOISTER_ROOT_ID] = &root_cell };
 
 struct cell *cell_find(uint64_t id)
 {
 	return id < CLOISTER_MAX_CELLS ? cells[id] : NULL;
-}
-
-unsigned int cell_count(void)
-{
-	unsigned int count = 0;
-
-	for (unsigned int id = 0; id < CLOISTER_MAX_CELLS; id++)
-		count += cells[id] != NULL;
-	return count;
 }
 
 static void use_table_page(struct cell *cell, hpa_t page)
@@ -55,6 +41,7 @@ result_t cell_create(hpa_t page, uint64_t flags)
 	frames_take(&cell->frames, sizeof(*cell));
 	arch_cell_init(cell);
 	cells[id] = cell;
+	cell_count++;
 	return RESULT(id);
 }
 
@@ -82,6 +69,7 @@ result_t cell_destroy(struct cell *cell)
 	arch_cell_release(cell);
 	share_release(cell);
 	cells[cell->id] = NULL;
+	cell_count--;
 	memcpy(pages, cell->table_pages, sizeof(pages));
 	return pages_give(&hypervisor, &pool, pages, cell->table_page_count);
 }

@@ -52,9 +52,10 @@ struct cell {
 };
 
 extern struct cell root_cell, pool, hypervisor;
+extern unsigned int cell_count; /* root too */
 
 struct cell *cell_find(uint64_t id);
-unsigned int cell_count(void);
+
 
 result_t cell_create(hpa_t page, uint64_t flags);
 result_t cell_destroy(struct cell *cell);

@@ -3,10 +3,8 @@
  * The ownership of CPUs. A request is a field in the target's struct followed by a kick, which no
  * guest can block; so waiting for an answer never depends on a guest.
  */
-#include "core/arch.h"
-#include "core/cpu.h"
-#include "core/machine.h"
-#include "iommu/interrupts.h"
+#include "core/core.h"
+#include "iommu/iommu.h"
 
 struct cpu_slot cpus[CLOISTER_MAX_APIC_ID];
 

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A grant pins the pages that it touches, so that they cannot become a third party's under it. */
 #include <cloister/console.h>
-#include "core/grant.h"
-#include "core/pages.h"
-#include "core/space.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 
 static bool overlaps_another(const struct cell *cell, const struct cloister_grant *grant)
 {

@@ -5,10 +5,7 @@
  *
  * An offer and a recovery point are one word each, so the cell changes them with one store.
  */
-#include "core/arch.h"
-#include "core/bell.h"
-#include "core/handover.h"
-#include "core/memory.h"
+#include "core/core.h"
 
 #define OFFER_FIRST_FRAME MASK(63, 28)
 #define OFFER_FRAMES	  MASK(27, 0)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The log's ring, and the little formatting that it needs. */
 #include <stdarg.h>
-#include "core/arch.h"
-#include "core/log.h"
+#include "core/core.h"
 
 #define LOG_SIZE    0x10000
 #define SECOND	    1000000000UL

@@ -1,22 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Unpacks root's hypercalls. What an argument points to is copied once, and then checked. */
-#include "core/arch.h"
-#include "core/bell.h"
-#include "core/cpu.h"
-#include "core/grant.h"
-#include "core/handover.h"
-#include "core/machine.h"
-#include "core/manage.h"
-#include "core/memory.h"
-#include "core/pages.h"
-#include "core/shares.h"
-#include "iommu/iommu.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 
 #define TEXT_STEP 512 /* bytes of log or input that pass through the stack at a time */
 
 lock_t management_lock;
-static uint64_t note;
+
 
 static result_t report_machine(hpa_t buffer)
 {
@@ -30,7 +19,7 @@ static result_t report_machine(hpa_t buffer)
 		.log_end = log.end,
 		.cpus = machine.cpu_count,
 		.boot_cpu = machine.boot_cpu,
-		.cells = cell_count(),
+		.cells = cell_count,
 		.cache_ways = shareable.ways,
 		.bandwidth_control = shareable.bandwidth_control,
 		.version = CLOISTER_VERSION,
@@ -108,12 +97,6 @@ static result_t add_function(struct cell *cell, hpa_t buffer)
 	return result.error ? result : function_add(cell, &wanted);
 }
 
-static result_t stop(struct cell *cell)
-{
-	cell_halt(cell, (struct cloister_stop_cause){ .reason = CLOISTER_STOP_REQUESTED });
-	return cell_check_stopped(cell);
-}
-
 static result_t type(struct cell *cell, hpa_t buffer, uint64_t size)
 {
 	uint8_t text[TEXT_STEP];
@@ -150,7 +133,8 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 	case CLOISTER_CALL_CELL_START:
 		return start(cell, arguments[0], arguments[1]);
 	case CLOISTER_CALL_CELL_STOP:
-		return stop(cell);
+		cell_halt(cell, (struct cloister_stop_cause){ .reason = CLOISTER_STOP_REQUESTED });
+		return cell_check_stopped(cell);
 	case CLOISTER_CALL_CELL_ADD_FUNCTION:
 		return add_function(cell, arguments[0]);
 	case CLOISTER_CALL_CELL_REMOVE_FUNCTION:
@@ -195,8 +179,7 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 		return function_donate(arguments[0]);
 	case CLOISTER_CALL_FUNCTION_RECLAIM:
 		return function_reclaim(arguments[0]);
-	case CLOISTER_CALL_SWAP_NOTE:
-		return RESULT(EXCHANGE(note, arguments[0]));
+	
 	case CLOISTER_CALL_SET_BELL:
 		return bell_set(arguments[0], cell_find(arguments[1]), cell_find(arguments[2]),
 				arguments[3]);

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Root never maps a cell's memory. It copies through here, where that shows it no secret. */
-#include "core/arch.h"
-#include "core/cpu.h"
-#include "core/memory.h"
-#include "core/pages.h"
-#include "core/space.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 
 static hpa_t host_address(const struct cell *cell, gpa_t address)
 {

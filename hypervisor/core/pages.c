@@ -6,10 +6,7 @@
  *
  * A page enters the pool dirty and leaves it clean, so nothing passes from one user to the next.
  */
-#include "core/arch.h"
-#include "core/machine.h"
-#include "core/pages.h"
-#include "core/space.h"
+#include "core/core.h"
 
 struct page {
 	struct cell *owner;

@@ -41,9 +41,31 @@ uint64_t paging_frames_needed(uint64_t size, enum level leaves)
 	return frames;
 }
 
-static bool is_branch(const struct page_table *table, uint64_t entry, enum level level)
+uint64_t paging_leaf(const struct paging_format *format, hpa_t address, enum rights rights, enum level level)
 {
-	return entry && level > LEVEL_FRAME && !table->format->is_leaf(entry);
+	struct range range = { address, address + level_size(level) };
+
+	return address | format->leaf | (level > LEVEL_FRAME ? format->large : 0) |
+	       (rights & RIGHT_WRITE ? format->writable : 0) |
+	       (rights & RIGHT_EXECUTE ? format->executable : format->not_executable) |
+	       (format->memory_type ? format->memory_type(range) : 0);
+}
+
+uint64_t paging_branch(const struct paging_format *format, hpa_t table, enum level level)
+{
+	return table | format->branch | (level - 1) * (format->next_level & -format->next_level);
+}
+
+bool paging_is_branch(const struct page_table *table, uint64_t entry, enum level level)
+{
+	return entry && level > LEVEL_FRAME && (entry & (table->format->large | table->format->next_level)) != table->format->large;
+}
+
+static enum rights rights_of(const struct paging_format *format, uint64_t leaf)
+{
+	bool runs = (leaf & (format->executable | format->not_executable)) == format->executable;
+
+	return RIGHT_READ | (leaf & format->writable ? RIGHT_WRITE : 0) | (runs ? RIGHT_EXECUTE : 0);
 }
 
 uint64_t *paging_find(const struct page_table *table, uint64_t address, enum level *level)
@@ -54,7 +76,7 @@ uint64_t *paging_find(const struct page_table *table, uint64_t address, enum lev
 		uint64_t *slot = &entries[address / level_size(at) % TABLE_ENTRIES];
 		uint64_t entry = LOAD(*slot);
 
-		if (at <= *level || !is_branch(table, entry, at)) {
+		if (at <= *level || !paging_is_branch(table, entry, at)) {
 			*level = at;
 			return slot;
 		}
@@ -69,10 +91,10 @@ static void split(struct page_table *table, uint64_t *slot, enum level level)
 	uint64_t *entries = frames_take(table->store, FRAME_SIZE);
 
 	for (unsigned int i = 0; *slot && i < TABLE_ENTRIES; i++)
-		entries[i] = format->leaf((*slot & ENTRY_ADDRESS) + i * level_size(level - 1),
-					  format->rights(*slot), level - 1);
+		entries[i] = paging_leaf(format, (*slot & ENTRY_ADDRESS) + i * level_size(level - 1),
+					  rights_of(format, *slot), level - 1);
 	publish(table, entries, FRAME_SIZE);
-	store_entry(table, slot, format->branch(own_address(entries), level));
+	store_entry(table, slot, paging_branch(format, own_address(entries), level));
 }
 
 static uint64_t *reach(struct page_table *table, uint64_t address, enum level level)
@@ -103,9 +125,9 @@ void paging_map(struct page_table *table, uint64_t address, hpa_t to, uint64_t s
 		       ((address | to) % level_size(level) || size < level_size(level)))
 			level--;
 		/* A table that is there stays, or splitting again would take another frame. */
-		while (slot = reach(table, address, level), is_branch(table, *slot, level))
+		while (slot = reach(table, address, level), paging_is_branch(table, *slot, level))
 			level--;
-		store_entry(table, slot, rights ? table->format->leaf(to, rights, level) : 0);
+		store_entry(table, slot, rights ? paging_leaf(table->format, to, rights, level) : 0);
 		address += level_size(level);
 		to += level_size(level);
 		size -= level_size(level);
@@ -122,7 +144,7 @@ enum rights paging_translate(const struct page_table *table, uint64_t address, h
 	do { /* again if another CPU split the leaf meanwhile */
 		level = LEVEL_FRAME;
 		entry = LOAD(*paging_find(table, address, &level));
-	} while (is_branch(table, entry, level));
+	} while (paging_is_branch(table, entry, level));
 	*to = (entry & ENTRY_ADDRESS) + address % level_size(level);
-	return entry ? table->format->rights(entry) : 0;
+	return entry ? rights_of(table->format, entry) : 0;
 }

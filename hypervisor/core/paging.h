@@ -26,12 +26,13 @@ enum rights {
 	RIGHTS_ALL = RIGHTS_DATA | RIGHT_EXECUTE,
 };
 
-/* In every format, an entry of 0 maps nothing. */
+/* Each kind of table has its address in the same bits, and an entry of 0 maps nothing. */
 struct paging_format {
-	uint64_t (*leaf)(hpa_t address, enum rights rights, enum level level);
-	uint64_t (*branch)(hpa_t table, enum level level);
-	bool (*is_leaf)(uint64_t entry); /* asked only above LEVEL_FRAME */
-	enum rights (*rights)(uint64_t leaf);
+	uint64_t leaf, branch; /* the bits that every one has */
+	uint64_t writable, executable, not_executable;
+	/* Above the lowest level, either a leaf has a mark or a branch names the next level. */
+	uint64_t large, next_level;
+	uint64_t (*memory_type)(struct range range); /* more bits for a leaf; may be NULL */
 	/* For a walker that does not snoop the caches; may be NULL. */
 	void (*publish)(const void *start, size_t size);
 	enum level largest_leaf;
@@ -57,6 +58,10 @@ static inline uint64_t frames_left(const struct frame_store *store)
 {
 	return (store->end - store->next) / FRAME_SIZE;
 }
+
+uint64_t paging_leaf(const struct paging_format *format, hpa_t address, enum rights rights, enum level level);
+uint64_t paging_branch(const struct paging_format *format, hpa_t table, enum level level);
+bool paging_is_branch(const struct page_table *table, uint64_t entry, enum level level);
 
 void *frames_take(struct frame_store *store, size_t bytes);
 

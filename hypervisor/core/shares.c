@@ -6,9 +6,7 @@
  * A class's ways must be adjacent. Cells get theirs from the bottom, and class 0 has all above the
  * last of those. Each cache has its own settings, which a CPU writes when it starts or flushes.
  */
-#include "core/arch.h"
-#include "core/cpu.h"
-#include "core/shares.h"
+#include "core/core.h"
 
 #define COMMON_WAYS 2  /* class 0 keeps at least these */
 #define COMMON_PART 10 /* and a tenth of the bandwidth, the least that Intel's CPUs can allow */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Keeps each cell's nested table in step with what it owns and has been granted. */
-#include "core/arch.h"
-#include "core/machine.h"
-#include "core/space.h"
+#include "core/core.h"
 
 /* What stands in for a hidden frame and a hidden page in root's nested table, by level. */
 static uint64_t zeroes[LEVEL_PAGE + 1], sink[LEVEL_PAGE + 1];
@@ -65,8 +63,8 @@ static void make_stand_in(uint64_t *entries, enum rights rights)
 	void *frame = frames_take(&root_cell.frames, FRAME_SIZE);
 	uint64_t *table = frames_take(&root_cell.frames, FRAME_SIZE);
 
-	entries[LEVEL_FRAME] = format->leaf(own_address(frame), rights, LEVEL_FRAME);
-	entries[LEVEL_PAGE] = format->branch(own_address(table), LEVEL_PAGE);
+	entries[LEVEL_FRAME] = paging_leaf(format, own_address(frame), rights, LEVEL_FRAME);
+	entries[LEVEL_PAGE] = paging_branch(format, own_address(table), LEVEL_PAGE);
 	for (unsigned int i = 0; i < TABLE_ENTRIES; i++)
 		table[i] = entries[LEVEL_FRAME];
 }
@@ -85,7 +83,7 @@ static bool is_split(hpa_t page)
 	enum level level = LEVEL_PAGE;
 	uint64_t entry = LOAD(*paging_find(&root_cell.nested, page, &level));
 
-	return entry && !root_cell.nested.format->is_leaf(entry) && entry != zeroes[LEVEL_PAGE] &&
+	return paging_is_branch(&root_cell.nested, entry, level) && entry != zeroes[LEVEL_PAGE] &&
 	       entry != sink[LEVEL_PAGE];
 }
 
@@ -95,7 +93,7 @@ static uint64_t entry_for(hpa_t address, enum level level, enum view view)
 		return zeroes[level];
 	if (view == VIEW_EMULATED)
 		return 0;
-	return root_cell.nested.format->leaf(address, view == VIEW_OPEN ? RIGHTS_ALL : RIGHT_READ,
+	return paging_leaf(root_cell.nested.format, address, view == VIEW_OPEN ? RIGHTS_ALL : RIGHT_READ,
 					     level);
 }
 

@@ -97,28 +97,7 @@ enum {
 #define INTERRUPT_ADDRESSES ((struct range){ 0xfdf8000000, 0xfdf9000000 })
 
 /* FC keeps a device from bypassing the caches. */
-static uint64_t leaf(hpa_t address, enum rights rights, enum level level)
-{
-	(void)level;
-	return address | PRESENT | PTE_FC | MAY_READ | (rights & RIGHT_WRITE ? MAY_WRITE : 0);
-}
-
-static uint64_t branch(hpa_t table, enum level level)
-{
-	return table | PRESENT | PLACE(level - 1, NEXT_LEVEL) | MAY_READ | MAY_WRITE;
-}
-
-static bool is_leaf(uint64_t entry)
-{
-	return !(entry & NEXT_LEVEL);
-}
-
-static enum rights rights_of(uint64_t entry)
-{
-	return entry & MAY_WRITE ? RIGHTS_DATA : RIGHT_READ;
-}
-
-static const struct paging_format format = { leaf, branch, is_leaf, rights_of, NULL, LEVEL_PAGE };
+static const struct paging_format format = { .leaf = PRESENT | PTE_FC | MAY_READ, .branch = PRESENT | MAY_READ | MAY_WRITE, .writable = MAY_WRITE, .next_level = NEXT_LEVEL, .largest_leaf = LEVEL_PAGE };
 
 static const char *probe(const struct unit *unit)
 {
@@ -135,7 +114,7 @@ static const char *probe(const struct unit *unit)
 /* With no table, and so with no rights, it blocks. */
 static uint64_t translation_for(const struct page_table *table)
 {
-	return PRESENT | DTE_TV | (table ? branch(own_address(table->top), table->levels + 1) : 0);
+	return PRESENT | DTE_TV | (table ? paging_branch(&format, own_address(table->top), table->levels + 1) : 0);
 }
 
 /* A cell's function never has these: they would let it send INIT or NMI. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Hands out runs of the remapping table, and keeps each entry true to who owns its CPU. */
 #include "core/cpu.h"
-#include "iommu/interrupts.h"
+#include "iommu/iommu.h"
 
 #define SHORTEST_RUN	8   /* AMD's tables are aligned to 128 bytes */
 #define ALIASED_ENTRIES 512 /* the first so many are for sources that share an id */

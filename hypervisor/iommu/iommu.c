@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes the IOMMUs at boot, hides them from root, and reports their faults. */
-#include "core/space.h"
-#include "iommu/interrupts.h"
 #include "iommu/unit.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 
 #define PATIENCE_NS	     30000000000ULL
 #define ACPI_CHECKSUM_OFFSET 9

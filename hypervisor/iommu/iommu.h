@@ -88,6 +88,29 @@ void iommu_describe(struct cloister_machine_info *info);
 void iommu_set_notify(uint8_t vector);
 void iommu_collect_faults(void);
 
+/*
+ * interrupts.c: remapping. A guest writes the message that it would write with no IOMMU; that becomes
+ * an entry in the table, which is valid only while the CPU that it names is the guest's own.
+ */
+
+
+void interrupts_init(void);
+
+/*
+ * Under the management lock. Finds a run with room for `count`, or the longest that the IOMMU
+ * takes. `aliased` says that other sources of root's may have the same id.
+ */
+bool interrupts_open(struct interrupts *run, unsigned int count, bool aliased);
+void interrupts_close(struct interrupts *run);
+/* Under the management lock. Forgets every route. */
+void interrupts_give(struct interrupts *run, struct cell *owner);
+/* Under the management lock, when a CPU has changed owner. */
+void interrupts_recheck(uint32_t apic_id);
+
+/* Returns what the source must send instead. */
+struct message interrupts_route(struct interrupts *run, unsigned int index, struct message wanted);
+struct message interrupts_wanted(const struct interrupts *run, unsigned int index);
+
 /* Sizes, which follow from the machine. */
 
 #define ENTRIES_PER_CPU	     1024

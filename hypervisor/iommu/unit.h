@@ -2,8 +2,7 @@
 /* What the two vendors' drivers share. */
 #pragma once
 
-#include "core/arch.h"
-#include "core/cell.h"
+#include "core/core.h"
 #include "iommu/iommu.h"
 
 extern const struct iommu vtd, amdvi;

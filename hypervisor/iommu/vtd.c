@@ -113,32 +113,7 @@ static void publish(const void *start, size_t size)
 		cache_write_back(start, size);
 }
 
-/* With SNP, a device cannot ask to bypass the caches. */
-static uint64_t leaf(hpa_t address, enum rights rights, enum level level)
-{
-	return address | SL_R | (rights & RIGHT_WRITE ? SL_W : 0) |
-	       (level > LEVEL_FRAME ? SL_PS : 0) | (common_ecap & ECAP_SC ? SL_SNP : 0);
-}
-
-static uint64_t branch(hpa_t table, enum level level)
-{
-	(void)level;
-	return table | SL_R | SL_W;
-}
-
-static bool is_leaf(uint64_t entry)
-{
-	return entry & SL_PS;
-}
-
-static enum rights rights_of(uint64_t entry)
-{
-	return entry & SL_W ? RIGHTS_DATA : RIGHT_READ;
-}
-
-static const struct paging_format format = {
-	leaf, branch, is_leaf, rights_of, publish, LEVEL_PAGE
-};
+static struct paging_format format = { .leaf = SL_R, .branch = SL_R | SL_W, .writable = SL_W, .large = SL_PS, .publish = publish, .largest_leaf = LEVEL_PAGE };
 
 static const char *probe(const struct unit *unit)
 {
@@ -147,6 +122,8 @@ static const char *probe(const struct unit *unit)
 
 	common_cap &= cap;
 	common_ecap &= ecap;
+	/* With SNP, a device cannot ask to bypass the caches. */
+	format.leaf = SL_R | (common_ecap & ECAP_SC ? SL_SNP : 0);
 	if (cap == UINT64_MAX)
 		return "does not answer";
 	if (!(ecap & ECAP_QI) || cap & CAP_RWBF)

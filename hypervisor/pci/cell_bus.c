@@ -4,8 +4,7 @@
  * header, and write only the command register, MSI and MSI-X. Anything else could reach beyond the
  * function.
  */
-#include "pci/bus.h"
-#include "pci/msi.h"
+#include "pci/pci.h"
 
 /* Linux trusts the ports only if it finds a host bridge. This is the id of a generic one. */
 #define HOST_BRIDGE_ID	  0x00081b36

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The records of PCI functions. */
-#include "pci/function.h"
-#include "pci/msi.h"
+#include "pci/pci.h"
 
 _Static_assert(sizeof(struct function) <= ENTRIES_PER_FUNCTION * BYTES_PER_ENTRY / 2,
 	       "the loader reserves enough");

@@ -3,8 +3,7 @@
  * Keeps root's mistakes away from cells' functions. Root cannot write to one, cut it off at its
  * physical function or at a bridge above it, or make another device answer at its addresses.
  */
-#include "pci/bus.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 
 #define BRIDGE_BARS	       2
 #define WINDOW_BASE	       MASK(15, 4)

@@ -3,9 +3,7 @@
  * A guest's message goes into the remapping table, and the device gets the one that names that
  * entry. MSI has a single vector: a guest that sees no remapping asks for no more.
  */
-#include "core/arch.h"
-#include "core/space.h"
-#include "pci/msi.h"
+#include "pci/pci.h"
 
 #define CONTROL_OFFSET	2
 #define MSI_ENABLE	BIT(16)

@@ -7,10 +7,7 @@
  * In the pool a function can neither reach memory nor interrupt, and there root resets it. In a
  * cell it has a domain of its own, which holds that cell's memory and nothing else.
  */
-#include "core/grant.h"
-#include "core/memory.h"
-#include "core/space.h"
-#include "pci/msi.h"
+#include "pci/pci.h"
 
 #define MAX_WINDOW     GIB
 #define FRAMES_PER_BAR 8 /* beside those that its size takes */

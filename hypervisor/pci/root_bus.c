@@ -3,9 +3,7 @@
  * Root's writes to configuration space and to MSI-X tables. They pass unless the guard forbids
  * them; on the way, interrupts are remapped and VFs are noted. Root's reads need no exit.
  */
-#include "core/space.h"
-#include "pci/bus.h"
-#include "pci/msi.h"
+#include "pci/pci.h"
 #include "x86/asm.h"
 
 static struct range ecam_range(const struct machine_ecam *ecam)

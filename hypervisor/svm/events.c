@@ -3,9 +3,7 @@
  * Every NMI exits, so the guest's own are injected; and an injected NMI blocks no others. So this
  * file keeps track of the guest being in its handler, until the next IRET has run (APM 15.20).
  */
-#include "core/arch.h"
 #include "svm/events.h"
-#include "x86/exit.h"
 
 struct event_state {
 	bool nmi_pending, in_nmi;

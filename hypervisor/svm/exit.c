@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns SVM's exits into the calls of x86/exit.h. */
 #include "svm/events.h"
-#include "x86/apic.h"
 #include "x86/cpuid.h"
-#include "x86/exit.h"
-#include "x86/msr.h"
 
 /* EXITINFO1 of a port access (APM 15.10.2), and of a nested page fault (15.25.6). */
 #define IOIO_IN		  BIT(0)
@@ -18,10 +15,6 @@
 
 #define TWO_BYTES   2 /* CPUID, RDMSR, WRMSR, INVD and WBINVD */
 #define THREE_BYTES 3 /* VMMCALL and XSETBV */
-
-/* Called from run.S. */
-bool svm_fast_exit(void);
-void svm_slow_exit(void);
 
 /* A CPU that does not save the next RIP leaves it 0; prefixes on these are then not allowed for. */
 static unsigned int length_or(unsigned int plain)

@@ -5,7 +5,6 @@
  * hypervisor runs.
  */
 #include "svm/events.h"
-#include "x86/host.h"
 
 #define CPUID_SVM	 0x8000000a
 #define CPUID_SVM_EDX_NP BIT(0)
@@ -33,18 +32,7 @@ void svm_block_events(void);
 void svm_load_hidden(void);
 
 /* Every nested access counts as a user's (APM 15.25.5). */
-static uint64_t nested_leaf(hpa_t address, enum rights rights, enum level level)
-{
-	return long_mode_leaf(address, rights, level) | PTE_US;
-}
-
-static const struct paging_format nested_format = {
-	.leaf = nested_leaf,
-	.branch = long_mode_branch,
-	.is_leaf = long_mode_is_leaf,
-	.rights = long_mode_rights,
-	.largest_leaf = LEVEL_GIB,
-};
+static const struct paging_format nested_format = { LONG_MODE_BITS(PTE_US), .largest_leaf = LEVEL_GIB };
 
 const struct backend *backend_choose(void)
 {

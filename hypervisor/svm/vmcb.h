@@ -2,7 +2,7 @@
 /* The virtual machine control block (APM appendix B) and its exit codes (appendix C). */
 #pragma once
 
-#include "x86/backend.h"
+#include "x86/x86.h"
 
 #define MSR_VM_CR	0xc0010114
 #define MSR_VM_HSAVE_PA 0xc0010117

@@ -2,9 +2,7 @@
 /* PCI functions changing hands, once on each vendor's IOMMU. The tests run in order. */
 #include <sys/wait.h>
 #include <unistd.h>
-#include "core/arch.h"
-#include "pci/bus.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 #include "tests/fake_machine.h"
 
 #define SLOT	     1

@@ -3,7 +3,6 @@
  * VT-d and AMD-Vi as their specifications describe them, including what QEMU leaves out. The bit
  * numbers are spelt out here on purpose: they are a second reading of the same pages.
  */
-#include "core/pages.h"
 #include "tests/fake_machine.h"
 
 #define BITS(value, high, low) FIELD((uint64_t)(value), MASK(high, low))

@@ -1,37 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The processor's side of core/arch.h, for tests. */
 #include <sys/mman.h>
-#include "core/arch.h"
-#include "core/pages.h"
-#include "core/space.h"
-#include "pci/bus.h"
+#include "pci/pci.h"
 #include "tests/fake_machine.h"
 
 #define RAM_SIZE (FAKE_FIRST_PAGE + FAKE_PAGES * PAGE_SIZE - FAKE_RAM)
 #define LEAF	 BIT(7)
 
-static uint64_t leaf(hpa_t address, enum rights rights, enum level level)
-{
-	return address | rights | (level > LEVEL_FRAME ? LEAF : 0);
-}
-
-static uint64_t branch(hpa_t table, enum level level)
-{
-	(void)level;
-	return table | RIGHTS_ALL;
-}
-
-static bool is_leaf(uint64_t entry)
-{
-	return entry & LEAF;
-}
-
-static enum rights rights_of(uint64_t entry)
-{
-	return entry & RIGHTS_ALL;
-}
-
-const struct paging_format fake_format = { leaf, branch, is_leaf, rights_of, NULL, LEVEL_GIB };
+const struct paging_format fake_format = { .leaf = RIGHT_READ, .branch = RIGHTS_ALL, .writable = RIGHT_WRITE, .executable = RIGHT_EXECUTE, .large = LEAF, .largest_leaf = LEVEL_GIB };
 
 void *window_open(enum window window, hpa_t address)
 {

@@ -5,9 +5,7 @@
  */
 #pragma once
 
-#include "core/cpu.h"
-#include "core/manage.h"
-#include "core/shares.h"
+#include "core/core.h"
 #include "iommu/iommu.h"
 #include "tests/support.h"
 

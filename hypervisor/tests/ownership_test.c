@@ -2,7 +2,6 @@
 /* Random management calls, after each of which every page and CPU must have at most one user. */
 #include <pthread.h>
 
-#include "core/space.h"
 #include "tests/fake_machine.h"
 
 #define CELLS	 3
@@ -147,7 +146,7 @@ static result_t random_call(uint64_t call)
 	case CLOISTER_CALL_PAGE_SCRUB:
 		return CALL(PAGE_SCRUB, list[0]);
 	case CLOISTER_CALL_CELL_CREATE:
-		return cell_count() > CELLS ? REFUSE(LIMIT, CELLS) : CALL(CELL_CREATE, list[0]);
+		return cell_count > CELLS ? REFUSE(LIMIT, CELLS) : CALL(CELL_CREATE, list[0]);
 	case CLOISTER_CALL_CELL_ADD_TABLES:
 		return random_below(10) ? REFUSE(LIMIT, 0) : CALL(CELL_ADD_TABLES, cell, list[0]);
 	case CLOISTER_CALL_CELL_ADD_MEMORY:

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Bells between cells, and memory that comes and goes while a cell runs. The tests run in order. */
-#include "core/bell.h"
-#include "core/memory.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 #include "tests/fake_machine.h"
 
 #define BELL	   7

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What no emulator here has: cache and bandwidth shares, machine checks and microcode updates. */
 #include "tests/fake_machine.h"
-#include "x86/machine_check.h"
 #include "x86/microcode.h"
+#include "x86/x86.h"
 
 #define CELLS	    3
 #define WAYS	    11

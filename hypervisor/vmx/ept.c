@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Extended page tables (SDM 29.3). An entry's first three bits are an enum rights. */
-#include "core/machine.h"
 #include "vmx/vmcs.h"
-#include "x86/host.h"
 
 #define MSR_MTRR_CAP	      0xfe
 #define MSR_ARCH_CAPABILITIES 0x10a
@@ -12,6 +10,8 @@
 #define EPT_MEMORY_TYPE	      MASK(5, 3)
 #define CPUID_7_EDX_ARCH_CAPS BIT(29)
 #define PSCHANGE_MC_NO	      BIT(6)
+
+#define EPT_BITS .leaf = RIGHT_READ, .branch = RIGHTS_ALL, .writable = RIGHT_WRITE, .executable = RIGHT_EXECUTE, .large = PTE_PS, .memory_type = type_bits
 
 /*
  * An entry's type takes the place of the MTRRs, so that a guest that maps a device as it would on
@@ -34,21 +34,9 @@ static uint8_t memory_type(hpa_t start, uint64_t size)
 	return type == UINT8_MAX ? rdmsr(MSR_MTRR_DEFAULT) : type;
 }
 
-static uint64_t leaf(hpa_t address, enum rights rights, enum level level)
+static uint64_t type_bits(struct range range)
 {
-	return address | rights | RIGHT_READ | (level > LEVEL_FRAME ? PTE_PS : 0) |
-	       PLACE(memory_type(address, level_size(level)), EPT_MEMORY_TYPE);
-}
-
-static uint64_t branch(hpa_t table, enum level level)
-{
-	(void)level;
-	return table | RIGHTS_ALL;
-}
-
-static enum rights rights_of(uint64_t entry)
-{
-	return entry & RIGHTS_ALL;
+	return PLACE(memory_type(range.start, range.end - range.start), EPT_MEMORY_TYPE);
 }
 
 /*
@@ -57,10 +45,7 @@ static enum rights rights_of(uint64_t entry)
  */
 const struct paging_format *vmx_cell_init(struct cell *cell)
 {
-	static const struct paging_format formats[] = {
-		{ leaf, branch, long_mode_is_leaf, rights_of, NULL, LEVEL_FRAME },
-		{ leaf, branch, long_mode_is_leaf, rights_of, NULL, LEVEL_GIB },
-	};
+	static const struct paging_format formats[] = { { EPT_BITS, .largest_leaf = LEVEL_FRAME }, { EPT_BITS, .largest_leaf = LEVEL_GIB } };
 
 	return &formats[cell == &root_cell ||
 			(cpuid(CPUID_MORE_FEATURES, 0).edx & CPUID_7_EDX_ARCH_CAPS &&

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns VMX's exits into the calls of x86/exit.h, and delivers events (SDM 27.6, 28.2). */
 #include "vmx/vmcs.h"
-#include "x86/apic.h"
 #include "x86/cpuid.h"
-#include "x86/exit.h"
 
 /* SDM appendix C. */
 enum reason {
@@ -44,10 +42,6 @@ enum reason {
 #define IO_PORT		  MASK(31, 16)
 #define IO_ADDRESS_SIZE	  MASK(9, 7)
 #define EPT_UNBLOCKED_NMI BIT(12)
-
-/* Called from run.S. */
-bool vmx_fast_exit(void);
-void vmx_slow_exit(int outcome);
 
 static void change_bits(enum vmcs_field field, uint64_t clear, uint64_t set)
 {

@@ -2,7 +2,7 @@
 /* The virtual-machine control structure (SDM appendix B), and what the back end's files share. */
 #pragma once
 
-#include "x86/backend.h"
+#include "x86/x86.h"
 
 /* Segments, in the order of struct guest_state, have every second number from these first ones. */
 enum vmcs_field {

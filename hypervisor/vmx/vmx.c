@@ -4,7 +4,6 @@
  * to the guest. INIT and SIPI are emulated, and a guest runs in real mode as an unrestricted one.
  */
 #include "vmx/vmcs.h"
-#include "x86/host.h"
 
 #define CPUID_1_ECX_VMX	    BIT(5)
 #define MSR_FEATURE_CONTROL 0x3a

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The hypervisor's own use of the local APIC. */
-#include "core/arch.h"
-#include "x86/apic.h"
-#include "x86/host.h"
+#include "x86/x86.h"
 
 #define SVR_RESET	 0xff
 #define SVR_ENABLED	 BIT(8)

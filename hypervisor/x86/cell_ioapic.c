@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A cell's IO-APIC. Every pin acts as edge-triggered, so an EOI needs no exit. */
-#include "core/arch.h"
-#include "core/bell.h"
-#include "x86/devices.h"
 #include "x86/ioapic.h"
 
 #define VERSION 0x11

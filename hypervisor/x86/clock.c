@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Time is the TSC, which every guest reads as it is. So kvmclock's pages are written only once. */
-#include "core/arch.h"
-#include "core/machine.h"
-#include "core/space.h"
-#include "x86/apic.h"
-#include "x86/clock.h"
+#include "x86/x86.h"
 
 #define PM_TIMER_HZ	  3579545 /* ACPI 6.5, 4.8.3.3 */
 #define PM_TIMER_MASK	  MASK(23, 0)

@@ -4,9 +4,7 @@
  * cannot have. Both see KVM's signature: without it, Linux leaves x2APIC mode unless it can remap
  * interrupts itself. Linux's Documentation/virt/kvm/x86/cpuid.rst has those leaves.
  */
-#include "core/machine.h"
 #include "iommu/iommu.h"
-#include "x86/clock.h"
 #include "x86/cpuid.h"
 
 #define KVM_SIGNATURE_LEAF     0x40000000

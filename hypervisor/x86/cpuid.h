@@ -2,7 +2,7 @@
 /* CPUID as guests see it. */
 #pragma once
 
-#include "x86/backend.h"
+#include "x86/x86.h"
 
 /* Sets this CPU up for a new guest. */
 void cpuid_prepare(void);

@@ -1,12 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exits that are too small for a file of their own. */
-#include "core/bell.h"
-#include "core/handover.h"
-#include "core/manage.h"
-#include "pci/function.h"
+#include "pci/pci.h"
 #include "x86/cpuid.h"
-#include "x86/exit.h"
-#include "x86/machine_check.h"
 
 /* Root may have taken the recovery point a moment before the failure, and then that start is due.
  */

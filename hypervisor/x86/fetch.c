@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Walks a guest's page tables, in each of its paging modes (APM 5.2, 5.3). */
-#include "core/space.h"
-#include "x86/backend.h"
-#include "x86/fetch.h"
+#include "x86/x86.h"
 
 #define FRAME_BITS	12
 #define PAE_CR3_ADDRESS MASK(31, 5)

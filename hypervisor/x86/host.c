@@ -3,11 +3,8 @@
  * The hypervisor's address space: its image, the memory that it owns, and on each CPU a stack,
  * a struct cpu and some windows. No guest's memory is in it, but for what a window shows.
  */
-#include "core/arch.h"
-#include "core/machine.h"
-#include "x86/backend.h"
-#include "x86/host.h"
 #include "x86/image.h"
+#include "x86/x86.h"
 
 #define CPU_TABLES 4
 
@@ -17,37 +14,7 @@ _Static_assert((CPU_TABLES * FRAME_SIZE + STACK_SIZE + sizeof(struct cpu)) / FRA
 
 extern const char text_end[], rodata_end[], image_end[];
 
-uint64_t long_mode_leaf(hpa_t address, enum rights rights, enum level level)
-{
-	/* With A and D set, the processor never writes to an entry. */
-	return address | PTE_P | PTE_A | PTE_D | (level > LEVEL_FRAME ? PTE_PS : 0) |
-	       (rights & RIGHT_WRITE ? PTE_RW : 0) | (rights & RIGHT_EXECUTE ? 0 : PTE_NX);
-}
-
-uint64_t long_mode_branch(hpa_t table, enum level level)
-{
-	(void)level;
-	return table | PTE_P | PTE_RW | PTE_US | PTE_A;
-}
-
-bool long_mode_is_leaf(uint64_t entry)
-{
-	return entry & PTE_PS;
-}
-
-enum rights long_mode_rights(uint64_t leaf)
-{
-	return RIGHT_READ | (leaf & PTE_RW ? RIGHT_WRITE : 0) | (leaf & PTE_NX ? 0 : RIGHT_EXECUTE);
-}
-
-static const struct paging_format host_format = {
-	.leaf = long_mode_leaf,
-	.branch = long_mode_branch,
-	.is_leaf = long_mode_is_leaf,
-	.rights = long_mode_rights,
-	.largest_leaf = LEVEL_PAGE,
-};
-
+static const struct paging_format host_format = { LONG_MODE_BITS(0), .largest_leaf = LEVEL_PAGE };
 static struct page_table shared;
 
 static void map_image(uintptr_t start, const char *end, enum rights rights)
@@ -111,7 +78,7 @@ static void *show(uint64_t *slot, uint64_t entry, uintptr_t window)
 
 void *window_open(enum window window, hpa_t address)
 {
-	uint64_t entry = long_mode_leaf(ROUND_DOWN(address, FRAME_SIZE), RIGHTS_DATA, LEVEL_FRAME);
+	uint64_t entry = paging_leaf(&host_format, ROUND_DOWN(address, FRAME_SIZE), RIGHTS_DATA, LEVEL_FRAME);
 
 	if (window == WINDOW_DEVICE)
 		entry |= PTE_PCD | PTE_PWT;
@@ -143,7 +110,7 @@ void cache_write_back(const void *start, size_t size)
 void page_zero(hpa_t page)
 {
 	uint64_t *words = show(this_cpu.arch.page_window,
-			       long_mode_leaf(page, RIGHTS_DATA, LEVEL_PAGE), PAGE_WINDOW);
+			       paging_leaf(&host_format, page, RIGHTS_DATA, LEVEL_PAGE), PAGE_WINDOW);
 
 #pragma GCC unroll 32
 	for (size_t i = 0; i < PAGE_SIZE / sizeof(*words); i++)

@@ -2,8 +2,6 @@
 /* The resident image as the UEFI loader sees it: it starts with this header. */
 #pragma once
 
-#include "core/machine.h"
-#include "core/paging.h"
 #include "iommu/iommu.h"
 #include "x86/guest.h"
 #include "x86/layout.h"

@@ -2,7 +2,7 @@
 /* The registers of an IO-APIC (Intel 82093AA), real or emulated. */
 #pragma once
 
-#include "x86/apic.h"
+#include "x86/x86.h"
 
 #define IOREGSEL   0x00
 #define IOWIN	   0x10

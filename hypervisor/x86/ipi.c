@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest's IPIs. In whatever form it names them, CPUs of other cells do not exist for it. */
-#include "core/arch.h"
-#include "x86/apic.h"
+#include "x86/x86.h"
 
 #define BROADCAST    UINT32_MAX
 #define CLUSTER_SIZE 16 /* a logical id is a cluster and a bit in it (SDM 11.12.10.2) */

@@ -3,8 +3,7 @@
  * Intel's CPUs all hear of one's error, so most machine checks are another CPU's business. The
  * banks are left as they are, for Linux to report now or when it gets the CPU back.
  */
-#include "x86/asm.h"
-#include "x86/machine_check.h"
+#include "x86/x86.h"
 
 #define MSR_MCG_CAP	    0x179
 #define MSR_MCG_STATUS	    0x17a

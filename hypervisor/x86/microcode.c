@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Linux loads no microcode under a hypervisor, so each CPU gets it here before its first guest. */
-#include "core/machine.h"
-#include "x86/asm.h"
 #include "x86/microcode.h"
+#include "x86/x86.h"
 
 #define MSR_UPDATE_INTEL 0x79
 #define MSR_UPDATE_AMD	 0xc0010020

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A guest has touched an address that its nested table does not let it. */
-#include "core/manage.h"
-#include "core/space.h"
-#include "pci/bus.h"
+#include "pci/pci.h"
 #include "x86/decode.h"
-#include "x86/devices.h"
-#include "x86/fetch.h"
+#include "x86/x86.h"
 
 typedef void mmio_handler(struct cell *cell, struct access *access);
 

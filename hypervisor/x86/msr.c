@@ -3,10 +3,7 @@
  * Root has every MSR but the few emulated here. A cell has only what the table lists, and gets #GP
  * for the rest, as it would for an MSR that the processor lacks.
  */
-#include "x86/apic.h"
-#include "x86/clock.h"
-#include "x86/exit.h"
-#include "x86/msr.h"
+#include "x86/x86.h"
 
 #define MSR_TSC_DEADLINE	     0x6e0
 #define MTRR_ENABLED_WRITE_BACK	     0x806

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The ownership of I/O ports. A port is the cell's in whose map it causes no exit. */
-#include "core/arch.h"
-#include "core/machine.h"
-#include "pci/bus.h"
-#include "x86/devices.h"
+#include "pci/pci.h"
+#include "x86/x86.h"
 
 /* The PC's own devices; then a cell's UART, and where chipsets put their power and PCI registers.
  */

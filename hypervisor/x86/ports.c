@@ -4,10 +4,8 @@
  * ACPI says, so a port with nothing behind it is no failure: it reads as all ones, as on an empty
  * bus.
  */
-#include "core/manage.h"
-#include "pci/bus.h"
-#include "x86/devices.h"
-#include "x86/fetch.h"
+#include "pci/pci.h"
+#include "x86/x86.h"
 
 #define KEYBOARD_COMMAND_PORT 0x64
 #define KEYBOARD_PULSE_RESET  0xfe

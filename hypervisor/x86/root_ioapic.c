@@ -3,11 +3,7 @@
  * The machine's IO-APICs. Root programs them as if nothing remapped interrupts, and reads back what
  * it wrote; the hardware gets entries that name the remapping table.
  */
-#include "core/arch.h"
-#include "core/machine.h"
-#include "core/space.h"
-#include "iommu/interrupts.h"
-#include "x86/devices.h"
+#include "iommu/iommu.h"
 #include "x86/ioapic.h"
 
 #define MAX_PINS	   120 /* what an 8-bit register index reaches */

@@ -3,13 +3,7 @@
  * A CPU's side of the requests in core/cpu.h: it parks, starts a guest, flushes or takes an NMI.
  * Every start wipes the CPU, so no guest finds anything of the one before.
  */
-#include "core/arch.h"
-#include "core/shares.h"
-#include "x86/apic.h"
 #include "x86/cpuid.h"
-#include "x86/exit.h"
-#include "x86/msr.h"
-#include "x86/tuning.h"
 
 #define BOOT_CODE	0x10
 #define BOOT_DATA	0x18

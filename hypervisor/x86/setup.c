@@ -1,30 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* From the loader's two calls to every CPU running under the hypervisor; and a new cell's maps. */
-#include "core/arch.h"
-#include "core/pages.h"
-#include "core/space.h"
-#include "iommu/iommu.h"
-#include "pci/bus.h"
-#include "x86/apic.h"
-#include "x86/clock.h"
-#include "x86/devices.h"
-#include "x86/exit.h"
-#include "x86/host.h"
+#include "pci/pci.h"
 #include "x86/image.h"
 #include "x86/microcode.h"
-#include "x86/msr.h"
-#include "x86/tuning.h"
+#include "x86/x86.h"
 
 #define SIPI_DELAY_US 200   /* SDM 9.4.4.1 */
 #define ARRIVAL_POLLS 50000 /* of that delay each: ten seconds */
 #define MIB	      (1UL << 20)
 
 _Static_assert(sizeof(struct cpu_slot) == 16 && CLOISTER_MAX_APIC_ID == 4096, "entry.S");
-
-/* Called from entry.S. */
-const char *prepare(const struct machine *found);
-void remember_root(const struct guest_state *state);
-void cpu_main(void);
 
 extern const char image_end[];
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The hypervisor's own exceptions, of which all but a few are fatal. */
-#include "x86/backend.h"
-#include "x86/host.h"
-#include "x86/machine_check.h"
+#include "x86/x86.h"
 
 #define GATE_INTERRUPT 0x8e00
 #define TRAP_STUB_SIZE 16
@@ -23,7 +21,7 @@ struct trap_frame {
 
 /* In entry.S. */
 extern const char trap_stubs[], nmi_entry[], ignore_entry[];
-void trap_fatal(const struct trap_frame *frame);
+
 
 /* A guest can make any vector from 16 up pending, so the second table overlaps the exceptions. */
 static struct gate exceptions[EXCEPTION_COUNT], ignoring[VECTOR_COUNT];
@@ -33,6 +31,23 @@ static struct gate gate_to(const char *entry)
 	uintptr_t offset = (uintptr_t)entry;
 
 	return (struct gate){ offset, HOST_CODE, GATE_INTERRUPT, offset >> 16, offset >> 32 };
+}
+
+FROM_ASSEMBLY void trap_fatal(const struct trap_frame *frame)
+{
+	uint64_t position = log_extent().end;
+	char byte;
+
+	log_line("Cloister panic: exception %lu (0x%lx) on APIC id %u at rip 0x%lx, cr2 0x%lx",
+		 frame->vector, frame->error_code, this_cpu.apic_id, frame->rip,
+		 READ_REGISTER(cr2));
+	while (log_read(position++, &byte, 1)) {
+		while (!(port_read(COM1_STATUS, 1) & COM1_READY))
+			__builtin_ia32_pause();
+		port_write(COM1, 1, byte);
+	}
+	for (;;)
+		halt();
 }
 
 __attribute__((interrupt)) static void machine_check_entry(void *frame __attribute__((unused)))
@@ -60,21 +75,4 @@ void traps_load(bool ignore_interrupts)
 		load_idt(ignoring, sizeof(ignoring));
 	else
 		load_idt(exceptions, sizeof(exceptions));
-}
-
-FROM_ASSEMBLY void trap_fatal(const struct trap_frame *frame)
-{
-	uint64_t position = log_extent().end;
-	char byte;
-
-	log_line("Cloister panic: exception %lu (0x%lx) on APIC id %u at rip 0x%lx, cr2 0x%lx",
-		 frame->vector, frame->error_code, this_cpu.apic_id, frame->rip,
-		 READ_REGISTER(cr2));
-	while (log_read(position++, &byte, 1)) {
-		while (!(port_read(COM1_STATUS, 1) & COM1_READY))
-			__builtin_ia32_pause();
-		port_write(COM1, 1, byte);
-	}
-	for (;;)
-		halt();
 }

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Classes of service (Intel's RDT, AMD's PQoS), and clock speed. */
-#include "core/arch.h"
-#include "core/shares.h"
-#include "x86/backend.h"
-#include "x86/msr.h"
-#include "x86/tuning.h"
+#include "x86/x86.h"
 
 #define CPUID_7_EBX_RDT_A BIT(15)
 #define CPUID_88_EBX_MBE  BIT(6)

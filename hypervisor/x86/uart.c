@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A 16550A whose transmitter is always empty: what the guest writes goes to its console ring. */
 #include <cloister/console.h>
-#include "core/arch.h"
-#include "x86/devices.h"
+#include "x86/x86.h"
 
 enum {
 	UART_DATA,

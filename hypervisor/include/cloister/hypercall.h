@@ -152,8 +152,6 @@ enum cloister_call {
 	 * word in root's memory. A word of 0 ends the bell; a cell with bells cannot be destroyed.
 	 */
 	CLOISTER_CALL_SET_BELL,
-	/* (note) Keeps a number for the next driver that root loads, and returns the last. */
-	CLOISTER_CALL_SWAP_NOTE,
 	/*
 	 * (cell, ways, bandwidth, whole) Reserves for a stopped cell, until it is destroyed, so
 	 * many ways of each last-level cache and `bandwidth` parts of the `whole`. That is 100 on
