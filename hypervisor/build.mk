@@ -4,7 +4,7 @@
 HV := $(BUILD)/obj/hypervisor
 HV_CFLAGS := $(COMMON_CFLAGS) -Ihypervisor -fno-strict-aliasing -DCLOISTER_VERSION='"$(VERSION)"'
 HV_BARE_CFLAGS := $(HV_CFLAGS) -ffreestanding -fno-stack-protector -mno-red-zone \
-	-mgeneral-regs-only -fno-asynchronous-unwind-tables -fcf-protection=none
+	-mgeneral-regs-only -fno-asynchronous-unwind-tables -fcf-protection=none -Wa,--noexecstack
 # Link-time optimisation keeps the exit paths short across files.
 HV_CORE_CFLAGS := $(HV_BARE_CFLAGS) -fno-pie -mcmodel=kernel -flto -fno-jump-tables
 HV_UEFI_CFLAGS := $(HV_BARE_CFLAGS) -fpic -fshort-wchar -DGNU_EFI_USE_MS_ABI \

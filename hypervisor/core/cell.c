@@ -3,7 +3,6 @@
 #include "core/core.h"
 #include "iommu/iommu.h"
 
-
 struct cell root_cell = { .id = CLOISTER_ROOT_ID, .running = true }, pool, hypervisor;
 
 unsigned int cell_count = 1;
@@ -152,21 +151,22 @@ void cell_flush_translations(struct cell *cell)
 		iommu->flush(ROOT_DOMAIN);
 }
 
-void cell_describe(struct cell *cell, struct cloister_cell_info *info)
+result_t cell_report(struct cell *cell, hpa_t buffer)
 {
-	*info = (struct cloister_cell_info){ .cpus = cell->cpu_count, .pages = cell->page_count };
+	struct cloister_cell_info info = { .cpus = cell->cpu_count, .pages = cell->page_count };
 
 	iommu_collect_faults();
-	info->dma_faults = cell->dma_faults;
-	info->interrupt_faults = cell->interrupt_faults;
+	info.dma_faults = cell->dma_faults;
+	info.interrupt_faults = cell->interrupt_faults;
 
 	lock(&cell->stop_lock);
-	info->running = cell->running;
-	info->stop = cell->stop;
+	info.running = cell->running;
+	info.stop = cell->stop;
 	unlock(&cell->stop_lock);
 
-	memcpy(info->exits, cell->past_exits, sizeof(info->exits));
+	memcpy(info.exits, cell->past_exits, sizeof(info.exits));
 	for_each_cpu_of(cpu, cell)
 		for (unsigned int reason = 0; reason < CLOISTER_EXIT_COUNT; reason++)
-			info->exits[reason] += LOAD(cpu->exits[reason]);
+			info.exits[reason] += LOAD(cpu->exits[reason]);
+	return copy_to_root(buffer, &info, sizeof(info));
 }

@@ -56,12 +56,11 @@ extern unsigned int cell_count; /* root too */
 
 struct cell *cell_find(uint64_t id);
 
-
 result_t cell_create(hpa_t page, uint64_t flags);
 result_t cell_destroy(struct cell *cell);
 result_t cell_add_tables(struct cell *cell, hpa_t page);
 result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_entry *entry);
-void cell_describe(struct cell *cell, struct cloister_cell_info *info);
+result_t cell_report(struct cell *cell, hpa_t buffer);
 
 /* Asks all its CPUs to stop, and keeps the first cause. Its own CPUs may call this. */
 void cell_halt(struct cell *cell, struct cloister_stop_cause cause);

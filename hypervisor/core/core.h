@@ -21,7 +21,7 @@ bool pages_are_roots(hpa_t start, uint64_t size);
 void pages_pin(hpa_t start, uint64_t size, int change);
 
 /*
- * space.c: address spaces: what a cell can reach. The caller holds the management lock, and calls
+ * space.c: what a cell can reach. The caller holds the management lock, and calls
  * cell_flush_translations() after taking anything away.
  */
 
@@ -29,8 +29,6 @@ void pages_pin(hpa_t start, uint64_t size, int change);
 result_t space_check_room(const struct cell *cell, uint64_t size, enum level leaves);
 /* Whether a range lies within the machine's address width, with nothing mapped in it. */
 bool space_is_free(const struct cell *cell, gpa_t address, uint64_t size);
-void space_map(struct cell *cell, gpa_t address, hpa_t to, uint64_t size, enum rights rights);
-void space_unmap(struct cell *cell, gpa_t address, uint64_t size);
 
 /*
  * With no more rights than the cell has; `direction` is RIGHT_READ or RIGHT_WRITE. It needs no
@@ -66,7 +64,8 @@ bool root_is_stand_in(hpa_t mapped_to);
 bool root_open_sink(hpa_t address);
 void root_close_sink(hpa_t address);
 
-/* memory.c: a cell's memory as root manages it, and root's buffers. The caller holds the management lock. */
+/* memory.c: a cell's memory as root manages it, and root's buffers. The caller holds the management
+ * lock. */
 
 /* Whether a range lies within the cell's own memory, on one side of each hole. Needs no lock. */
 bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size);
@@ -87,14 +86,15 @@ void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum right
 result_t copy_from_root(void *to, hpa_t buffer, size_t size);
 result_t copy_to_root(hpa_t buffer, void *from, size_t size);
 
-/* grant.c: grants: frames that root keeps, and lets a cell use. The caller holds the management lock. */
+/* grant.c: frames that root keeps, and lets a cell use. The caller holds the management
+ * lock. */
 
 result_t grant_add(struct cell *cell, const struct cloister_grant *grant);
 result_t grant_revoke(struct cell *cell, gpa_t address);
 /* Those to the function in a slot; with 0, those to the cell's CPUs. */
 void grants_revoke_all(struct cell *cell, unsigned int slot);
 
-/* bell.c: doorbells: the only way in which one cell can interrupt another. */
+/* bell.c: the only way in which one cell can interrupt another. */
 
 extern uint8_t root_notify_vector;
 
@@ -124,7 +124,8 @@ void share_release(struct cell *cell);
 /* Brings the calling CPU's last-level cache up to date, unless it has `seen` the last change. */
 void shares_apply(uint32_t *seen);
 
-/* handover.c: the calls with which a cell and root hand the cell's CPUs from one kernel to the next. */
+/* handover.c: the calls with which a cell and root hand the cell's CPUs from one kernel to the
+ * next. */
 
 /* A call of the cell that `self`, the calling CPU, runs. It takes no lock that is held for long. */
 result_t handover_serve(struct cpu *self, uint64_t call, const uint64_t *arguments);

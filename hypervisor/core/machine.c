@@ -20,12 +20,3 @@ bool machine_lists_id(uint32_t id, unsigned int kind)
 			return true;
 	return false;
 }
-
-uint64_t machine_ram_size(void)
-{
-	uint64_t size = 0;
-
-	for (unsigned int i = 0; i < machine.ram_count; i++)
-		size += machine.ram[i].end - machine.ram[i].start;
-	return size;
-}

@@ -58,7 +58,7 @@ struct machine {
 	struct range reserved; /* the hypervisor's own whole pages, with its image first */
 	hpa_t trampoline; /* real-mode code below 1 MiB that leads to core_header.enter_other */
 	void *microcode;  /* an update, which may not be for this CPU */
-	uint64_t microcode_size;
+	uint64_t microcode_size, ram_size;
 	uint32_t address_bits;
 	uint32_t timer_port; /* the ACPI PM timer */
 	uint32_t boot_cpu;
@@ -114,4 +114,3 @@ static inline unsigned int machine_first_iommu(const struct machine *found, uint
 
 bool machine_lists_id(uint32_t id, unsigned int kind);
 bool machine_is_ram(hpa_t start, uint64_t size);
-uint64_t machine_ram_size(void);

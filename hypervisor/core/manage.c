@@ -6,12 +6,11 @@
 
 lock_t management_lock;
 
-
 static result_t report_machine(hpa_t buffer)
 {
 	struct range log = log_extent();
 	struct cloister_machine_info info = {
-		.memory = machine_ram_size(),
+		.memory = machine.ram_size,
 		.hypervisor_memory = machine.reserved.end - machine.reserved.start,
 		.pool_pages = pool.page_count,
 		.pool_cpus = pool.cpu_count,
@@ -23,39 +22,24 @@ static result_t report_machine(hpa_t buffer)
 		.cache_ways = shareable.ways,
 		.bandwidth_control = shareable.bandwidth_control,
 		.version = CLOISTER_VERSION,
+		.iommu_count = iommu ? machine.iommu_count : 0,
+		.interrupt_remapping = iommu_remaps_interrupts,
 	};
 
 	arch_describe(&info);
-	iommu_describe(&info);
-	return copy_to_root(buffer, &info, sizeof(info));
-}
-
-static result_t report_cell(uint64_t id, hpa_t buffer)
-{
-	struct cell *cell = cell_find(id);
-	struct cloister_cell_info info;
-
-	if (!cell)
-		return REFUSE(NO_CELL, id);
-	cell_describe(cell, &info);
+	if (iommu)
+		memcpy(info.iommu, iommu->name, sizeof(iommu->name));
 	return copy_to_root(buffer, &info, sizeof(info));
 }
 
 static result_t read_log(uint64_t position, hpa_t buffer, uint64_t size)
 {
 	char text[TEXT_STEP];
-	uint64_t done = 0, part;
 
 	if (position < log_extent().start)
 		return REFUSE(ARGUMENT, position);
-	if (!pages_are_roots(buffer, size))
-		return REFUSE(BUFFER, buffer);
-	size = MIN(size, CLOISTER_MAX_COPY);
-	while ((part = log_read(position + done, text, MIN(size - done, sizeof(text))))) {
-		copy_to_root(buffer + done, text, part);
-		done += part;
-	}
-	return RESULT(done);
+	size = log_read(position, text, MIN(size, sizeof(text)));
+	return copy_to_root(buffer, text, size).error ? REFUSE(BUFFER, buffer) : RESULT(size);
 }
 
 static result_t give_listed_pages(struct cell *from, struct cell *to, hpa_t buffer, uint64_t count)
@@ -143,6 +127,8 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 		return arch_cell_add_ports(cell, arguments[0], arguments[1]);
 	case CLOISTER_CALL_CELL_RESERVE:
 		return share_reserve(cell, arguments[0], arguments[1], arguments[2]);
+	case CLOISTER_CALL_CELL_INFO:
+		return cell_report(cell, arguments[0]);
 	case CLOISTER_CALL_CELL_INPUT:
 		return type(cell, arguments[0], arguments[1]);
 	default:
@@ -179,17 +165,16 @@ result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])
 		return function_donate(arguments[0]);
 	case CLOISTER_CALL_FUNCTION_RECLAIM:
 		return function_reclaim(arguments[0]);
-	
+
 	case CLOISTER_CALL_SET_BELL:
 		return bell_set(arguments[0], cell_find(arguments[1]), cell_find(arguments[2]),
 				arguments[3]);
 	case CLOISTER_CALL_CELL_CREATE:
 		return cell_create(arguments[0], arguments[1]);
-	case CLOISTER_CALL_CELL_INFO:
-		return report_cell(arguments[0], arguments[1]);
+
 	default:
 		cell = cell_find(arguments[0]);
-		if (!cell || cell == &root_cell)
+		if (!cell || (cell == &root_cell && call != CLOISTER_CALL_CELL_INFO))
 			return REFUSE(NO_CELL, arguments[0]);
 		return manage_cell(call, cell, &arguments[1]);
 	}

@@ -37,8 +37,8 @@ static void page_assign(hpa_t address, struct cell *owner)
 	else if (owner == &hypervisor)
 		host_map_page(address, true);
 	else if (owner != &pool)
-		space_map(owner, cloister_guest_address(owner->page_count * PAGE_SIZE), address,
-			  PAGE_SIZE, RIGHTS_ALL);
+		paging_map(&owner->nested, cloister_guest_address(owner->page_count * PAGE_SIZE),
+			   address, PAGE_SIZE, RIGHTS_ALL);
 	owner->page_count += page_at(address)->movable;
 }
 
@@ -50,8 +50,8 @@ static void page_withdraw(hpa_t address, struct cell *owner)
 	else if (owner == &hypervisor)
 		host_map_page(address, false);
 	else if (owner != &pool)
-		space_unmap(owner, cloister_guest_address(owner->page_count * PAGE_SIZE),
-			    PAGE_SIZE);
+		paging_map(&owner->nested, cloister_guest_address(owner->page_count * PAGE_SIZE), 0,
+			   PAGE_SIZE, 0);
 }
 
 void pages_init(struct frame_store *store)

@@ -41,7 +41,8 @@ uint64_t paging_frames_needed(uint64_t size, enum level leaves)
 	return frames;
 }
 
-uint64_t paging_leaf(const struct paging_format *format, hpa_t address, enum rights rights, enum level level)
+uint64_t paging_leaf(const struct paging_format *format, hpa_t address, enum rights rights,
+		     enum level level)
 {
 	struct range range = { address, address + level_size(level) };
 
@@ -58,14 +59,16 @@ uint64_t paging_branch(const struct paging_format *format, hpa_t table, enum lev
 
 bool paging_is_branch(const struct page_table *table, uint64_t entry, enum level level)
 {
-	return entry && level > LEVEL_FRAME && (entry & (table->format->large | table->format->next_level)) != table->format->large;
+	return entry && level > LEVEL_FRAME &&
+	       (entry & (table->format->large | table->format->next_level)) != table->format->large;
 }
 
 static enum rights rights_of(const struct paging_format *format, uint64_t leaf)
 {
 	bool runs = (leaf & (format->executable | format->not_executable)) == format->executable;
 
-	return RIGHT_READ | (leaf & format->writable ? RIGHT_WRITE : 0) | (runs ? RIGHT_EXECUTE : 0);
+	return RIGHT_READ | (leaf & format->writable ? RIGHT_WRITE : 0) |
+	       (runs ? RIGHT_EXECUTE : 0);
 }
 
 uint64_t *paging_find(const struct page_table *table, uint64_t address, enum level *level)
@@ -91,8 +94,9 @@ static void split(struct page_table *table, uint64_t *slot, enum level level)
 	uint64_t *entries = frames_take(table->store, FRAME_SIZE);
 
 	for (unsigned int i = 0; *slot && i < TABLE_ENTRIES; i++)
-		entries[i] = paging_leaf(format, (*slot & ENTRY_ADDRESS) + i * level_size(level - 1),
-					  rights_of(format, *slot), level - 1);
+		entries[i] =
+			paging_leaf(format, (*slot & ENTRY_ADDRESS) + i * level_size(level - 1),
+				    rights_of(format, *slot), level - 1);
 	publish(table, entries, FRAME_SIZE);
 	store_entry(table, slot, paging_branch(format, own_address(entries), level));
 }
@@ -127,7 +131,8 @@ void paging_map(struct page_table *table, uint64_t address, hpa_t to, uint64_t s
 		/* A table that is there stays, or splitting again would take another frame. */
 		while (slot = reach(table, address, level), paging_is_branch(table, *slot, level))
 			level--;
-		store_entry(table, slot, rights ? paging_leaf(table->format, to, rights, level) : 0);
+		store_entry(table, slot,
+			    rights ? paging_leaf(table->format, to, rights, level) : 0);
 		address += level_size(level);
 		to += level_size(level);
 		size -= level_size(level);

@@ -59,7 +59,8 @@ static inline uint64_t frames_left(const struct frame_store *store)
 	return (store->end - store->next) / FRAME_SIZE;
 }
 
-uint64_t paging_leaf(const struct paging_format *format, hpa_t address, enum rights rights, enum level level);
+uint64_t paging_leaf(const struct paging_format *format, hpa_t address, enum rights rights,
+		     enum level level);
 uint64_t paging_branch(const struct paging_format *format, hpa_t table, enum level level);
 bool paging_is_branch(const struct page_table *table, uint64_t entry, enum level level);
 

@@ -29,16 +29,6 @@ bool space_is_free(const struct cell *cell, gpa_t address, uint64_t size)
 	return true;
 }
 
-void space_map(struct cell *cell, gpa_t address, hpa_t to, uint64_t size, enum rights rights)
-{
-	paging_map(&cell->nested, address, to, size, rights);
-}
-
-void space_unmap(struct cell *cell, gpa_t address, uint64_t size)
-{
-	space_map(cell, address, 0, size, 0);
-}
-
 bool space_copy(const struct cell *cell, gpa_t address, void *bytes, size_t size,
 		enum rights direction)
 {
@@ -93,8 +83,8 @@ static uint64_t entry_for(hpa_t address, enum level level, enum view view)
 		return zeroes[level];
 	if (view == VIEW_EMULATED)
 		return 0;
-	return paging_leaf(root_cell.nested.format, address, view == VIEW_OPEN ? RIGHTS_ALL : RIGHT_READ,
-					     level);
+	return paging_leaf(root_cell.nested.format, address,
+			   view == VIEW_OPEN ? RIGHTS_ALL : RIGHT_READ, level);
 }
 
 void root_set_view(struct range range, enum view view)

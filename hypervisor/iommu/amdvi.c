@@ -76,17 +76,14 @@ _Static_assert(REQUESTERS * sizeof(struct device) == AMDVI_DEVICES_SIZE,
 #define IRTE_DESTINATION MASK(31, 8)
 
 /* Commands, 2.4, and events, 2.5. */
-enum {
-	COMPLETION_WAIT = 1,
-	INVALIDATE_DEVICE,
-	INVALIDATE_PAGES,
-	INVALIDATE_INTERRUPTS = 5,
-	INVALIDATE_ALL = 8
-};
-enum {
-	IO_PAGE_FAULT = 2,
-	INVALID_DEVICE_REQUEST = 8
-};
+#define COMPLETION_WAIT	      1
+#define INVALIDATE_DEVICE     2
+#define INVALIDATE_PAGES      3
+#define INVALIDATE_INTERRUPTS 5
+#define INVALIDATE_ALL	      8
+
+#define IO_PAGE_FAULT	       2
+#define INVALID_DEVICE_REQUEST 8
 
 #define CODE		    MASK(63, 60)
 #define WAIT_STORE	    BIT(0)
@@ -97,7 +94,11 @@ enum {
 #define INTERRUPT_ADDRESSES ((struct range){ 0xfdf8000000, 0xfdf9000000 })
 
 /* FC keeps a device from bypassing the caches. */
-static const struct paging_format format = { .leaf = PRESENT | PTE_FC | MAY_READ, .branch = PRESENT | MAY_READ | MAY_WRITE, .writable = MAY_WRITE, .next_level = NEXT_LEVEL, .largest_leaf = LEVEL_PAGE };
+static const struct paging_format format = { .leaf = PRESENT | PTE_FC | MAY_READ,
+					     .branch = PRESENT | MAY_READ | MAY_WRITE,
+					     .writable = MAY_WRITE,
+					     .next_level = NEXT_LEVEL,
+					     .largest_leaf = LEVEL_PAGE };
 
 static const char *probe(const struct unit *unit)
 {
@@ -114,7 +115,8 @@ static const char *probe(const struct unit *unit)
 /* With no table, and so with no rights, it blocks. */
 static uint64_t translation_for(const struct page_table *table)
 {
-	return PRESENT | DTE_TV | (table ? paging_branch(&format, own_address(table->top), table->levels + 1) : 0);
+	return PRESENT | DTE_TV |
+	       (table ? paging_branch(&format, own_address(table->top), table->levels + 1) : 0);
 }
 
 /* A cell's function never has these: they would let it send INIT or NMI. */

@@ -137,7 +137,8 @@ bool interrupts_open(struct interrupts *run, unsigned int count, bool aliased)
 	run->count = length;
 	run->table_first = aliased ? 0 : first;
 	run->table_count = aliased ? ALIASED_ENTRIES : length;
-	iommu->attach_interrupts(run);
+	if (iommu->attach_interrupts)
+		iommu->attach_interrupts(run);
 	return true;
 }
 
@@ -148,7 +149,8 @@ void interrupts_close(struct interrupts *run)
 	interrupts_give(run, run->owner);
 	mark(run->first, run->count, NULL);
 	run->count = 0;
-	if (run->table_first) { /* others may still use a shared table */
+	if (run->table_first &&
+	    iommu->attach_interrupts) { /* others may still use a shared table */
 		run->table_count = 0;
 		iommu->attach_interrupts(run);
 	}

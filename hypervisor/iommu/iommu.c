@@ -136,15 +136,6 @@ void iommu_init(void)
 			 : "remapping DMA but not interrupts, so cells get no devices");
 }
 
-void iommu_describe(struct cloister_machine_info *info)
-{
-	if (!iommu)
-		return;
-	memcpy(info->iommu, iommu->name, sizeof(iommu->name));
-	info->iommu_count = machine.iommu_count;
-	info->interrupt_remapping = iommu_remaps_interrupts;
-}
-
 void iommu_set_notify(uint8_t vector)
 {
 	for_each_unit()

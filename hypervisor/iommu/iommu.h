@@ -66,7 +66,7 @@ struct iommu {
 	/* Also drains the DMA that was translated before. BLOCKED_DOMAIN has no table. */
 	void (*attach)(uint32_t id, uint16_t domain, const struct page_table *table);
 	void (*flush)(uint16_t domain);
-	/* Tells it of a run, or with a count of 0 that the source has none. */
+	/* Tells it of a run, or with a count of 0 that the source has none. May be NULL. */
 	void (*attach_interrupts)(const struct interrupts *run);
 	/* Returns the message with which the source raises that entry of its run. */
 	struct message (*route)(const struct interrupts *run, unsigned int index,
@@ -84,15 +84,14 @@ extern enum level iommu_levels;
 extern uint32_t iommu_domains;
 
 void iommu_init(void);
-void iommu_describe(struct cloister_machine_info *info);
 void iommu_set_notify(uint8_t vector);
 void iommu_collect_faults(void);
 
 /*
- * interrupts.c: remapping. A guest writes the message that it would write with no IOMMU; that becomes
- * an entry in the table, which is valid only while the CPU that it names is the guest's own.
+ * interrupts.c: remapping. A guest writes the message that it would write with no IOMMU; that
+ * becomes an entry in the table, which is valid only while the CPU that it names is the guest's
+ * own.
  */
-
 
 void interrupts_init(void);
 

@@ -77,12 +77,10 @@ enum {
 #define HANDLE_15	   BIT(15)
 
 /* Invalidation descriptors, 6.5.2. */
-enum {
-	INVALIDATE_CONTEXT = 1,
-	INVALIDATE_IOTLB,
-	INVALIDATE_IEC = 4,
-	INVALIDATE_WAIT
-};
+#define INVALIDATE_CONTEXT 1
+#define INVALIDATE_IOTLB   2
+#define INVALIDATE_IEC	   4
+#define INVALIDATE_WAIT	   5
 
 #define SCOPE_GLOBAL   PLACE(1, MASK(5, 4))
 #define SCOPE_DOMAIN   PLACE(2, MASK(5, 4))
@@ -113,7 +111,12 @@ static void publish(const void *start, size_t size)
 		cache_write_back(start, size);
 }
 
-static struct paging_format format = { .leaf = SL_R, .branch = SL_R | SL_W, .writable = SL_W, .large = SL_PS, .publish = publish, .largest_leaf = LEVEL_PAGE };
+static struct paging_format format = { .leaf = SL_R,
+				       .branch = SL_R | SL_W,
+				       .writable = SL_W,
+				       .large = SL_PS,
+				       .publish = publish,
+				       .largest_leaf = LEVEL_PAGE };
 
 static const char *probe(const struct unit *unit)
 {
@@ -268,12 +271,6 @@ static void flush(uint16_t domain)
 		run(unit, &invalidate, 1);
 }
 
-/* There is one table for all sources, and each entry names its own. */
-static void attach_interrupts(const struct interrupts *interrupts)
-{
-	(void)interrupts;
-}
-
 static struct message route(const struct interrupts *interrupts, unsigned int index,
 			    struct route to)
 {
@@ -342,7 +339,7 @@ const struct iommu vtd = {
 	.enable = enable,
 	.attach = attach,
 	.flush = flush,
-	.attach_interrupts = attach_interrupts,
+
 	.route = route,
 	.set_notify = set_notify,
 	.collect_faults = collect_faults,

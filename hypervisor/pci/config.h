@@ -39,21 +39,16 @@ enum {
 #define BAR_FLAGS	      MASK(3, 0)
 #define ROM_ENABLED	      BIT(0)
 
-enum {
-	HEADER_ENDPOINT,
-	HEADER_BRIDGE
-};
+#define HEADER_ENDPOINT 0
+#define HEADER_BRIDGE	1
 
-enum {
-	CAP_POWER = 0x01,
-	CAP_MSI = 0x05,
-	CAP_EXPRESS = 0x10,
-	CAP_MSIX = 0x11
-};
-enum {
-	EXTENDED_ACS = 0x0d,
-	EXTENDED_SRIOV = 0x10
-};
+#define CAP_POWER   0x01
+#define CAP_MSI	    0x05
+#define CAP_EXPRESS 0x10
+#define CAP_MSIX    0x11
+
+#define EXTENDED_ACS   0x0d
+#define EXTENDED_SRIOV 0x10
 
 /* SR-IOV's registers, from its capability (9.3.3). */
 enum {

@@ -229,11 +229,11 @@ static void map_bars(struct cell *cell, const struct function *function, bool ma
 
 		root_set_view((struct range){ real.start + kept + shared, real.end },
 			      mapped ? VIEW_HIDDEN : VIEW_OPEN);
-		space_map(cell, place + kept, real.start + kept, real.end - real.start - kept,
-			  mapped ? RIGHTS_DATA : 0);
+		paging_map(&cell->nested, place + kept, real.start + kept,
+			   real.end - real.start - kept, mapped ? RIGHTS_DATA : 0);
 		if (ranges_overlap(table, real))
-			space_unmap(cell, place + (table.start - real.start),
-				    table.end - table.start);
+			paging_map(&cell->nested, place + (table.start - real.start), 0,
+				   table.end - table.start, 0);
 	}
 	cell_flush_translations(&root_cell);
 }

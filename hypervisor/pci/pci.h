@@ -7,8 +7,9 @@
 #include "pci/config.h"
 
 /*
- * function.c and owners.c: PCI functions, and who owns each. A function with no record is root's; it gets one when it first
- * needs interrupts, enables VFs or leaves root. The caller holds the management lock.
+ * function.c and owners.c: PCI functions, and who owns each. A function with no record is root's;
+ * it gets one when it first needs interrupts, enables VFs or leaves root. The caller holds the
+ * management lock.
  */
 
 struct function {
@@ -74,7 +75,8 @@ void function_apply_command(const struct function *function);
 result_t function_set_window(struct cell *cell, uint64_t slot, gpa_t address, uint64_t size,
 			     uint64_t open);
 
-/* msi.c: MSI and MSI-X (PCI Express Base 5.0, 7.7.1 and 7.7.2), mediated alike for root and for cells. */
+/* msi.c: MSI and MSI-X (PCI Express Base 5.0, 7.7.1 and 7.7.2), mediated alike for root and for
+ * cells. */
 
 /* Gives the function a run of the remapping table that is long enough. */
 bool msi_prepare(struct function *function);
@@ -96,7 +98,8 @@ void msix_access(struct function *function, struct access *access);
 void msix_trap_root_table(struct function *function);
 void msix_release_root_table(struct function *function);
 
-/* cell_bus.c, root_bus.c and guard.c: PCI as guests see it. A cell has a bus of its own; root has the real ones, and its writes exit.
+/* cell_bus.c, root_bus.c and guard.c: PCI as guests see it. A cell has a bus of its own; root has
+ * the real ones, and its writes exit.
  */
 
 #define PCI_ADDRESS_PORT 0xcf8

@@ -48,5 +48,3 @@ svm_load_hidden:
 	mov this_cpu + CPU_CONTROL_ADDRESS, %rax
 	vmload %rax
 	ret
-
-	.section .note.GNU-stack, "", @progbits

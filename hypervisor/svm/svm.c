@@ -32,7 +32,8 @@ void svm_block_events(void);
 void svm_load_hidden(void);
 
 /* Every nested access counts as a user's (APM 15.25.5). */
-static const struct paging_format nested_format = { LONG_MODE_BITS(PTE_US), .largest_leaf = LEVEL_GIB };
+static const struct paging_format nested_format = { LONG_MODE_BITS(PTE_US),
+						    .largest_leaf = LEVEL_GIB };
 
 const struct backend *backend_choose(void)
 {

@@ -7,7 +7,12 @@
 #define RAM_SIZE (FAKE_FIRST_PAGE + FAKE_PAGES * PAGE_SIZE - FAKE_RAM)
 #define LEAF	 BIT(7)
 
-const struct paging_format fake_format = { .leaf = RIGHT_READ, .branch = RIGHTS_ALL, .writable = RIGHT_WRITE, .executable = RIGHT_EXECUTE, .large = LEAF, .largest_leaf = LEVEL_GIB };
+const struct paging_format fake_format = { .leaf = RIGHT_READ,
+					   .branch = RIGHTS_ALL,
+					   .writable = RIGHT_WRITE,
+					   .executable = RIGHT_EXECUTE,
+					   .large = LEAF,
+					   .largest_leaf = LEVEL_GIB };
 
 void *window_open(enum window window, hpa_t address)
 {

@@ -8,34 +8,25 @@
 #define MADT_ENABLED	 BIT(0)
 #define MADT_NO_APIC_ID	 0xff
 
-enum {
-	MADT_APIC = 0,
-	MADT_IOAPIC = 1,
-	MADT_X2APIC = 9
-};
+#define MADT_APIC   0
+#define MADT_IOAPIC 1
+#define MADT_X2APIC 9
 
 struct PACKED rsdp { /* 5.2.5.3 */
-	char signature[8];
-	uint8_t checksum;
-	char oem[6];
-	uint8_t revision;
+	uint8_t signature[8], checksum, oem[6], revision;
 	uint32_t rsdt, length;
 	uint64_t xsdt;
 };
 
-struct PACKED xsdt_entry {
-	uint64_t address;
-};
+typedef uint64_t xsdt_entry_t ALIGNED(1);
 
 struct PACKED generic_address { /* 5.2.3.2 */
 	uint8_t space, format[3];
 	uint64_t address;
 };
 
-enum {
-	PM_TIMER_BLOCK = 5,
-	FIXED_BLOCKS = 8
-};
+#define PM_TIMER_BLOCK 5
+#define FIXED_BLOCKS   8
 
 struct PACKED fadt { /* 5.2.9, less the header */
 	uint8_t before_smi[48 - sizeof(struct acpi_header)];
@@ -50,11 +41,7 @@ struct PACKED fadt_extension {
 	struct generic_address blocks[FIXED_BLOCKS];
 };
 
-struct PACKED mcfg { /* PCI Firmware Specification 3.3, 4.1.2 */
-	uint64_t reserved;
-};
-
-struct PACKED mcfg_entry {
+struct PACKED mcfg_entry { /* PCI Firmware Specification 3.3, 4.1.2 */
 	uint64_t base;
 	uint16_t segment;
 	uint8_t first_bus, last_bus;
@@ -115,13 +102,13 @@ struct acpi_cursor acpi_find(const void *rsdp, const char *signature)
 {
 	const struct rsdp *root = rsdp;
 	struct acpi_cursor list = { 0 };
-	const struct xsdt_entry *entry;
+	const xsdt_entry_t *entry;
 
 	if (root && root->revision >= RSDP_WITH_XSDT && root->xsdt)
 		list = body_of((const void *)root->xsdt);
-	while ((entry = ACPI_TAKE(&list, struct xsdt_entry)))
-		if (entry->address && has_signature((const void *)entry->address, signature))
-			return body_of((const void *)entry->address);
+	while ((entry = ACPI_TAKE(&list, xsdt_entry_t)))
+		if (*entry && has_signature((const void *)*entry, signature))
+			return body_of((const void *)*entry);
 	return (struct acpi_cursor){ 0 };
 }
 
@@ -161,7 +148,7 @@ static void read_mcfg(struct acpi_cursor table, struct machine *found)
 {
 	const struct mcfg_entry *entry;
 
-	ACPI_TAKE(&table, struct mcfg);
+	ACPI_TAKE(&table, uint64_t); /* reserved */
 	while (found->ecam_count < MAX_SEGMENTS && (entry = ACPI_TAKE(&table, struct mcfg_entry))) {
 		uint32_t segment = PLACE(entry->segment, ID_SEGMENT);
 

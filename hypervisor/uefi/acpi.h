@@ -7,9 +7,7 @@
 struct PACKED acpi_header {
 	char signature[4];
 	uint32_t length;
-	uint8_t revision, checksum;
-	char oem[6], oem_table[8];
-	uint32_t oem_revision, creator, creator_revision;
+	uint8_t revision, checksum, origin[26];
 };
 
 _Static_assert(sizeof(struct acpi_header) == 36, "ACPI 6.5, 5.2.6");

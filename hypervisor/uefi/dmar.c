@@ -7,15 +7,12 @@
 #define DRHD_INCLUDE_PCI_ALL BIT(0)
 #define DRHD_SIZE	     MASK(3, 0)
 
-enum {
-	DRHD,
-	RMRR
-};
-enum {
-	SCOPE_ENDPOINT = 1,
-	SCOPE_BRIDGE,
-	SCOPE_IOAPIC
-};
+#define DRHD 0
+#define RMRR 1
+
+#define SCOPE_ENDPOINT 1
+#define SCOPE_BRIDGE   2
+#define SCOPE_IOAPIC   3
 
 struct PACKED dmar {
 	uint8_t address_width, flags, reserved[10];

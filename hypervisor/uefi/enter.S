@@ -77,5 +77,3 @@ trampoline_end:
 core_image:
 	.incbin CORE_IMAGE
 core_image_end:
-
-	.section .note.GNU-stack, "", @progbits

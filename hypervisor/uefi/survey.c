@@ -52,9 +52,11 @@ static const char *survey_memory(struct machine *found)
 		const EFI_MEMORY_DESCRIPTOR *entry = (const void *)(map + i * size);
 		hpa_t start = entry->PhysicalStart;
 
-		if (linux_may_allocate(entry->Type))
-			fits = add_ram(found, (struct range){ start, start + entry->NumberOfPages *
-										     FRAME_SIZE });
+		uint64_t bytes =
+			linux_may_allocate(entry->Type) ? entry->NumberOfPages * FRAME_SIZE : 0;
+
+		found->ram_size += bytes;
+		fits = !bytes || add_ram(found, (struct range){ start, start + bytes });
 	}
 	FreePool(map);
 	if (!fits)

@@ -11,7 +11,9 @@
 #define CPUID_7_EDX_ARCH_CAPS BIT(29)
 #define PSCHANGE_MC_NO	      BIT(6)
 
-#define EPT_BITS .leaf = RIGHT_READ, .branch = RIGHTS_ALL, .writable = RIGHT_WRITE, .executable = RIGHT_EXECUTE, .large = PTE_PS, .memory_type = type_bits
+#define EPT_BITS                                                           \
+	.leaf = RIGHT_READ, .branch = RIGHTS_ALL, .writable = RIGHT_WRITE, \
+	.executable = RIGHT_EXECUTE, .large = PTE_PS, .memory_type = type_bits
 
 /*
  * An entry's type takes the place of the MTRRs, so that a guest that maps a device as it would on
@@ -45,7 +47,8 @@ static uint64_t type_bits(struct range range)
  */
 const struct paging_format *vmx_cell_init(struct cell *cell)
 {
-	static const struct paging_format formats[] = { { EPT_BITS, .largest_leaf = LEVEL_FRAME }, { EPT_BITS, .largest_leaf = LEVEL_GIB } };
+	static const struct paging_format formats[] = { { EPT_BITS, .largest_leaf = LEVEL_FRAME },
+							{ EPT_BITS, .largest_leaf = LEVEL_GIB } };
 
 	return &formats[cell == &root_cell ||
 			(cpuid(CPUID_MORE_FEATURES, 0).edx & CPUID_7_EDX_ARCH_CAPS &&

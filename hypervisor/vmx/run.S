@@ -35,5 +35,3 @@ resume:	fast_registers restore
 1:	mov $NMI_IN_HOST, %edi
 	jmp slow
 	.org resume + RESTARTABLE_SIZE
-
-	.section .note.GNU-stack, "", @progbits

@@ -110,6 +110,17 @@ struct PACKED table_register {
 #define WRITE_REGISTER(name, value) \
 	__asm__ volatile("mov %0, %%" #name : : "r"((uint64_t)(value)) : "memory")
 
+#define clflush(address) __asm__ volatile("clflush (%0)" : : "r"(address) : "memory")
+#define invlpg(address)	 __asm__ volatile("invlpg (%0)" : : "r"(address) : "memory")
+#define wbinvd()	 __asm__ volatile("wbinvd" : : : "memory")
+#define store_past_caches(to, value) \
+	__asm__ volatile("movnti %1, %0" : "=m"(*(to)) : "r"((uint64_t)(value)))
+#define xrstor_all(area) \
+	__asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(~0U), "d"(~0U) : "memory")
+#define disable_interrupts() __asm__ volatile("cli" : : : "memory")
+#define enable_interrupts()  __asm__ volatile("sti" : : : "memory")
+#define halt()		     __asm__ volatile("hlt")
+
 static inline struct cpuid cpuid(uint32_t leaf, uint32_t subleaf)
 {
 	struct cpuid out;
@@ -214,49 +225,9 @@ static inline void mmio_write(void *address, unsigned int size, uint64_t value)
 		__asm__ volatile("movq %0, (%1)" : : "a"(value), "r"(address) : "memory");
 }
 
-static inline void clflush(uintptr_t address)
-{
-	__asm__ volatile("clflush (%0)" : : "r"(address) : "memory");
-}
-
-static inline void invlpg(uintptr_t address)
-{
-	__asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");
-}
-
-static inline void wbinvd(void)
-{
-	__asm__ volatile("wbinvd" : : : "memory");
-}
-
-static inline void store_past_caches(uint64_t *to, uint64_t value)
-{
-	__asm__ volatile("movnti %1, %0" : "=m"(*to) : "r"(value));
-}
-
-static inline void xrstor_all(const void *area)
-{
-	__asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(~0U), "d"(~0U) : "memory");
-}
-
 static inline void load_idt(const void *gates, size_t size)
 {
 	struct table_register idtr = { size - 1, (uintptr_t)gates };
 
 	__asm__ volatile("lidt %0" : : "m"(idtr));
-}
-
-static inline void disable_interrupts(void)
-{
-	__asm__ volatile("cli" : : : "memory");
-}
-
-static inline void enable_interrupts(void)
-{
-	__asm__ volatile("sti" : : : "memory");
-}
-
-static inline void halt(void)
-{
-	__asm__ volatile("hlt");
 }

@@ -15,12 +15,10 @@
 #define FIRST_HIGH_BYTE		4
 #define FIRST_EXTENDED_REGISTER 8
 
-enum {
-	MOD_PLAIN,
-	MOD_SHORT,
-	MOD_LONG,
-	MOD_REGISTER
-};
+#define MOD_PLAIN    0
+#define MOD_SHORT    1
+#define MOD_LONG     2
+#define MOD_REGISTER 3
 
 enum opcode {
 	PREFIX_ES = 0x26,

@@ -142,5 +142,3 @@ gdt:	/* already marked as accessed, since it is read-only */
 gdt_register:
 	.word gdt_register - gdt - 1
 	.quad gdt
-
-	.section .note.GNU-stack, "", @progbits

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The exits that are too small for a file of their own. */
+
 #include "pci/pci.h"
 #include "x86/cpuid.h"
 

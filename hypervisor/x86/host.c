@@ -78,7 +78,8 @@ static void *show(uint64_t *slot, uint64_t entry, uintptr_t window)
 
 void *window_open(enum window window, hpa_t address)
 {
-	uint64_t entry = paging_leaf(&host_format, ROUND_DOWN(address, FRAME_SIZE), RIGHTS_DATA, LEVEL_FRAME);
+	uint64_t entry = paging_leaf(&host_format, ROUND_DOWN(address, FRAME_SIZE), RIGHTS_DATA,
+				     LEVEL_FRAME);
 
 	if (window == WINDOW_DEVICE)
 		entry |= PTE_PCD | PTE_PWT;
@@ -109,8 +110,9 @@ void cache_write_back(const void *start, size_t size)
 /* Ordinary stores would leave the old bytes in DRAM, where an uncached mapping could read them. */
 void page_zero(hpa_t page)
 {
-	uint64_t *words = show(this_cpu.arch.page_window,
-			       paging_leaf(&host_format, page, RIGHTS_DATA, LEVEL_PAGE), PAGE_WINDOW);
+	uint64_t *words =
+		show(this_cpu.arch.page_window,
+		     paging_leaf(&host_format, page, RIGHTS_DATA, LEVEL_PAGE), PAGE_WINDOW);
 
 #pragma GCC unroll 32
 	for (size_t i = 0; i < PAGE_SIZE / sizeof(*words); i++)

@@ -8,11 +8,9 @@
 #define IOWIN	   0x10
 #define IOAPIC_EOI 0x40 /* from version 0x20 */
 
-enum {
-	IOAPICID,
-	IOAPICVER,
-	IOREDTBL = 0x10
-};
+#define IOAPICID  0
+#define IOAPICVER 1
+#define IOREDTBL  0x10
 
 #define IOAPICVER_LAST_PIN MASK(23, 16)
 

@@ -71,7 +71,7 @@ void root_ioapics_init(void)
 	}
 }
 
-static struct ioapic *ioapic_at(hpa_t address)
+struct ioapic *root_ioapic_at(hpa_t address)
 {
 	struct ioapic *found = NULL;
 
@@ -81,11 +81,6 @@ static struct ioapic *ioapic_at(hpa_t address)
 		    (!found || address - ioapic->registers < address - found->registers))
 			found = ioapic;
 	return found;
-}
-
-bool root_ioapic_at(hpa_t address)
-{
-	return ioapic_at(address);
 }
 
 static void access_selected(struct ioapic *ioapic, struct access *access)
@@ -118,7 +113,7 @@ static void end_interrupt(const struct ioapic *ioapic, uint8_t vector)
 
 void root_ioapic_access(struct cell *cell, struct access *access)
 {
-	struct ioapic *ioapic = ioapic_at(access->address);
+	struct ioapic *ioapic = root_ioapic_at(access->address);
 	uint64_t offset = access->address - ioapic->registers;
 
 	(void)cell;

@@ -140,7 +140,7 @@ static void become_root(void)
 	this_cpu.cell = &root_cell;
 	gather_cpus();
 	log_line("Cloister " CLOISTER_VERSION " on %s: %u CPUs, %lu MiB of RAM, TSC at %u kHz",
-		 backend->name, root_cell.cpu_count, machine_ram_size() / MIB, tsc_khz);
+		 backend->name, root_cell.cpu_count, machine.ram_size / MIB, tsc_khz);
 	log_line("the hypervisor has %lu MiB at 0x%lx; microcode revision 0x%x",
 		 (machine.reserved.end - machine.reserved.start) / MIB, machine.reserved.start,
 		 microcode_load());

@@ -27,5 +27,3 @@ memset:
 	rep stosb
 	mov %r8, %rax
 	ret
-
-	.section .note.GNU-stack, "", @progbits

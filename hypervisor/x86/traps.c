@@ -22,7 +22,6 @@ struct trap_frame {
 /* In entry.S. */
 extern const char trap_stubs[], nmi_entry[], ignore_entry[];
 
-
 /* A guest can make any vector from 16 up pending, so the second table overlaps the exceptions. */
 static struct gate exceptions[EXCEPTION_COUNT], ignoring[VECTOR_COUNT];
 

@@ -8,7 +8,9 @@
 /* host.c and traps.c: the hypervisor's own address space and descriptor tables. */
 
 /* Of a struct paging_format. With A and D set, the processor never writes to an entry. */
-#define LONG_MODE_BITS(user) .leaf = PTE_P | PTE_A | PTE_D | (user), .branch = PTE_P | PTE_RW | PTE_US | PTE_A, .writable = PTE_RW, .not_executable = PTE_NX, .large = PTE_PS
+#define LONG_MODE_BITS(user)                                                               \
+	.leaf = PTE_P | PTE_A | PTE_D | (user), .branch = PTE_P | PTE_RW | PTE_US | PTE_A, \
+	.writable = PTE_RW, .not_executable = PTE_NX, .large = PTE_PS
 
 void host_space_init(struct frame_store *store);
 struct cpu *host_make_cpu(struct frame_store *store, uint32_t apic_id);
@@ -17,7 +19,8 @@ void traps_init(void);
 /* The second kind of table makes every interrupt do nothing, for draining the APIC. */
 void traps_load(bool ignore_interrupts);
 
-/* clock.c: the rates of the TSC and the APIC timer, and kvmclock, which tells them to a stock kernel. */
+/* clock.c: the rates of the TSC and the APIC timer, and kvmclock, which tells them to a stock
+ * kernel. */
 
 #define MSR_KVM_WALL_CLOCK  0x4b564d00
 #define MSR_KVM_SYSTEM_TIME 0x4b564d01
@@ -59,13 +62,15 @@ void msr_map_init(struct cell *cell);
 /* Clears, on this CPU, every MSR that a cell can write or that could act on it. */
 void msr_wipe(void);
 
-/* fetch.c: reads and writes the memory of the calling CPU's guest, with no more rights than it has. */
+/* fetch.c: reads and writes the memory of the calling CPU's guest, with no more rights than it has.
+ */
 
 /* Through the guest's own tables, as its kernel. Returns how many bytes were there. */
 size_t guest_copy_linear(const struct guest_state *state, uint64_t address, void *bytes,
 			 size_t size, enum rights direction);
 
-/* uart.c, ports.c and the IO-APICs: the devices that the hypervisor emulates or mediates. Any CPU may call these. */
+/* uart.c, ports.c and the IO-APICs: the devices that the hypervisor emulates or mediates. Any CPU
+ * may call these. */
 
 #define UART_PORTS 8
 
@@ -78,7 +83,7 @@ void cell_ioapic_access(struct cell *cell, struct access *access);
 void cell_ioapic_pulse(struct cell *cell, unsigned int pin);
 
 void root_ioapics_init(void);
-bool root_ioapic_at(hpa_t address);
+struct ioapic *root_ioapic_at(hpa_t address);
 void root_ioapic_access(struct cell *cell, struct access *access);
 
 void ports_trap_root_config(void);
@@ -117,6 +122,7 @@ void exit_xsetbv(unsigned int length);
 void exit_cache_flush(unsigned int length);
 void exit_undefined(void);
 void exit_failure(enum cloister_stop reason, uint64_t detail);
+
 /* A cell's, not root's. */
 void exit_machine_check(void);
 void exit_stepped(void);

@@ -72,8 +72,8 @@ enum cloister_call {
 	/* (buffer) Fills a struct cloister_machine_info. */
 	CLOISTER_CALL_INFO = 0x100,
 	/*
-	 * (position, buffer, size) Copies the log from byte `position` on, which is at least
-	 * log_start, and returns how many bytes.
+	 * (position, buffer, size) Copies some of the log from byte `position` on, which is at
+	 * least log_start, and returns how many bytes.
 	 */
 	CLOISTER_CALL_LOG_READ,
 	/*
