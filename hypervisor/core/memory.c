@@ -2,6 +2,9 @@
 /* Root never maps a cell's memory. It copies through here, where that shows it no secret. */
 #include "pci/pci.h"
 
+static const struct range low_hole = { CLOISTER_LOW_HOLE_START, CLOISTER_LOW_HOLE_END };
+static const struct range high_hole = { CLOISTER_HIGH_HOLE_START, CLOISTER_HIGH_HOLE_END };
+
 static hpa_t host_address(const struct cell *cell, gpa_t address)
 {
 	hpa_t found = 0;
@@ -20,11 +23,8 @@ bool memory_holds(const struct cell *cell, gpa_t address, uint64_t size)
 	struct range memory = { 0, cloister_guest_address(LOAD(cell->kept_pages) * PAGE_SIZE) };
 	struct range wanted = { address, address + size };
 
-	return range_holds(memory, address, size) &&
-	       !ranges_overlap(wanted,
-			       (struct range){ CLOISTER_LOW_HOLE_START, CLOISTER_LOW_HOLE_END }) &&
-	       !ranges_overlap(wanted,
-			       (struct range){ CLOISTER_HIGH_HOLE_START, CLOISTER_HIGH_HOLE_END });
+	return range_holds(memory, address, size) && !ranges_overlap(wanted, low_hole) &&
+	       !ranges_overlap(wanted, high_hole);
 }
 
 void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum rights rights)

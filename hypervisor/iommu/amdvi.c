@@ -102,7 +102,7 @@ static const struct paging_format format = { .leaf = PRESENT | PTE_FC | MAY_READ
 
 static const char *probe(const struct unit *unit)
 {
-	uint64_t features = unit_read(unit, FEATURES, sizeof(features));
+	uint64_t features = read64(unit, FEATURES);
 
 	if (features == UINT64_MAX)
 		return "does not answer";
@@ -168,9 +168,9 @@ static void run_everywhere(const struct wide *commands, size_t count)
 
 static void change_control(const struct unit *unit, uint64_t bits, bool on)
 {
-	uint64_t control = unit_read(unit, CONTROL, sizeof(control));
+	uint64_t control = read64(unit, CONTROL);
 
-	unit_write(unit, CONTROL, sizeof(control), on ? control | bits : control & ~bits);
+	write64(unit, CONTROL, on ? control | bits : control & ~bits);
 }
 
 static void enable(struct unit *unit)
@@ -178,17 +178,15 @@ static void enable(struct unit *unit)
 	struct wide invalidate_all = { PLACE(INVALIDATE_ALL, CODE), 0 };
 	uint32_t flags = unit->found->flags;
 
-	unit_write(unit, CONTROL, sizeof(uint64_t), 0);
-	unit_write(unit, EXCLUSION_BASE, sizeof(uint64_t), 0); /* or any device could pass there */
-	unit_write(unit, DEVICE_TABLE_BASE, sizeof(uint64_t),
-		   own_address(unit->devices) | (AMDVI_DEVICES_SIZE / FRAME_SIZE - 1));
-	unit_write(unit, COMMAND_BASE, sizeof(uint64_t),
-		   own_address(unit->queue) | RING_OF_ONE_FRAME);
-	unit_write(unit, EVENT_BASE, sizeof(uint64_t),
-		   own_address(unit->events) | RING_OF_ONE_FRAME);
+	write64(unit, CONTROL, 0);
+	write64(unit, EXCLUSION_BASE, 0); /* or any device could pass there */
+	write64(unit, DEVICE_TABLE_BASE,
+		own_address(unit->devices) | (AMDVI_DEVICES_SIZE / FRAME_SIZE - 1));
+	write64(unit, COMMAND_BASE, own_address(unit->queue) | RING_OF_ONE_FRAME);
+	write64(unit, EVENT_BASE, own_address(unit->events) | RING_OF_ONE_FRAME);
 	for (unsigned int pointer = COMMAND_HEAD; pointer <= EVENT_TAIL;
 	     pointer += sizeof(uint64_t))
-		unit_write(unit, pointer, sizeof(uint64_t), 0);
+		write64(unit, pointer, 0);
 
 	change_control(unit,
 		       CONTROL_COHERENT | CONTROL_INV_TIMEOUT_1S | CONTROL_CMD_BUF_EN |
@@ -272,8 +270,8 @@ static void set_notify(struct unit *unit, uint8_t vector)
 {
 	if (!iommu_remaps_interrupts)
 		return;
-	unit_write(unit, XT_INTERRUPT, sizeof(uint64_t),
-		   PLACE(machine.boot_cpu, XT_DESTINATION) | PLACE(vector, XT_VECTOR));
+	write64(unit, XT_INTERRUPT,
+		PLACE(machine.boot_cpu, XT_DESTINATION) | PLACE(vector, XT_VECTOR));
 	change_control(unit, CONTROL_EVENT_INT_EN, vector);
 }
 
@@ -295,20 +293,20 @@ static void report(const struct unit *unit, struct wide event)
 
 static void collect_faults(struct unit *unit)
 {
-	uint32_t status = unit_read(unit, STATUS, sizeof(status));
+	uint32_t status = read32(unit, STATUS);
 	size_t head, tail;
 
-	unit_write(unit, STATUS, sizeof(status), STATUS_EVENT_LOG_INT);
-	head = unit_read(unit, EVENT_HEAD, sizeof(uint32_t)) / sizeof(struct wide) % QUEUE_LENGTH;
-	tail = unit_read(unit, EVENT_TAIL, sizeof(uint32_t)) / sizeof(struct wide) % QUEUE_LENGTH;
+	write32(unit, STATUS, STATUS_EVENT_LOG_INT);
+	head = read32(unit, EVENT_HEAD) / sizeof(struct wide) % QUEUE_LENGTH;
+	tail = read32(unit, EVENT_TAIL) / sizeof(struct wide) % QUEUE_LENGTH;
 	for (; head != tail; head = (head + 1) % QUEUE_LENGTH)
 		report(unit, unit->events[head]);
-	unit_write(unit, EVENT_HEAD, sizeof(uint32_t), head * sizeof(struct wide));
+	write32(unit, EVENT_HEAD, head * sizeof(struct wide));
 
 	if (status &
 	    STATUS_EVENT_OVERFLOW) { /* which stops the log until it is restarted (2.5.1) */
 		change_control(unit, CONTROL_EVENT_LOG_EN, false);
-		unit_write(unit, STATUS, sizeof(status), STATUS_EVENT_OVERFLOW);
+		write32(unit, STATUS, STATUS_EVENT_OVERFLOW);
 		change_control(unit, CONTROL_EVENT_LOG_EN, true);
 	}
 }

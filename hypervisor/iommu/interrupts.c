@@ -45,16 +45,12 @@ static uint32_t destination(struct message message)
 static struct message apply(const struct interrupts *run, unsigned int index)
 {
 	struct message wanted = entries[run->first + index].wanted;
-	uint32_t apic_id = destination(wanted);
+	struct route route = { .vector = wanted.data & DATA_VECTOR,
+			       .apic_id = destination(wanted) };
 
-	return iommu->route(
-		run, index,
-		(struct route){
-			.valid = run->owner != &pool && cpu_owned_by(run->owner, apic_id),
-			.level_triggered = run->owner == &root_cell && wanted.data & DATA_LEVEL,
-			.vector = FIELD(wanted.data, DATA_VECTOR),
-			.apic_id = apic_id,
-		});
+	route.valid = run->owner != &pool && cpu_owned_by(run->owner, route.apic_id);
+	route.level_triggered = run->owner == &root_cell && wanted.data & DATA_LEVEL;
+	return iommu->route(run, index, route);
 }
 
 struct message interrupts_route(struct interrupts *run, unsigned int index, struct message wanted)

@@ -24,7 +24,7 @@ void unit_await(const struct unit *unit, unsigned int offset, uint32_t mask, uin
 {
 	uint64_t since = arch_nanoseconds();
 
-	while ((unit_read(unit, offset, sizeof(uint32_t)) & mask) != value)
+	while ((read32(unit, offset) & mask) != value)
 		wait_a_moment(since);
 }
 
@@ -40,7 +40,7 @@ void unit_run(struct unit *unit, unsigned int tail_register, const struct wide *
 		unit->queue[unit->tail] = i < count ? commands[i] : finish;
 		unit->tail = (unit->tail + 1) % QUEUE_LENGTH;
 	}
-	unit_write(unit, tail_register, sizeof(uint32_t), unit->tail * sizeof(struct wide));
+	write32(unit, tail_register, unit->tail * sizeof(struct wide));
 	since = arch_nanoseconds();
 	while (!LOAD(*unit->done))
 		wait_a_moment(since);

@@ -15,16 +15,12 @@ static inline struct unit *unit_for(uint32_t id)
 	return &units[machine_first_iommu(&machine, FIELD(id, ID_SEGMENT))];
 }
 
-static inline uint64_t unit_read(const struct unit *unit, unsigned int offset, unsigned int size)
-{
-	return device_read(unit->found->registers.start + offset, size);
-}
-
-static inline void unit_write(const struct unit *unit, unsigned int offset, unsigned int size,
-			      uint64_t value)
-{
-	device_write(unit->found->registers.start + offset, size, value);
-}
+#define read32(unit, offset) device_read((unit)->found->registers.start + (offset), 4)
+#define read64(unit, offset) device_read((unit)->found->registers.start + (offset), 8)
+#define write32(unit, offset, value) \
+	device_write((unit)->found->registers.start + (offset), 4, value)
+#define write64(unit, offset, value) \
+	device_write((unit)->found->registers.start + (offset), 8, value)
 
 /* Waits for bits of a 32-bit register. An IOMMU that hangs is fatal, since it protects nobody. */
 void unit_await(const struct unit *unit, unsigned int offset, uint32_t mask, uint32_t value);

@@ -120,8 +120,7 @@ static struct paging_format format = { .leaf = SL_R,
 
 static const char *probe(const struct unit *unit)
 {
-	uint64_t cap = unit_read(unit, CAP, sizeof(cap)),
-		 ecap = unit_read(unit, ECAP, sizeof(ecap));
+	uint64_t cap = read64(unit, CAP), ecap = read64(unit, ECAP);
 
 	common_cap &= cap;
 	common_ecap &= ecap;
@@ -177,9 +176,9 @@ static void run_in_segment(uint32_t id, const struct wide *commands, size_t coun
 /* One at a time, 11.4.4.1. */
 static void command(const struct unit *unit, uint32_t bit, bool on)
 {
-	uint32_t others = unit_read(unit, GSTS, sizeof(others)) & GCMD_LASTING & ~bit;
+	uint32_t others = read32(unit, GSTS) & GCMD_LASTING & ~bit;
 
-	unit_write(unit, GCMD, sizeof(others), others | (on ? bit : 0));
+	write32(unit, GCMD, others | (on ? bit : 0));
 	unit_await(unit, GSTS, bit, on ? bit : 0);
 }
 
@@ -192,21 +191,21 @@ static void enable(struct unit *unit)
 	};
 
 	/* Firmware that guards against DMA before boot may have left any of this on. */
-	unit_write(unit, FECTL, sizeof(uint32_t), FECTL_IM);
+	write32(unit, FECTL, FECTL_IM);
 	command(unit, GCMD_TE, false);
 	command(unit, GCMD_IRE, false);
 	command(unit, GCMD_QIE, false);
-	unit_write(unit, FSTS, sizeof(uint32_t), FSTS_ERRORS);
+	write32(unit, FSTS, FSTS_ERRORS);
 
-	unit_write(unit, IQT, sizeof(uint32_t), 0);
-	unit_write(unit, IQA, sizeof(uint64_t), own_address(unit->queue));
+	write32(unit, IQT, 0);
+	write64(unit, IQA, own_address(unit->queue));
 	command(unit, GCMD_QIE, true);
-	unit_write(unit, RTADDR, sizeof(uint64_t), own_address(unit->devices));
+	write64(unit, RTADDR, own_address(unit->devices));
 	command(unit, GCMD_SRTP, true);
 	if (iommu_remaps_interrupts) {
-		unit_write(unit, IRTA, sizeof(uint64_t),
-			   own_address(unit->interrupts) | IRTA_EIME |
-				   (__builtin_ctz(interrupt_entries(&machine)) - 1));
+		write64(unit, IRTA,
+			own_address(unit->interrupts) | IRTA_EIME |
+				(__builtin_ctz(interrupt_entries(&machine)) - 1));
 		command(unit, GCMD_SIRTP, true);
 	}
 	run(unit, invalidate_all, COUNT(invalidate_all) - !iommu_remaps_interrupts);
@@ -217,8 +216,8 @@ static void enable(struct unit *unit)
 		command(unit, GCMD_CFI, false);
 		command(unit, GCMD_IRE, true);
 	}
-	if (unit_read(unit, CAP, sizeof(uint64_t)) & CAP_PMR) {
-		unit_write(unit, PMEN, sizeof(uint32_t), 0);
+	if (read64(unit, CAP) & CAP_PMR) {
+		write32(unit, PMEN, 0);
 		unit_await(unit, PMEN, PMEN_PRS, 0);
 	}
 }
@@ -293,23 +292,21 @@ static struct message route(const struct interrupts *interrupts, unsigned int in
 
 static void set_notify(struct unit *unit, uint8_t vector)
 {
-	unit_write(unit, FECTL, sizeof(uint32_t), FECTL_IM);
-	unit_write(unit, FEDATA, sizeof(uint32_t), vector);
-	unit_write(unit, FEADDR, sizeof(uint32_t),
-		   MESSAGE_BASE | PLACE(machine.boot_cpu, FEADDR_DESTINATION));
-	unit_write(unit, FEUADDR, sizeof(uint32_t), machine.boot_cpu & FEUADDR_DESTINATION);
-	unit_write(unit, FECTL, sizeof(uint32_t), vector ? 0 : FECTL_IM);
+	write32(unit, FECTL, FECTL_IM);
+	write32(unit, FEDATA, vector);
+	write32(unit, FEADDR, MESSAGE_BASE | PLACE(machine.boot_cpu, FEADDR_DESTINATION));
+	write32(unit, FEUADDR, machine.boot_cpu & FEUADDR_DESTINATION);
+	write32(unit, FECTL, vector ? 0 : FECTL_IM);
 }
 
 static void collect_record(const struct unit *unit, unsigned int offset)
 {
-	uint64_t high = unit_read(unit, offset + sizeof(uint64_t), sizeof(high)), low;
+	uint64_t high = read64(unit, offset + sizeof(uint64_t)), low;
 
 	if (!(high & FAULT_F))
 		return;
-	low = unit_read(unit, offset, sizeof(low));
-	unit_write(unit, offset + sizeof(struct wide) - sizeof(uint32_t), sizeof(uint32_t),
-		   FAULT_F >> 32);
+	low = read64(unit, offset);
+	write32(unit, offset + sizeof(struct wide) - sizeof(uint32_t), FAULT_F >> 32);
 	if (range_holds(INTERRUPT_REASONS, FIELD(high, FAULT_REASON), 1))
 		iommu_fault(unit, FIELD(high, FAULT_SID), FAULT_INTERRUPT, FIELD(low, FAULT_INDEX));
 	else
@@ -322,12 +319,12 @@ static void collect_faults(struct unit *unit)
 {
 	uint64_t cap;
 
-	if (!(unit_read(unit, FSTS, sizeof(uint32_t)) & (FSTS_PPF | FSTS_PFO)))
+	if (!(read32(unit, FSTS) & (FSTS_PPF | FSTS_PFO)))
 		return;
-	cap = unit_read(unit, CAP, sizeof(cap));
+	cap = read64(unit, CAP);
 	for (unsigned int i = 0; i <= FIELD(cap, CAP_NFR); i++)
 		collect_record(unit, (FIELD(cap, CAP_FRO) + i) * sizeof(struct wide));
-	unit_write(unit, FSTS, sizeof(uint32_t), FSTS_PFO);
+	write32(unit, FSTS, FSTS_PFO);
 }
 
 const struct iommu vtd = {

@@ -110,15 +110,13 @@ static bool read_drhd(struct machine *found, struct acpi_cursor body)
 {
 	const struct drhd *drhd = ACPI_TAKE(&body, struct drhd);
 	struct id_range ids = { .kind = IDS_COVERED };
+	struct range registers;
 
-	if (!drhd ||
-	    !add_iommu(found,
-		       (struct machine_iommu){
-			       .registers = { drhd->base,
-					      drhd->base + (FRAME_SIZE
-							    << FIELD(drhd->size, DRHD_SIZE)) },
-			       .segment = drhd->segment,
-			       .function = NO_ID }))
+	if (!drhd)
+		return false;
+	registers =
+		(struct range){ drhd->base, drhd->base + (FRAME_SIZE << (drhd->size & DRHD_SIZE)) };
+	if (!add_iommu(found, (struct machine_iommu){ registers, drhd->segment, NO_ID, 0 }))
 		return false;
 	ids.first = PLACE(drhd->segment, ID_SEGMENT);
 	ids.last = ids.first | ID_REQUESTER;

@@ -72,11 +72,10 @@ static const struct block *next_block(struct acpi_cursor *table, struct acpi_cur
 {
 	const struct block *block = ACPI_TAKE(table, struct block);
 
-	if (block) {
-		*body = (struct acpi_cursor){ table->at, block->length - sizeof(*block) };
-		if (!acpi_take(table, body->left))
-			*body = (struct acpi_cursor){ 0 };
-	}
+	size_t size = block ? block->length - sizeof(*block) : 0;
+
+	body->at = acpi_take(table, size);
+	body->left = body->at ? size : 0;
 	return block;
 }
 
@@ -158,11 +157,9 @@ static bool read_ivmd(struct machine *found, const struct block *block, struct a
 	last = block->type == IVMD_ALL	   ? ID_REQUESTER
 	       : block->type == IVMD_RANGE ? ivmd->last_device
 					   : first;
-	return add_ids(found, (struct id_range){ segment | first,
-						 segment | last,
-						 IDS_RESERVED,
-						 0,
-						 { ivmd->start, ivmd->start + ivmd->length } });
+	return add_ids(found,
+		       (struct id_range){ segment | first, segment | last, IDS_RESERVED,
+					  .memory = { ivmd->start, ivmd->start + ivmd->length } });
 }
 
 /* Each IOMMU is described once in every format that the firmware knows. */
