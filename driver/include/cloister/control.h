@@ -27,15 +27,19 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_HYPERVISOR, /* the offending value; `hypervisor_error` is set */
 	CLOISTER_REFUSAL_NO_CELL,
 	CLOISTER_REFUSAL_NAME_TAKEN,
-	CLOISTER_REFUSAL_IS_ROOT,	 /* this cannot be done to the root cell */
-	CLOISTER_REFUSAL_STATE,		 /* the cell's enum cloister_state */
-	CLOISTER_REFUSAL_NO_IMAGE,	 /* nothing has been loaded */
-	CLOISTER_REFUSAL_NO_CPU,	 /* the CPU */
-	CLOISTER_REFUSAL_CPU_BUSY,	 /* the CPU: a cell's, or root's boot CPU */
-	CLOISTER_REFUSAL_CPU_HOTPLUG,	 /* the CPU, which Linux would not release; see errno */
-	CLOISTER_REFUSAL_NO_MEMORY,	 /* the bytes that root and the pool could spare */
-	CLOISTER_REFUSAL_OUTSIDE_MEMORY, /* the guest address of a segment */
-	CLOISTER_REFUSAL_TOO_MANY_CELLS, /* the limit */
+	CLOISTER_REFUSAL_IS_ROOT,	  /* this cannot be done to the root cell */
+	CLOISTER_REFUSAL_STATE,		  /* the cell's enum cloister_state */
+	CLOISTER_REFUSAL_NO_IMAGE,	  /* nothing has been loaded */
+	CLOISTER_REFUSAL_NO_CPU,	  /* the CPU */
+	CLOISTER_REFUSAL_CPU_BUSY,	  /* the CPU: a cell's, or root's boot CPU */
+	CLOISTER_REFUSAL_CPU_HOTPLUG,	  /* the CPU, which Linux would not release; see errno */
+	CLOISTER_REFUSAL_NO_MEMORY,	  /* the bytes that root and the pool could spare */
+	CLOISTER_REFUSAL_OUTSIDE_MEMORY,  /* the guest address of a segment */
+	CLOISTER_REFUSAL_TOO_MANY_CELLS,  /* the limit */
+	CLOISTER_REFUSAL_NO_LOCAL_MEMORY, /* the bytes that the NUMA node could spare */
+	CLOISTER_REFUSAL_NO_CACHE,	  /* the per cent of it that is free in one piece */
+	CLOISTER_REFUSAL_NO_BANDWIDTH,	  /* the per cent that is free */
+	CLOISTER_REFUSAL_NO_CLASS,	  /* how many cells can have a reservation */
 
 	/* These are about core cells, and `detail` is the node unless a comment says otherwise. */
 	CLOISTER_REFUSAL_NO_NODE = 0x100, /* how many the cell has */
@@ -74,11 +78,6 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_VF_RATE,
 	CLOISTER_REFUSAL_VF_SPOOF_CHECK,
 	CLOISTER_REFUSAL_NVME, /* an errno: ENODEV if it is offline, ENXIO for other namespaces */
-
-	CLOISTER_REFUSAL_NO_LOCAL_MEMORY = 0x260, /* the bytes that the NUMA node could spare */
-	CLOISTER_REFUSAL_NO_CACHE,		  /* the per cent of it that is free in one piece */
-	CLOISTER_REFUSAL_NO_BANDWIDTH,		  /* the per cent that is free */
-	CLOISTER_REFUSAL_NO_CLASS,		  /* how many cells can have a reservation */
 
 	CLOISTER_REFUSAL_PORTS_BUSY = 0x280, /* the first port and, in the high half, the last */
 
