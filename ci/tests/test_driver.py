@@ -8,6 +8,7 @@ TABLES = 2 * MIB
 CPUS = "/sys/devices/system/cpu"
 REBOOTER = {"image": "misbehave", "arguments": "port port=0xcf9 value=6"}
 HALTER = {"image": "misbehave", "arguments": "halt"}
+ECHO = {"kind": "dataplane", "image": "udp-echo", "memory": "128M"}
 
 on_both_kernels = pytest.mark.parametrize("machine", ["--root-kernel 6.1", ""], indirect=True,
                                           ids=["6.1", "6.12"])
@@ -181,18 +182,39 @@ def test_suspend_and_hibernation_are_refused_with_a_reason(machine, state):
 
 
 @on_both_kernels
-def test_unloading_waits_for_cells_and_empties_the_pool(machine):
+def test_unloading_empties_the_pool(machine):
     before = holdings(machine)
-    cell = machine.run_cell("holder", **HALTER)
-    assert machine.run("rmmod cloister").status != 0
-    cell.do("destroy")
-
     set_pool(machine, 2, 64 * MIB)
-    machine.check("rmmod cloister")
+    machine.until("rmmod cloister")  # once cloisterd has seen that the last cell has gone
     assert online(machine) == "0-3"
     machine.check("modprobe cloister")
     assert holdings(machine) == before
-    await_boots(machine.run_cell("afterwards", **REBOOTER), 2)
+
+
+def test_the_next_driver_finds_the_cells_again(machine):
+    before = holdings(machine)
+    rebooter = machine.run_cell("rebooter", **REBOOTER)
+    near = machine.run_cell("near", 'nic { address = "10.0.2.21/24"; };', **ECHO)
+    far = machine.run_cell("far", 'nic { parent = "eth0"; address = "10.0.2.22/24"; };', **ECHO)
+    answer = "ping -c 1 -W 1 10.0.2.21 && ping -c 1 -W 1 10.0.2.22"
+    machine.until(answer)
+    shown = [near.show(), far.show()]
+
+    machine.check("kill $(pidof cloisterd)")
+    machine.until("rmmod cloister")
+    assert "driver is not loaded" in machine.run("cloister cell list").stderr
+    machine.check("modprobe cloister; setsid setsid cloisterd </dev/null >/dev/null 2>&1")
+
+    assert [near.show(), far.show()] == shown
+    machine.until(answer)
+    await_boots(rebooter, boots(rebooter) + 2)
+    assert machine.run(f"echo 1 >{CPUS}/cpu{shown[0]['cpus'][0]}/online").status != 0
+    machine.check("cloister kernel replace near core-kernel-debug; cloister cell restart far")
+    machine.until(answer)
+    machine.destroy_cells()
+    assert holdings(machine) == before
+    assert machine.check("cat /sys/class/net/eth0/device/sriov_numvfs") == "0\n"
+    assert "BUG" not in machine.check("dmesg")
 
 
 @pytest.mark.machine("--no-hypervisor", "--smp", "1")

@@ -22,11 +22,6 @@ static int hotplug_state;
 static bool following;
 static struct cell_end *ends[CLOISTER_MAX_LINKS]; /* only follow() changes these */
 
-static unsigned long frame_at(const struct link_end *end, u64 offset)
-{
-	return PHYS_PFN(end->link.address + offset);
-}
-
 static void release(struct link_end *end)
 {
 	struct cell_end *own = container_of(end, struct cell_end, end);
@@ -62,7 +57,6 @@ static void add(unsigned int entry, const struct cloister_link *link)
 	own->entry = entry;
 	own->end.link = *link;
 	own->end.bell = &bells->links[entry];
-	own->end.frame_at = frame_at;
 	own->end.release = release;
 	if (hold(entry, link->serial)) {
 		own->end.memory = memremap(link->address, link->size, MEMREMAP_WB);

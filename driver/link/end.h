@@ -37,9 +37,10 @@ struct link_end {
 	struct cloister_link link; /* in root, `peer` is the cell and `name` is the cell's for it */
 	void *memory;		   /* all of the link, for as long as the end has a reference */
 	u32 *bell;		   /* the word to arm */
-	unsigned long (*frame_at)(const struct link_end *end, u64 offset);
+
+	/* These two are needed only from the removal on. */
 	void (*release)(struct link_end *end); /* may sleep */
-	struct module *owner;		       /* of those two, unless it is this one */
+	struct module *owner;		       /* of that, unless it is this one */
 
 	/* ends.c */
 	struct kref references;

@@ -128,6 +128,8 @@ static void release(struct kref *references)
 
 	end->release(end);
 	module_put(owner);
+	if (in_root)
+		module_put(THIS_MODULE);
 }
 
 void link_put(struct link_end *end)
@@ -188,7 +190,8 @@ int link_end_add(struct link_end *end)
 	if (error)
 		return error;
 
-	__module_get(end->owner);
+	if (in_root) /* its ends outlive cloister.ko */
+		__module_get(THIS_MODULE);
 	mutex_lock(&ends_lock);
 	list_add_tail_rcu(&end->all, &ends);
 	mutex_unlock(&ends_lock);
@@ -210,6 +213,7 @@ EXPORT_SYMBOL_GPL(link_end_set_peer_state);
 
 void link_end_remove(struct link_end *end)
 {
+	__module_get(end->owner);
 	link_end_set_peer_state(end, CLOISTER_PEER_GONE);
 	mutex_lock(&ends_lock);
 	list_del_rcu(&end->all);

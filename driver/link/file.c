@@ -312,7 +312,8 @@ static __poll_t file_poll(struct file *file, poll_table *table)
 	return events;
 }
 
-/* In root they are RAM, and mapped as such a file system can move data straight to and from them. */
+/* In root they are RAM, and mapped as such a file system can move data straight to and from them.
+ */
 static int map_frames(struct vm_area_struct *area, unsigned long at, unsigned long frame, u64 size)
 {
 	int error = 0;
@@ -339,7 +340,8 @@ static int file_mmap(struct file *file, struct vm_area_struct *area)
 		u64 size = min_t(u64, area->vm_end - at,
 				 CLOISTER_PAGE_SIZE - offset % CLOISTER_PAGE_SIZE);
 
-		error = map_frames(area, at, end->frame_at(end, offset), size);
+		error = map_frames(area, at, PHYS_PFN(slow_virt_to_phys(end->memory + offset)),
+				   size);
 		at += size;
 		offset += size;
 	}

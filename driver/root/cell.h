@@ -131,6 +131,8 @@ void linux_boot(struct cell *cell);
 /* run.c */
 
 void run_prepare(struct cell *cell);
+/* Ends its work in the background, until the next run_prepare(). */
+void run_postpone(struct cell *cell);
 /* Some cell has stopped by itself. */
 void run_attend_to_cells(void);
 int run_root_status(struct cloister_status_request *status);
@@ -166,6 +168,7 @@ void links_set_running(struct cell *cell, bool running);
 int links_change(struct cell *cell, unsigned int command, struct cloister_link_request *change);
 /* With NULL, root's. */
 int links_list(const struct cell *cell, struct cloister_list_request *list);
+int links_start(void);
 void links_stop(void);
 
 /* ports.c: callers hold pool_lock. */

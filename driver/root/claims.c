@@ -8,8 +8,6 @@
 
 #define NAME_PUNCTUATION "_-.,+@"
 
-static LIST_HEAD(claims); /* of all cells, oldest first */
-
 /* A name ends up in a path. */
 static bool is_name(const char *name, size_t room)
 {
@@ -49,7 +47,7 @@ static struct claim *find_claim(const struct cell *cell, const char *name)
 {
 	struct claim *claim;
 
-	list_for_each_entry(claim, &claims, all) {
+	list_for_each_entry(claim, &estate->claims, all) {
 		if (claim->cell == cell && !strcmp(claim->wants.name, name))
 			return claim;
 	}
@@ -84,7 +82,7 @@ static unsigned int count_claims(const struct cell *cell)
 	const struct claim *claim;
 	unsigned int count = 0;
 
-	list_for_each_entry(claim, &claims, all)
+	list_for_each_entry(claim, &estate->claims, all)
 		count += claim->cell == cell;
 	return count;
 }
@@ -104,7 +102,7 @@ static struct claim *claim_new(struct cell *cell, const struct cloister_link_cla
 	if (!claim)
 		return ERR_PTR(-ENOMEM);
 	*claim = (struct claim){ .cell = cell, .wants = *wants, .number = number };
-	list_add_tail(&claim->all, &claims);
+	list_add_tail(&claim->all, &estate->claims);
 	return claim;
 }
 
@@ -134,7 +132,7 @@ static struct claim *find_partner(const struct claim *claim, const struct cell *
 
 	if (could_pair(claim, other))
 		return other;
-	list_for_each_entry(other, &claims, all) {
+	list_for_each_entry(other, &estate->claims, all) {
 		if (other->cell == peer && could_pair(claim, other) &&
 		    !could_pair(other, find_claim(claim->cell, other->wants.name)))
 			return other;
@@ -163,7 +161,7 @@ static void fulfil_others(struct cell *cell)
 {
 	struct claim *claim;
 
-	list_for_each_entry(claim, &claims, all) {
+	list_for_each_entry(claim, &estate->claims, all) {
 		struct cloister_request request;
 		int error;
 
@@ -187,7 +185,7 @@ static int add_claims(struct cell *cell, const struct cloister_link_claim *wants
 		if (IS_ERR(claim))
 			return (int)PTR_ERR(claim);
 	}
-	list_for_each_entry(claim, &claims, all) {
+	list_for_each_entry(claim, &estate->claims, all) {
 		int error = claim->cell == cell ? fulfil(claim, request) : 0;
 
 		if (error)
@@ -232,7 +230,7 @@ void links_take_back(struct cell *cell)
 		if (live_side(cell, entry))
 			link_break(live_side(cell, entry)->link);
 	}
-	list_for_each_entry_safe(claim, next, &claims, all) {
+	list_for_each_entry_safe(claim, next, &estate->claims, all) {
 		if (claim->cell == cell)
 			claim_free(claim);
 	}
@@ -337,7 +335,7 @@ static size_t report(const struct cell *cell, struct cloister_link_status *statu
 		if (live_side(cell, entry) && count++ < room)
 			report_side(live_side(cell, entry), &statuses[count - 1]);
 	}
-	list_for_each_entry(claim, &claims, all) {
+	list_for_each_entry(claim, &estate->claims, all) {
 		if (!cell && claim->link && claim->link->has_end && count++ < room)
 			report_side(&claim->link->sides[0], &statuses[count - 1]);
 		else if (claim->cell == cell && !claim->link && count++ < room)

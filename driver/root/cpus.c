@@ -8,7 +8,6 @@
 #include <linux/bitfield.h>
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
-#include <linux/percpu.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 #include <asm/processor.h>
@@ -21,12 +20,6 @@
 #define CPUID_AMD_TOPOLOGY 0x8000001e
 #define AMD_THREADS	   GENMASK(15, 8)
 
-struct cpu_record {
-	u32 owner;
-	bool was_online; /* when root gave it up */
-};
-
-static DEFINE_PER_CPU(struct cpu_record, records);
 static enum cpuhp_state guard_state;
 static unsigned int thread_bits;
 
@@ -53,12 +46,12 @@ unsigned int cpus_number_of(u32 apic_id)
 
 u32 cpus_owner(unsigned int cpu)
 {
-	return READ_ONCE(per_cpu(records, cpu).owner);
+	return READ_ONCE(estate->cpus[cpu].owner);
 }
 
 void cpus_set_owner(unsigned int cpu, u32 owner)
 {
-	WRITE_ONCE(per_cpu(records, cpu).owner, owner);
+	WRITE_ONCE(estate->cpus[cpu].owner, owner);
 }
 
 static int guard_online(unsigned int cpu)
@@ -142,7 +135,7 @@ static void restore_to_linux(unsigned int cpu)
 	int error;
 
 	cpus_set_owner(cpu, CLOISTER_ROOT_ID);
-	if (!per_cpu(records, cpu).was_online)
+	if (!estate->cpus[cpu].was_online)
 		return;
 	error = add_cpu(cpu);
 	if (error < 0)
@@ -159,7 +152,7 @@ int cpus_take_from_root(struct cloister_request *request, unsigned int cpu)
 
 	cpus_set_owner(cpu, CLOISTER_OWNER_POOL);
 	error = remove_cpu(cpu); /* 1 if it was offline already */
-	per_cpu(records, cpu).was_online = error == 0;
+	estate->cpus[cpu].was_online = error == 0;
 	if (error < 0)
 		refuse(request, CLOISTER_REFUSAL_CPU_HOTPLUG, cpu);
 	else
@@ -189,7 +182,7 @@ int cpus_list(struct cloister_list_request *list)
 			.owner = cpus_owner(cpu),
 			.online = cpu_online(cpu),
 			.numa_node = cpu_to_node(cpu),
-			.efficient = models_is_efficient(cpu),
+			.efficient = estate->cpus[cpu].is_efficient,
 			.node_memory = (memory_spare_pages_on(cpu_to_node(cpu)) +
 					pool_pages_on(cpu_to_node(cpu))) *
 				       CLOISTER_PAGE_SIZE,

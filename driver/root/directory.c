@@ -6,14 +6,10 @@
  * with their frames, from being used again.
  */
 #include "link.h"
-#include <linux/idr.h>
 #include <linux/slab.h>
 
 #define SWEEP_MS   200
 #define ROOTS_BELL 0 /* lent to whichever word root has news for */
-
-static DEFINE_IDA(bell_numbers);
-static LIST_HEAD(lingering);
 
 static u32 id_of(const struct cell *cell)
 {
@@ -24,27 +20,25 @@ static u32 id_of(const struct cell *cell)
 int bell_new(struct cloister_request *request, const struct cell *ringer,
 	     const struct cell *listener, const u32 *word, u32 flags)
 {
-	static unsigned int next = ROOTS_BELL + 1;
-	int bell = ida_alloc_range(&bell_numbers, next, CLOISTER_MAX_BELLS - 1, GFP_KERNEL);
+	int bell = find_next_zero_bit(estate->bells, CLOISTER_MAX_BELLS, estate->last_bell + 1);
 	int error;
 
-	if (bell < 0)
-		bell = ida_alloc_range(&bell_numbers, ROOTS_BELL + 1, CLOISTER_MAX_BELLS - 1,
-				       GFP_KERNEL);
-	if (bell < 0)
-		return bell;
-	next = min(bell + 1, CLOISTER_MAX_BELLS - 1);
+	if (bell == CLOISTER_MAX_BELLS)
+		bell = find_next_zero_bit(estate->bells, CLOISTER_MAX_BELLS, ROOTS_BELL + 1);
+	if (bell == CLOISTER_MAX_BELLS)
+		return -ENOSPC;
+	estate->last_bell = bell;
 	error = hypervisor_ask(request, HYPERCALL(SET_BELL, bell, id_of(ringer), id_of(listener),
 						  hypervisor_buffer(word) | flags));
-	if (error)
-		ida_free(&bell_numbers, bell);
+	if (!error)
+		__set_bit(bell, estate->bells);
 	return error ?: bell;
 }
 
 void bell_end(int *bell)
 {
 	if (*bell >= 0 && hypervisor_tell(HYPERCALL(SET_BELL, *bell)))
-		ida_free(&bell_numbers, *bell);
+		__clear_bit(*bell, estate->bells);
 	*bell = NO_BELL;
 }
 
@@ -230,18 +224,24 @@ void directory_sweep(void)
 {
 	struct side *side, *next;
 
-	list_for_each_entry_safe(side, next, &lingering, lingering) {
+	list_for_each_entry_safe(side, next, &estate->lingering, lingering) {
 		if (!is_held(side))
 			reclaim(side);
 	}
-	if (!list_empty(&lingering))
+	if (!list_empty(&estate->lingering))
 		queue_delayed_work(system_unbound_wq, &sweep_work, msecs_to_jiffies(SWEEP_MS));
 }
 
 void directory_leave(struct side *side)
 {
-	list_add_tail(&side->lingering, &lingering);
+	list_add_tail(&side->lingering, &estate->lingering);
 	directory_sweep();
+}
+
+int links_start(void)
+{
+	sweep_later(NULL);
+	return 0;
 }
 
 void links_stop(void)

@@ -22,6 +22,7 @@
 #include <cloister/control.h>
 #include <cloister/core-boot.h>
 #include <cloister/platform.h>
+#include "estate.h"
 
 /* Reclaims and compacts, but fails quietly rather than wake the OOM killer. */
 #define GFP_GENTLE (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -96,7 +97,6 @@ int cpus_list(struct cloister_list_request *list);
 
 int models_start(void);
 void models_stop(void);
-bool models_is_efficient(unsigned int cpu);
 
 /* power.c and evict.c */
 

@@ -72,7 +72,11 @@ int events_start(void (*on_cell_stop)(void))
 		return -EIO;
 	}
 	kvm_set_posted_intr_wakeup_handler(handle_interrupt);
-	hypervisor_collect_faults();
+	/* Cells may have rung or stopped while no driver was loaded. */
+	local_bh_disable();
+	link_answer_bells();
+	local_bh_enable();
+	queue_delayed_work(system_unbound_wq, &cell_stop_work, 0);
 	return 0;
 }
 

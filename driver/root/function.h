@@ -25,8 +25,6 @@ struct function {
 	struct pci_dev *named; /* by the claim: the function itself, or its PF */
 	struct pci_dev *device;
 	struct cloister_function placement;
-	/* If set, this runs each time that the function has been reset and added to the cell. */
-	int (*set_up)(struct function *function, struct cloister_request *request);
 
 	enum function_place place;
 	bool needs_reset;
@@ -114,6 +112,8 @@ void nic_restore(struct function *function);
 /* storage.c */
 
 int storage_prepare(struct function *function, struct cloister_request *request);
+/* Each time that the function has been reset and added to the cell. */
+int storage_set_up(struct function *function, struct cloister_request *request);
 void storage_release(struct function *function);
 
 /* bars.c */

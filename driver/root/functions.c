@@ -145,7 +145,7 @@ static int add_to_cell(struct function *function, struct cloister_request *reque
 		return error;
 	function->place = FUNCTION_IN_CELL;
 	function->needs_reset = true;
-	error = function->set_up ? function->set_up(function, request) : 0;
+	error = function->storage ? storage_set_up(function, request) : 0;
 	if (error)
 		remove_from_cell(function); /* so that the next start tries again */
 	return error;

@@ -74,11 +74,6 @@ static void *map_frames(const struct link *link)
 	return memory;
 }
 
-static unsigned long frame_at(const struct link_end *end, u64 offset)
-{
-	return page_to_pfn(frame_of(container_of(end, struct link, end), offset));
-}
-
 static void release_end(struct link_end *end)
 {
 	link_release(container_of(end, struct link, end));
@@ -91,9 +86,6 @@ static int add_roots_end(struct link *link)
 	link->end.link = link->sides[0].description;
 	link->end.memory = map_frames(link);
 	link->end.bell = &link->roots_bell;
-	link->end.frame_at = frame_at;
-	link->end.release = release_end;
-	link->end.owner = THIS_MODULE;
 	error = link->end.memory ? link_end_add(&link->end) : -ENOMEM;
 	link->has_end = !error;
 	if (link->has_end)
@@ -148,7 +140,6 @@ static struct link *link_new(struct claim *claim, struct cell *peer, struct clai
 	const struct claim *larger =
 		peers_claim && peers_claim->wants.size > claim->wants.size ? peers_claim : claim;
 	struct link *link = kzalloc(sizeof(*link), GFP_KERNEL);
-	static u64 last_serial;
 
 	if (!link)
 		return NULL;
@@ -157,8 +148,8 @@ static struct link *link_new(struct claim *claim, struct cell *peer, struct clai
 	link->sides[0] = (struct side){ .link = link, .cell = peer, .claim = peers_claim };
 	link->sides[1] = (struct side){ .link = link, .cell = claim->cell, .claim = claim };
 	link->bells[0] = link->bells[1] = NO_BELL;
-	last_serial++;
-	for_each_side(side, link) describe(side, last_serial, larger->wants.ring_size);
+	estate->last_link_serial++;
+	for_each_side(side, link) describe(side, estate->last_link_serial, larger->wants.ring_size);
 	return link;
 }
 
@@ -253,8 +244,12 @@ void link_break(struct link *link)
 	}
 	bell_end(&link->bells[0]);
 	bell_end(&link->bells[1]);
-	if (link->has_end)
+	if (link->has_end) {
+		/* Only now, since the end may be older than this module. */
+		link->end.release = release_end;
+		link->end.owner = THIS_MODULE;
 		link_end_remove(&link->end);
+	}
 	for_each_side(side, link)
 	{
 		if (has_entry(side))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Loading and unloading. Each cell holds a reference to the module, so none outlives it. */
+/* Loading and unloading. Cells run on in between, and the next load finds them in the estate. */
 #include "cell.h"
 #include <linux/module.h>
 
@@ -8,10 +8,22 @@ static int start_events(void)
 	return events_start(run_attend_to_cells);
 }
 
+static int adopt_cells(void)
+{
+	registry_visit(run_prepare);
+	return 0;
+}
+
+static void leave_cells(void)
+{
+	registry_visit(run_postpone);
+}
+
 static const struct {
 	int (*start)(void);
 	void (*stop)(void);
 } parts[] = {
+	{ estate_start, estate_stop }, { adopt_cells, leave_cells },  { links_start, links_stop },
 	{ memory_start, memory_stop }, { cpus_start, cpus_stop },     { pool_start, pool_stop },
 	{ stub_start, stub_stop },     { start_events, events_stop }, { models_start, models_stop },
 	{ power_start, power_stop },   { device_start, device_stop },
@@ -42,7 +54,6 @@ static int __init cloister_init(void)
 static void __exit cloister_exit(void)
 {
 	stop_parts();
-	links_stop();
 }
 
 module_init(cloister_init);
@@ -50,3 +61,4 @@ module_exit(cloister_exit);
 
 MODULE_DESCRIPTION("Control of the Cloister hypervisor from the root cell");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(__stringify(CLOISTER_ABI)); /* which also gives it a srcversion */

@@ -6,7 +6,6 @@
 #include "driver.h"
 #include <linux/bitfield.h>
 #include <linux/cpuhotplug.h>
-#include <linux/percpu.h>
 #include <asm/cpufeature.h>
 #include <asm/msr.h>
 
@@ -28,7 +27,6 @@ static const struct workaround {
 	{ 0x19, 0x60, 0xaf, 5, 0xc001102e },
 };
 
-static DEFINE_PER_CPU(bool, is_efficient);
 static enum cpuhp_state online_state;
 
 static bool needs(const struct cpuinfo_x86 *cpu, const struct workaround *workaround)
@@ -49,15 +47,10 @@ static int attend_to(unsigned int cpu)
 		if (needs(&boot_cpu_data, workaround) && !rdmsrl_safe(workaround->msr, &value))
 			wrmsrl_safe(workaround->msr, value | BIT_ULL(workaround->bit));
 	}
-	per_cpu(is_efficient, cpu) =
+	estate->cpus[cpu].is_efficient =
 		boot_cpu_has(X86_FEATURE_HYBRID_CPU) &&
 		FIELD_GET(HYBRID_CORE_TYPE, native_cpuid_eax(CPUID_HYBRID)) == CORE_TYPE_ATOM;
 	return 0;
-}
-
-bool models_is_efficient(unsigned int cpu)
-{
-	return per_cpu(is_efficient, cpu);
 }
 
 int models_start(void)

@@ -5,14 +5,10 @@
  */
 #include "cell.h"
 #include <linux/ctype.h>
-#include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 static DEFINE_MUTEX(registry_lock);
-static LIST_HEAD(cells);
-static size_t cell_count = 1; /* root too */
-static u64 last_serial;
 
 /* Names end up in logs, terminals and paths. */
 static bool is_valid_name(const char *name)
@@ -35,33 +31,31 @@ int registry_check_name(struct cloister_request *request)
 		cell_put(namesake);
 	if (namesake || !strcmp(request->cell, ROOT_NAME))
 		return refuse(request, CLOISTER_REFUSAL_NAME_TAKEN, 0);
-	if (cell_count == CLOISTER_MAX_CELLS)
+	if (estate->cell_count == CLOISTER_MAX_CELLS)
 		return refuse(request, CLOISTER_REFUSAL_TOO_MANY_CELLS, CLOISTER_MAX_CELLS - 1);
 	return 0;
 }
 
 void registry_add(struct cell *cell)
 {
-	__module_get(THIS_MODULE);
 	kref_get(&cell->references);
 	mutex_lock(&registry_lock);
 	/* From the clock, so that none comes again after this module is reloaded. */
-	last_serial = max(last_serial + 1, ktime_get_boottime_ns());
-	cell->serial = last_serial;
-	list_add_tail(&cell->link, &cells);
-	cell_count++;
+	estate->last_cell_serial = max(estate->last_cell_serial + 1, ktime_get_boottime_ns());
+	cell->serial = estate->last_cell_serial;
+	list_add_tail(&cell->link, &estate->cells);
+	estate->cell_count++;
 	mutex_unlock(&registry_lock);
 }
 
-/* The caller has a reference to the cell, and its open file has one to the module. */
+/* The caller has a reference to the cell. */
 void registry_remove(struct cell *cell)
 {
 	mutex_lock(&registry_lock);
 	list_del(&cell->link);
-	cell_count--;
+	estate->cell_count--;
 	mutex_unlock(&registry_lock);
 	cell_put(cell);
-	module_put(THIS_MODULE);
 }
 
 static struct cell *find(bool (*matches)(const struct cell *cell, const void *key), const void *key)
@@ -69,7 +63,7 @@ static struct cell *find(bool (*matches)(const struct cell *cell, const void *ke
 	struct cell *cell, *found = NULL;
 
 	mutex_lock(&registry_lock);
-	list_for_each_entry(cell, &cells, link) {
+	list_for_each_entry(cell, &estate->cells, link) {
 		if (matches(cell, key)) {
 			kref_get(&cell->references);
 			found = cell;
@@ -92,7 +86,7 @@ static bool is_provisional_for(const struct cell *cell, const void *client)
 
 static bool is_newest(const struct cell *cell, const void *unused)
 {
-	return list_is_last(&cell->link, &cells);
+	return list_is_last(&cell->link, &estate->cells);
 }
 
 struct cell *registry_find_newest(void)
@@ -122,7 +116,7 @@ void registry_visit(void (*visit)(struct cell *cell))
 	struct cell *cell;
 
 	mutex_lock(&registry_lock);
-	list_for_each_entry(cell, &cells, link)
+	list_for_each_entry(cell, &estate->cells, link)
 		visit(cell);
 	mutex_unlock(&registry_lock);
 }
@@ -136,10 +130,10 @@ int registry_list(struct cloister_list_request *list)
 
 	/* By way of a copy, since a fault in the caller's memory can take any time. */
 	mutex_lock(&registry_lock);
-	names = kvcalloc(cell_count, sizeof(*names), GFP_KERNEL);
+	names = kvcalloc(estate->cell_count, sizeof(*names), GFP_KERNEL);
 	if (names) {
 		strscpy(names[total++], ROOT_NAME, sizeof(*names));
-		list_for_each_entry(cell, &cells, link)
+		list_for_each_entry(cell, &estate->cells, link)
 			strscpy(names[total++], cell->name, sizeof(*names));
 	}
 	mutex_unlock(&registry_lock);

@@ -172,6 +172,11 @@ void run_prepare(struct cell *cell)
 	INIT_DELAYED_WORK(&cell->attend, attend);
 }
 
+void run_postpone(struct cell *cell)
+{
+	cancel_delayed_work_sync(&cell->attend);
+}
+
 static void attend_now(struct cell *cell)
 {
 	mod_delayed_work(system_unbound_wq, &cell->attend, 0);

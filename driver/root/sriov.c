@@ -17,8 +17,6 @@ struct parent {
 	struct notifier_block new_vfs;
 };
 
-static LIST_HEAD(parents);
-
 /* Runs before any driver is offered a new VF, and so keeps root's from it. */
 static int reserve_new_vf(struct notifier_block *block, unsigned long action, void *data)
 {
@@ -67,14 +65,14 @@ static struct parent *find_or_add_parent(struct pci_dev *device)
 {
 	struct parent *parent;
 
-	list_for_each_entry(parent, &parents, link) {
+	list_for_each_entry(parent, &estate->parents, link) {
 		if (parent->device == device)
 			return parent;
 	}
 	parent = kzalloc(sizeof(*parent), GFP_KERNEL);
 	if (parent) {
 		parent->device = device;
-		list_add(&parent->link, &parents);
+		list_add(&parent->link, &estate->parents);
 	}
 	return parent;
 }

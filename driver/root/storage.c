@@ -221,7 +221,7 @@ static int create_queues(struct storage *storage, const struct cloister_function
 	return error;
 }
 
-static int set_up(struct function *function, struct cloister_request *request)
+int storage_set_up(struct function *function, struct cloister_request *request)
 {
 	int error = grant_all(function, request);
 
@@ -264,7 +264,6 @@ int storage_prepare(struct function *function, struct cloister_request *request)
 
 	function->placement.kept_frames = KEPT_FRAMES;
 	function->placement.shared_frames = SHARED_FRAMES;
-	function->set_up = set_up;
 	return 0;
 }
 

@@ -12,13 +12,13 @@
 #define LOCK_WAIT_MS 20
 
 static DEFINE_MUTEX(held_lock);
-static LIST_HEAD(held);
+static bool is_leaving;
 
 static struct function *find_held(struct pci_dev *device)
 {
 	struct function *function;
 
-	list_for_each_entry(function, &held, held) {
+	list_for_each_entry(function, &estate->held_functions, held) {
 		if (function->device == device)
 			return function;
 	}
@@ -60,9 +60,11 @@ static int stub_probe(struct pci_dev *device, const struct pci_device_id *id)
 		pci_disable_device(device);
 		return error;
 	}
-	pci_clear_master(device);
-	pci_save_state(device);
-	function->clean_state = pci_store_saved_state(device);
+	if (!function->clean_state) { /* or else its cell has outlived an earlier driver */
+		pci_clear_master(device);
+		pci_save_state(device);
+		function->clean_state = pci_store_saved_state(device);
+	}
 	pci_set_dev_assigned(device);
 	pci_set_drvdata(device, function);
 	return 0;
@@ -70,7 +72,8 @@ static int stub_probe(struct pci_dev *device, const struct pci_device_id *id)
 
 static void stub_remove(struct pci_dev *device)
 {
-	function_lose(pci_get_drvdata(device));
+	if (!READ_ONCE(is_leaving))
+		function_lose(pci_get_drvdata(device));
 	pci_clear_dev_assigned(device);
 	pci_release_regions(device);
 	pci_disable_device(device);
@@ -132,7 +135,7 @@ int stub_bind(struct function *function)
 		return -ENOMEM;
 
 	mutex_lock(&held_lock);
-	list_add(&function->held, &held);
+	list_add(&function->held, &estate->held_functions);
 	mutex_unlock(&held_lock);
 	error = stub_set_override(device, STUB_NAME);
 	if (error)
@@ -201,12 +204,21 @@ int stub_reset(struct function *function)
 	return error;
 }
 
+/* Functions that an earlier driver has left still name this one, and so are probed now. */
 int stub_start(void)
 {
-	return pci_register_driver(&stub_driver);
+	int error = pci_register_driver(&stub_driver);
+	struct function *function;
+
+	list_for_each_entry(function, &estate->held_functions, held) {
+		if (!error && function->device->dev.driver != &stub_driver.driver)
+			function_lose(function);
+	}
+	return error;
 }
 
 void stub_stop(void)
 {
+	WRITE_ONCE(is_leaving, true);
 	pci_unregister_driver(&stub_driver);
 }

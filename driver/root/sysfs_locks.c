@@ -22,13 +22,11 @@ struct sysfs_lock {
 static const char *const device_files[] = { "remove", "reset", "reset_subordinate",
 					    "sriov_numvfs" };
 
-static LIST_HEAD(all_locks);
-
 static struct sysfs_lock *find_lock(const struct kernfs_node *node)
 {
 	struct sysfs_lock *lock;
 
-	list_for_each_entry(lock, &all_locks, of_all) {
+	list_for_each_entry(lock, &estate->sysfs_locks, of_all) {
 		if (lock->node == node)
 			return lock;
 	}
@@ -50,9 +48,9 @@ static int lock_file(struct function *function, struct kobject *folder, const ch
 	earlier = find_lock(node);
 	lock->folder = kobject_get(folder);
 	lock->node = node;
-	lock->file.name = name;
+	lock->file.name = node->name;
 	lock->file.mode = earlier ? earlier->file.mode : node->mode;
-	list_add(&lock->of_all, &all_locks);
+	list_add(&lock->of_all, &estate->sysfs_locks);
 	list_add(&lock->of_function, &function->locks);
 	return sysfs_chmod_file(folder, &lock->file, lock->file.mode & ~WRITE_BITS);
 }

@@ -101,7 +101,7 @@ static bool find_current_cells(struct supervisor *supervisor)
 
 static bool open_driver(struct supervisor *supervisor)
 {
-	struct error ignored; /* with no driver there are no cells */
+	struct error ignored;
 
 	return supervisor->news.device >= 0 ||
 	       (control_open(&supervisor->control, CONTROL_LOOK, &ignored) &&
@@ -110,7 +110,10 @@ static bool open_driver(struct supervisor *supervisor)
 
 void cells_catch_up(struct supervisor *supervisor)
 {
-	supervisor->is_behind = open_driver(supervisor) && !find_current_cells(supervisor);
+	/* A driver that has been unloaded may have left cells behind. */
+	supervisor->is_behind = open_driver(supervisor)
+					? !find_current_cells(supervisor)
+					: !access("/sys/devices/platform/" CLOISTER_ESTATE, F_OK);
 	if (!supervisor->is_behind)
 		remove_gone_cells(supervisor);
 	for (struct served_cell *cell = supervisor->cells; cell; cell = cell->next)

@@ -15,7 +15,9 @@
 #include <cloister/hypercall.h>
 #include <cloister/storage.h>
 
-#define CLOISTER_DEVICE		 "/dev/cloister"
+#define CLOISTER_DEVICE "/dev/cloister"
+/* Under /sys/devices/platform, while the driver is loaded or has left cells behind. */
+#define CLOISTER_ESTATE		 "cloister-cells"
 #define CLOISTER_NAME_SIZE	 64 /* with the terminator */
 #define CLOISTER_MAX_CONFIG_SIZE 0x100000
 #define CLOISTER_MAX_SEGMENTS	 256
