@@ -185,7 +185,7 @@ def test_suspend_and_hibernation_are_refused_with_a_reason(machine, state):
 def test_unloading_empties_the_pool(machine):
     before = holdings(machine)
     set_pool(machine, 2, 64 * MIB)
-    machine.until("rmmod cloister")  # once cloisterd has seen that the last cell has gone
+    machine.check("rmmod cloister")
     assert online(machine) == "0-3"
     machine.check("modprobe cloister")
     assert holdings(machine) == before

@@ -74,3 +74,10 @@ def test_the_example_has_five_level_paging_cached_memory_and_the_time(machine):
     assert machine.check(five_levels) == cell.shell(five_levels) == "la57\n"
     assert cell.shell("dmesg | grep -c 'x86/PAT: Configuration .*: WB  WC '") == "1\n"
     assert cell.shell("date +%Y") == machine.check("date +%Y")
+
+
+def test_a_cells_own_nmis_reach_it(machine, bystander):
+    cell = machine.run_linux("guest", cpu_count=2)
+    shown = cell.shell("echo l >/proc/sysrq-trigger; dmesg | grep 'NMI backtrace'")
+    assert "for cpu 0" in shown and "for cpu 1" in shown
+    assert cell.exits()["nmi"] > 0

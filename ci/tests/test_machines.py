@@ -64,6 +64,15 @@ def test_gaps_in_apic_ids_and_memory_above_4_gib(machine):
     assert machine.check(apic_ids) == "0 1 2 4 5 6 8 9 10\n"
 
 
+@pytest.mark.long_only
+@pytest.mark.machine("--smp", "2,sockets=3,cores=128,maxcpus=384", "--", "-device",
+                     "max-x86_64-cpu,phys-bits=39,socket-id=2,core-id=44,thread-id=0")
+def test_a_cpu_with_an_apic_id_above_255_gets_its_cells_interrupts(machine):
+    cell = machine.run_linux("guest", 'nic { parent = "eth0"; address = "10.0.2.30/24"; };')
+    assert cell.shell("awk '/^apicid/ { print $3 }' /proc/cpuinfo") == "300\n"
+    machine.until("ping -c 1 -W 1 10.0.2.30")
+
+
 def test_many_lives_return_every_cpu_and_page(machine):
     file = machine.cell_file("brief", image="hello", memory="4M")
     machine.check(f"dtc -q -o brief.dtb {file}")
