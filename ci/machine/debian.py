@@ -68,6 +68,7 @@ class Boot(Machine):
 
     def __init__(self, computer: Computer, cpus: int = 2) -> None:
         Resources.__init__(self)
+        self.vendor = "amd"
         self.log = computer.log
         self.log.write_text("")
         self.process = self.enter_context(child(
