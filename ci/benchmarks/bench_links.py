@@ -11,6 +11,7 @@ from .meter import Meter, metered_machine
 
 MEBIBYTES = 64
 ROUNDS = 5
+MTU = 65535  # as near to loopback's as Ethernet's gets
 RECEIVER = "10.9.0.2"
 LOOPBACK = "loopback TCP"
 # Where link-load sends, and the throughput that it should reach, as a multiple of loopback's.
@@ -21,6 +22,8 @@ def start_cells(machine: Machine) -> None:
     for name, peer, address in ("sender", "receiver", "10.9.0.1"), ("receiver", "sender", RECEIVER):
         machine.run_linux(name, f'link {{ peer = "{peer}"; }};'
                                 f'nic {{ peer = "{peer}"; address = "{address}/24"; }};')
+    for name in "sender", "receiver":
+        machine.until(f"cloister cell exec {name} -- ip link set eth0 mtu {MTU} 2>/dev/null")
 
 
 def transfer(machine: Machine, meter: Meter, way: str) -> tuple[float, float]:
