@@ -86,6 +86,25 @@ def test_a_core_cells_programs_borrow_what_it_gains_and_it_keeps_what_they_hold(
     assert cell.show()["state"] == "running"
 
 
+def test_a_dataplane_cells_malloc_gets_what_it_gains_and_gives_it_back(machine):
+    def held_after(word):
+        cell.type(word)
+        cell.wait_for(f"held after {word}")
+        return int(re.findall(r"(\d+) MiB held", cell.console())[-1])
+
+    cell = machine.run_cell("program", kind="dataplane", image="libos-probe", arguments="hold",
+                            memory="32M")
+    cell.wait_for("ready")
+    before = held_after("one")
+    held_after("two")
+    resize(cell, "--memory 64M")
+    assert held_after("three") - before in range(30, 33)
+    assert "memory that it is using" in refusal(cell, "--memory 32M")
+    held_after("four")
+    assert resize(cell, "--memory 32M") == (1, 32)
+    assert held_after("five") == before
+
+
 def test_cpus_and_memory_go_straight_from_one_cell_to_another(machine):
     donor = run_core(machine, "donor", cpu_count=2, memory="48M", boot_memory="20M")
     heir = run_core(machine, "heir", node_count=2, memory="20M")

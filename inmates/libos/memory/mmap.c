@@ -16,9 +16,10 @@
 #define PROTECTIONS  (PROT_READ | PROT_WRITE | PROT_EXEC)
 #define LAZY_FLAGS   (MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN)
 #define PLACED_FLAGS (MAP_FIXED | MAP_FIXED_NOREPLACE)
-#define LOW_MAPPINGS 0x40000000ULL   /* MAP_32BIT's are from here to twice this */
-#define LOW_HINTS    0x8000000000ULL /* DPDK's lie below this, and those of language runtimes above \
-				      */
+#define LOW_MAPPINGS 0x40000000ULL /* MAP_32BIT's are from here to twice this */
+#define LOW_HINTS                                                                          \
+	0x8000000000ULL	    /* DPDK's lie below this, and those of language runtimes above \
+			     */
 #define RESERVE (512 * KIB) /* so that stacks can grow and files open after malloc() has failed */
 
 static bool in_space(uintptr_t start, uint64_t size)
@@ -39,7 +40,7 @@ static bool is_forbidden(int protection)
 
 static bool can_back(uint64_t size)
 {
-	return size + RESERVE <= frames_free_bytes();
+	return frames_have_room(size + RESERVE);
 }
 
 static uintptr_t end_of(uintptr_t start, uint64_t size)

@@ -59,6 +59,17 @@ void page_give_frame(gpa_t frame)
 	frames_give(frame, 1);
 }
 
+/* A table that is left behind in borrowed memory would keep the cell from shrinking. */
+static bool is_needless(gpa_t table)
+{
+	if (!frames_is_borrowed(table))
+		return false;
+	for (unsigned int index = 0; index < ENTRIES; index++)
+		if (*entry_in(table, 1, index))
+			return false;
+	return true;
+}
+
 /* `range` counts from the first index under `entry`. */
 static void release(gpa_t *entry, unsigned int height, struct span range, page_giver *give)
 {
@@ -70,7 +81,7 @@ static void release(gpa_t *entry, unsigned int height, struct span range, page_g
 		release(entry_in(*entry, height, at), height - 1,
 			(struct span){ MAX(range.start, at) - at, MIN(range.end - at, step) },
 			give);
-	if (!range.start && range.end == reach(height)) {
+	if ((!range.start && range.end == reach(height)) || (height && is_needless(*entry))) {
 		(height ? page_give_frame : give)(*entry);
 		*entry = 0;
 	}

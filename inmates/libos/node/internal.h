@@ -23,6 +23,8 @@ struct mapping {
 
 /* Maps something of the library OS's own, for good, into every address space of this node. */
 bool library_map(struct mapping mapping);
+/* For a frame that is about to be deleted, which unmaps it. */
+void library_forget(cap_t frame);
 /* Sets aside for page tables what the node has left but for its other objects. */
 void tables_init(void);
 /* Maps into the runner's tables, within one large page's addresses. */

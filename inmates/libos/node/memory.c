@@ -21,6 +21,12 @@ static struct span spans[CORE_MEMORY_RANGES];
 static cap_t span_frames[CORE_MEMORY_RANGES];
 static size_t span_count;
 
+/* A free one has an empty span. */
+static struct loan {
+	cap_t untyped;
+	struct source source;
+} loans[MAX_LOANS];
+
 static bool holds(struct span span, gpa_t address)
 {
 	return address >= span.start && address < span.end;
@@ -33,10 +39,22 @@ static struct source source_of(cap_t frame)
 	return (struct source){ frame, { identity.address, identity.address + identity.size } };
 }
 
+/* With an address of 0, a free one. */
+static struct loan *loan_at(gpa_t address)
+{
+	struct loan *loan = loans;
+
+	while (address ? !holds(loan->source.span, address) : loan->source.span.end != 0)
+		loan++;
+	return loan;
+}
+
 static struct source memory_at(gpa_t address)
 {
 	size_t index = 0;
 
+	if (frames_is_borrowed(address))
+		return loan_at(address)->source;
 	while (index + 1 < span_count && !holds(spans[index], address))
 		index++;
 	return (struct source){ span_frames[index], spans[index] };
@@ -131,6 +149,53 @@ void node_take_memory(void)
 	}
 	while (!__atomic_load_n(&frames_are_ready, __ATOMIC_ACQUIRE))
 		sleep_until(clock_now() + NS_PER_MS);
+}
+
+/* A loan is one node's, so a program that runs on several could not use it. */
+uint64_t node_spare_bytes(void)
+{
+	return node_peer_count() > 1 ? 0 : core_identify(CAP_KCB).unused;
+}
+
+static bool map_loan(struct loan *loan, uint64_t size)
+{
+	struct source source;
+	cap_t frame;
+
+	if (slot_allocate(&frame) || core_retype(loan->untyped, CORE_FRAME, size, CAP_TABLE, frame))
+		return false;
+	source = source_of(frame);
+	if (!library_map((struct mapping){ frame, 0, WINDOW_ADDRESS + source.span.start, size,
+					   CORE_READ | CORE_WRITE | CORE_LARGE }))
+		return false;
+	loan->source = source;
+	return true;
+}
+
+struct span node_borrow(uint64_t least, uint64_t wanted)
+{
+	uint64_t size = MIN(wanted, node_spare_bytes());
+	struct loan *loan = loan_at(0);
+
+	if (size < least || slot_allocate(&loan->untyped))
+		return (struct span){ 0 };
+	while (core_retype(CAP_KCB, CORE_UNTYPED, size, CAP_TABLE, loan->untyped)) {
+		if (size == least)
+			return (struct span){ 0 };
+		size = MAX(least, align_down(size / 2, LARGE_SIZE));
+	}
+	if (!map_loan(loan, size))
+		core_delete(loan->untyped);
+	return loan->source.span;
+}
+
+void node_end_loan(gpa_t start)
+{
+	struct loan *loan = loan_at(start);
+
+	library_forget(loan->source.frame);
+	core_delete(loan->untyped);
+	*loan = (struct loan){ 0 };
 }
 
 bool memory_copy_part(gpa_t start, uint64_t size, cap_t slot)

@@ -117,6 +117,13 @@ bool library_map(struct mapping mapping)
 	return true;
 }
 
+void library_forget(cap_t frame)
+{
+	for (size_t index = library_count; index--;)
+		if (library[index].frame == frame)
+			library[index] = library[--library_count];
+}
+
 static void unmap_large_page(cap_t space, uintptr_t address)
 {
 	core_unmap(space, align_down(address, LARGE_SIZE), LARGE_SIZE);

@@ -50,6 +50,22 @@ bool node_map(uintptr_t address, gpa_t physical, uint64_t size, int protection, 
 	return true;
 }
 
+struct span node_borrow(uint64_t least, uint64_t wanted)
+{
+	(void)least, (void)wanted;
+	return (struct span){ 0 };
+}
+
+void node_end_loan(gpa_t start)
+{
+	fail_msg("nothing was lent at %#lx", start);
+}
+
+uint64_t node_spare_bytes(void)
+{
+	return 0;
+}
+
 void node_enter_tables(unsigned int space)
 {
 	(void)space;

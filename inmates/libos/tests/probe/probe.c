@@ -60,19 +60,50 @@ static long free_memory(void)
 	return info.freeram;
 }
 
-static int fill_memory(char **words)
+/* Returns a list of blocks of one MiB. */
+static void **take_all(long *taken)
 {
-	long before = free_memory(), taken = 0;
 	void **blocks = NULL;
 
-	(void)words;
-	for (void **block; (block = malloc(MIB)); blocks = block, taken++)
+	*taken = 0;
+	for (void **block; (block = malloc(MIB)); blocks = block, ++*taken)
 		*(void **)memset(block, 1, MIB) = blocks;
+	return blocks;
+}
+
+static void free_all(void **blocks)
+{
 	for (void **next; blocks; blocks = next) {
 		next = *blocks;
 		free(blocks);
 	}
+}
+
+static int fill_memory(char **words)
+{
+	long before = free_memory(), taken;
+
+	(void)words;
+	free_all(take_all(&taken));
 	printf("free %ld, taken %ld, free again %ld\n", before / MIB, taken, free_memory() / MIB);
+	return 0;
+}
+
+/* Each line that is typed makes it fill the memory, or free it again. */
+static int hold_memory(char **words)
+{
+	char line[LINE_SIZE];
+	void **blocks = NULL;
+
+	(void)words;
+	puts("ready");
+	while (fgets(line, sizeof(line), stdin)) {
+		long taken = 0;
+
+		free_all(blocks);
+		blocks = blocks ? NULL : take_all(&taken);
+		printf("%ld MiB held after %s", taken, line);
+	}
 	return 0;
 }
 
@@ -128,7 +159,7 @@ int main(int count, char **arguments)
 	} actions[] = {
 		{ "exit", leave },	{ "crash", crash },	 { "describe", describe },
 		{ "miss", miss_calls }, { "fill", fill_memory }, { "overcommit", overcommit },
-		{ "poll", poll_clock },
+		{ "poll", poll_clock }, { "hold", hold_memory },
 	};
 
 	for (size_t i = 0; count > 1 && i < sizeof(actions) / sizeof(*actions); i++)
