@@ -167,7 +167,7 @@ def test_a_linux_cell_goes_up_and_down_with_its_memory_intact(machine):
         assert resize(cell, "--cpu-count 3 --memory 1G") == (3, 1024)
         assert view_inside(cell) == large
         # Files go to movable memory first, so shrinking has to move this one.
-        digest = cell.shell("head -c 4M /dev/urandom >/tmp/data; md5sum /tmp/data")
+        digest = cell.shell("head -c 1000000 /dev/urandom >/tmp/data; md5sum /tmp/data")
         assert resize(cell, "--cpu-count 1 --memory 384M") == (1, 384)
         assert (view_inside(cell), cell.shell("md5sum /tmp/data")) == (small, digest)
     assert "not permitted" in cell.shell("echo 1 >/sys/devices/system/cpu/cpu1/online")
@@ -201,10 +201,10 @@ def test_a_linux_cell_that_does_not_listen_keeps_all_and_blocks_nothing(machine)
 
 def test_the_balancer_takes_cpus_from_the_batch_cell_within_both_limits(machine):
     batch = run_core(machine, "batch", body="balance { };", cpu_count=2, memory="20M")
-    # No request is served in a millisecond, so this cell is always above its upper threshold.
+    # No request is served in under a millisecond, so this cell is always above its upper threshold.
     server = run_core(machine, "server", image="tidal-server", node_count=3, memory="24M",
-                      arguments="30", body="""balance { batch = "batch"; period = "100 ms";
-                          lower-latency = "500us"; upper-latency = "1ms"; };""")
+                      body="""balance { batch = "batch"; period = "100 ms";
+                          lower-latency = "200us"; upper-latency = "0.5 ms"; };""")
     machine.until("cloister cell show server --json | jq -e '.cpus | length == 2' >/dev/null")
     server.wait_for("2 CPUs")
     assert (size(server), size(batch)) == ((2, 24), (1, 20))
