@@ -40,7 +40,7 @@ def compare(what: str, ours: list[int], peer: list[int], target: float) -> Itera
 
 def core_rows(machine: Machine, meter: Meter) -> Iterator[Row]:
     machine.run_cell("core", kind="core", image="core-sleeper", cpu_list="2",
-                     node_count=2).wait_for("node 1 sleeps")
+                     node_count=2, memory="20M").wait_for("node 1 sleeps")
     machine.check(f"echo 0 >{ONLINE}")
     peer = count(meter, machine.check, f"write {ONLINE} 1", f"echo 0 >{ONLINE}")
     machine.check("cloister pool set --cpu-count 1 --memory 0")
