@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from clients.counter import Counter
 from clients.ledger import Ledger
 from clients.servers import free_port
 from clients.wire import TIMEOUT_S, Connection, wait_until
@@ -144,6 +145,24 @@ def test_redis_keeps_what_it_has_acknowledged(machine):
         cell = run_example(machine, "redis", "10.0.2.42", 6379)
     cell.wait_for("Ready to accept")
     ledger.check(Connection(REDIS))
+
+
+@pytest.mark.long
+def test_redis_saves_and_rewrites_and_keeps_its_writes_through_a_destroy(machine):
+    cell, counter = run_example(machine, "redis", "10.0.2.42", 6379), Counter(machine, "10.0.2.42")
+    for _ in range(repeats(1, 10)):
+        counter.start()
+        for command, done in (("BGSAVE", "Background saving terminated with success"),
+                              ("BGREWRITEAOF", "Background AOF rewrite finished successfully")):
+            counter.wait_for(5)
+            assert "started" in counter.ask(command)
+            cell.wait_for(done)
+        counter.wait_for(5)
+        cell.do("destroy")
+        acknowledged = counter.stop()
+        cell = run_example(machine, "redis", "10.0.2.42", 6379)
+        cell.wait_for("Ready to accept")
+        counter.check(acknowledged)
 
 
 @pytest.mark.long

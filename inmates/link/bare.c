@@ -89,11 +89,11 @@ uint32_t link_host_interrupts(void)
 }
 
 /* A timer that the inmate has set up keeps its vector. */
-void link_host_sleep(uint32_t interrupts, uint64_t timeout)
+void link_host_sleep(uint32_t seen, uint64_t timeout)
 {
 	bool enabled = interrupts_save();
 
-	if (link_host_interrupts() == interrupts) {
+	if (link_host_interrupts() == seen) {
 		if (timeout != LINK_FOREVER && read_msr(APIC_LVT_TIMER) & APIC_LVT_MASKED)
 			timer_init(LINK_VECTOR);
 		if (timeout != LINK_FOREVER)

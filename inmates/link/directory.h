@@ -11,7 +11,7 @@ void link_host_ring(uint32_t bell);
 uint32_t link_host_pin(void);
 /* A count of that pin's interrupts, and a sleep that ends when it has moved. */
 uint32_t link_host_interrupts(void);
-void link_host_sleep(uint32_t interrupts, uint64_t timeout);
+void link_host_sleep(uint32_t seen, uint64_t timeout);
 
 /* One that no other part of the cell has, or 0. */
 uint32_t link_claim_pin(void);

@@ -24,8 +24,8 @@ struct slot {
 };
 
 struct served_device {
-	struct caladan_device device;
 	struct link_end end;
+	struct caladan_device device;
 	struct slot slots[MAX_SLOTS];
 	uint32_t free_slots, unsent_slots; /* a bit for each */
 	uint32_t slot_size;
@@ -145,7 +145,7 @@ static struct slot *any_busy_slot(struct served_device *disk)
 static bool served_poll(struct caladan_device *device)
 {
 	struct served_device *disk = served_of(device);
-	struct cloister_disk_reply reply;
+	struct cloister_disk_reply reply = { 0 };
 	int result = cloister_disk_next_reply(&disk->end.ring, &reply);
 	struct slot *slot;
 

@@ -140,7 +140,7 @@ static long list_entry(struct inode *folder, uint64_t *offset)
 	if (!text || length > NAME_MAX)
 		return -EIO;
 	format_string(name, sizeof(name), "%.*s", (int)length, text);
-	return strcmp(name, ".") && strcmp(name, "..") ? mount_listed(folder, name, &facts) : 0;
+	return !strcmp(name, ".") || !strcmp(name, "..") ? 0 : mount_listed(folder, name, &facts);
 }
 
 static long list_open(struct inode *folder)
