@@ -45,7 +45,7 @@ struct cloister_ring_way {
 struct cloister_ring {
 	struct cloister_ring_side *own;
 	const struct cloister_ring_side *peer;
-	uint64_t size;
+	uint64_t size, last_message; /* the offset of that, and so a mask for offsets */
 	uint64_t session;
 	struct cloister_ring_way out, in;
 };
@@ -67,6 +67,7 @@ static inline void cloister_ring_attach(struct cloister_ring *ring, void *link, 
 
 	*ring = (struct cloister_ring){ .own = &sides[side], .peer = &sides[!side] };
 	ring->size = ring_size;
+	ring->last_message = ring_size - CLOISTER_MESSAGE_SIZE;
 	ring->out.bytes = side ? bytes + ring_size : bytes;
 	ring->in.bytes = side ? bytes : bytes + ring_size;
 	/* These go on from session to session, so that a new wait never looks like an old one. */
@@ -230,11 +231,14 @@ static inline void cloister_ring_await_room(struct cloister_ring *ring)
 
 static inline bool cloister_ring_is_awaited(struct cloister_ring_way *way, const uint64_t *waits)
 {
-	uint64_t woken = way->woken;
+	uint64_t now;
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	way->woken = CLOISTER_RING_LOAD(*waits);
-	return way->woken != woken;
+	now = CLOISTER_RING_LOAD(*waits);
+	if (__builtin_expect(now == way->woken, 1))
+		return false;
+	way->woken = now;
+	return true;
 }
 
 static inline bool cloister_ring_peer_awaits_data(struct cloister_ring *ring)
@@ -291,33 +295,59 @@ struct cloister_message {
 };
 
 static inline struct cloister_message *cloister_message_at(const struct cloister_ring *ring,
-							   const struct cloister_ring_way *way)
+							   uint8_t *bytes, uint64_t count)
 {
-	return (struct cloister_message *)(way->bytes +
-					   (way->count & (ring->size - CLOISTER_MESSAGE_SIZE)));
+	return (struct cloister_message *)(bytes + (count & ring->last_message));
 }
+
+/* These two keep the usual case in registers, and leave all others to cloister_ring_look(). */
 
 static inline int cloister_message_send(struct cloister_ring *ring,
 					const struct cloister_message *message)
 {
-	int64_t room = cloister_ring_room(ring, sizeof(*message));
+	uint64_t count = ring->out.count, next = count + sizeof(*message);
 
-	if (room < (int64_t)sizeof(*message))
-		return room < 0 ? CLOISTER_RING_BROKEN : 0;
-	*cloister_message_at(ring, &ring->out) = *message;
-	cloister_ring_produce(ring, sizeof(*message));
+	if (__builtin_expect(
+		    (int64_t)(ring->out.limit - next) < 0 || !cloister_ring_is_joined(ring), 0)) {
+		int64_t room = cloister_ring_room(ring, sizeof(*message));
+
+		if (room < (int64_t)sizeof(*message))
+			return room < 0 ? CLOISTER_RING_BROKEN : 0;
+	}
+	*cloister_message_at(ring, ring->out.bytes, count) = *message;
+	ring->out.count = next;
+	CLOISTER_RING_STORE(ring->own->produced, next);
 	return 1;
 }
 
 static inline int cloister_message_receive(struct cloister_ring *ring,
 					   struct cloister_message *message)
 {
-	int64_t data = cloister_ring_data(ring, sizeof(*message));
+	const struct cloister_ring_side *peer = ring->peer;
+	uint64_t count = ring->in.count, next = count + sizeof(*message), session = ring->session;
 
-	if (data < (int64_t)sizeof(*message))
-		return data < 0 ? CLOISTER_RING_BROKEN : 0;
-	*message = *cloister_message_at(ring, &ring->in);
-	return cloister_ring_consume(ring, sizeof(*message)) ? 1 : CLOISTER_RING_BROKEN;
+	if ((int64_t)(ring->in.limit - next) < 0) {
+		bool joined = CLOISTER_RING_LOAD(peer->session) == session;
+		uint64_t limit = CLOISTER_RING_LOAD(peer->produced);
+
+		if (__builtin_expect(joined && limit - next <= ring->last_message, 1)) {
+			ring->in.limit = limit;
+		} else {
+			int64_t data = cloister_ring_data(ring, sizeof(*message));
+
+			if (data < (int64_t)sizeof(*message))
+				return data < 0 ? CLOISTER_RING_BROKEN : 0;
+		}
+	}
+	*message = *cloister_message_at(ring, ring->in.bytes, count);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (__builtin_expect(CLOISTER_RING_LOAD(peer->session) != session, 0)) {
+		ring->in.limit = count;
+		return CLOISTER_RING_BROKEN;
+	}
+	ring->in.count = next;
+	CLOISTER_RING_STORE(ring->own->consumed, next);
+	return 1;
 }
 
 /*
