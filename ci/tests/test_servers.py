@@ -148,6 +148,7 @@ def test_redis_keeps_what_it_has_acknowledged(machine):
 
 
 @pytest.mark.long
+@pytest.mark.long_only
 def test_redis_saves_and_rewrites_and_keeps_its_writes_through_a_destroy(machine):
     cell, counter = run_example(machine, "redis", "10.0.2.42", 6379), Counter(machine, "10.0.2.42")
     for _ in range(repeats(1, 10)):
