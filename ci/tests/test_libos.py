@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Static Linux programs in dataplane cells."""
+"""Linux programs in dataplane cells."""
 
 import re
 import subprocess
@@ -8,6 +8,7 @@ import time
 import pytest
 
 from machine import TOP
+from machine.session import repeats
 
 NIC = 'nic { parent = "eth0"; address = "10.0.2.20/24"; };'
 PROBE = TOP / "build/test-images/libos-probe"
@@ -40,15 +41,17 @@ def broadcasts(machine):
     machine.check(f"kill {process}")
 
 
-def test_calls_do_what_they_do_on_linux(machine):
+@pytest.mark.parametrize("image, cpus",
+                         [("libos-conformance", 1), ("libos-conformance-dynamic", 2)])
+def test_calls_do_what_they_do_on_linux(machine, image, cpus):
     arguments = """/tmp/conformance 'two words' "" back\\ slash"""
-    program = machine.put("conformance", TOP / "build/test-images/libos-conformance")
+    program = machine.put("conformance", TOP / "build/test-images" / image)
     on_linux = machine.check(f"cp {program} /tmp/program; chmod +x /tmp/program; "
                              f"/tmp/program {arguments} | cat; "
                              "rm -r /tmp/program /tmp/conformance").splitlines()
     assert on_linux[-1] == "done"
 
-    cell = run_program(machine, program, arguments)
+    cell = run_program(machine, program, arguments, cpu_count=cpus, memory="64M")
     assert status_of(cell) == 0, cell.console()
     in_cell = cell.console().splitlines()
     in_cell.remove("libos: system call number 9999 is not supported")
@@ -57,6 +60,7 @@ def test_calls_do_what_they_do_on_linux(machine):
 
 @pytest.mark.parametrize("image, arguments, status, said", [
     ("libos-probe", "exit 42", 42, []),
+    ("libos-probe", "daemon 43", 43, []),
     ("libos-probe", "miss", 0, ["call getxattr is not supported"]),
     ("libos-probe", "crash 0x18", 139, [r"signal 11 \(SIGSEGV\) at 0x4\w+, address 0x18$"]),
     ("libos-probe", "overcommit", 137, ["used up the cell's memory"]),
@@ -93,6 +97,57 @@ def test_a_program_gets_its_files_environment_and_date(machine, tmp_path):
     assert sorted(lines) == ["/first: one text", "CLOISTER_CELL=program", "HOME=/",
                              "PATH=/usr/bin:/bin", "TERM=vt100", "WORDS=a b",
                              "bin/soft: one text", "hard: one text"]
+
+
+def compile_program(path, source, *options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["gcc", "-o", path, "-xc", "-", "-xnone", *options], input=source.encode(),
+                   check=True)
+
+
+def test_a_script_gets_its_interpreter_libraries_and_modules(machine):
+    folder = machine.share / "scripted"
+    beside = ["-L", folder / "lib", "-Wl,-rpath,$ORIGIN/../lib"]
+    compile_program(folder / "lib/libsix.so", "int six(void) { return 6; }", "-shared")
+    compile_program(folder / "lib/libseven.so", "int seven(void) { return 7; }", "-shared")
+    compile_program(folder / "modules/module.so", "int seven(); int factor() { return seven(); }",
+                    "-shared", "-lseven", *beside)
+    compile_program(folder / "bin/real", r"""
+        #include <dlfcn.h>
+        #include <pwd.h>
+        #include <stdio.h>
+        int six(void);
+        int main(int count, char **words) {
+            int (*factor)(void) = dlsym(dlopen(words[2], RTLD_NOW), "factor");
+            printf("%s %d %d %c\n", words[1], six() * factor(), getpwnam("nobody")->pw_uid,
+                   fgetc(fopen("scripted/notes", "r")));
+        }""", "-lsix", *beside)
+    (folder / "run").symlink_to("bin/real")
+    (folder / "notes").write_text("n")
+    (folder / "script").write_text("#!/usr/bin/env run\r\n")
+    modules = "/share/scripted/modules"
+    body = f'files = "{modules}", "scripted/notes"; environment = "PATH=/share/scripted";'
+    cell = run_program(machine, "scripted/script", f"{modules}/module.so", body)
+    assert (status_of(cell), cell.console()) == (0, "/share/scripted/script 42 65534 n\n")
+
+    (folder / "lib/libsix.so").unlink()
+    result = machine.run("cloister cell load program")
+    assert result.status == 1 and "bin/real needs the library libsix.so" in result.stderr
+
+
+@pytest.mark.long
+def test_a_program_on_two_cores_lives_through_swaps_moves_and_parking(machine):
+    cell = run_program(machine, "libos-probe", "share", "all-cpus;", cpu_count=2, memory="64M")
+    steps = ["kernel replace program core-kernel-debug", "node park program 1 --on 0",
+             "node unpark program 1", "kernel replace program core-kernel-rt",
+             "kernel replace program core-kernel"] * repeats(1, 10)
+    steps.append("node move program 0 --cpu 1")
+    for number, step in enumerate(steps):
+        machine.check(f"cloister {step}")
+        cell.type(f"{number}.")
+        cell.wait_for(f"after {number}.")
+    assert cell.console().splitlines() == [f"status 0 from nodes 0 and 1 of 2 after {number}."
+                                           for number in range(len(steps))]
 
 
 @pytest.mark.parametrize("kind, value, cause", [

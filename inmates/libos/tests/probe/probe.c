@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/sysinfo.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,6 +20,8 @@
 #define MIB	  (1L << 20)
 #define READINGS  200000
 #define LINE_SIZE 100
+#define WORKERS	  2
+#define ROUNDS	  20
 
 static int leave(char **words)
 {
@@ -151,15 +156,93 @@ static int poll_clock(char **words)
 	return 0;
 }
 
+static int become_daemon(char **words)
+{
+	if (daemon(false, true))
+		return EXIT_FAILURE;
+	while (getppid() != 1)
+		usleep(1000);
+	return leave(words);
+}
+
+static int make_calls(char **words)
+{
+	char line[LINE_SIZE];
+
+	(void)words;
+	puts("ready");
+	while (fgets(line, sizeof(line), stdin)) {
+		for (long left = atol(line); left > 0; left--)
+			syscall(SYS_gettid);
+		printf("made %s", line);
+	}
+	return 0;
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static long total, rounds[WORKERS];
+static uint32_t nodes[WORKERS];
+
+/* Each round takes a lock, a fault and a mapping from under the other worker. */
+static void *work(void *number)
+{
+	const volatile struct core_view *view = (const void *)CORE_VIEW_ADDRESS;
+	cpu_set_t own;
+
+	CPU_ZERO(&own);
+	CPU_SET((long)number, &own);
+	sched_setaffinity(0, sizeof(own), &own);
+	for (;; usleep(1000)) {
+		long *page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		pthread_mutex_lock(&lock);
+		*page += total;
+		sched_yield();
+		total = *page + 1;
+		rounds[(long)number]++;
+		nodes[(long)number] = view->node;
+		pthread_mutex_unlock(&lock);
+		munmap(page, sizeof(*page));
+	}
+	return NULL;
+}
+
+/* For each line typed it waits for more work from both, and has a child check a snapshot. */
+static int share_work(char **words)
+{
+	char line[LINE_SIZE];
+	pthread_t thread;
+	int status;
+
+	(void)words;
+	for (long number = 0; number < WORKERS; number++)
+		pthread_create(&thread, NULL, work, (void *)number);
+	while (fgets(line, sizeof(line), stdin)) {
+		for (volatile long *count = rounds; count < rounds + WORKERS; count++)
+			for (long goal = *count + ROUNDS; *count < goal;)
+				usleep(1000);
+		pthread_mutex_lock(&lock);
+		if (!fork())
+			_exit(usleep(5000) || total != rounds[0] + rounds[1]);
+		pthread_mutex_unlock(&lock);
+		wait(&status);
+		printf("status %d from nodes %u and %u of %d after %s", status, nodes[0], nodes[1],
+		       get_nprocs(), line);
+	}
+	return 0;
+}
+
 int main(int count, char **arguments)
 {
 	static const struct {
 		const char *name;
 		int (*run)(char **words);
 	} actions[] = {
-		{ "exit", leave },	{ "crash", crash },	 { "describe", describe },
-		{ "miss", miss_calls }, { "fill", fill_memory }, { "overcommit", overcommit },
-		{ "poll", poll_clock }, { "hold", hold_memory },
+		{ "exit", leave },	 { "crash", crash },	      { "describe", describe },
+		{ "miss", miss_calls },	 { "fill", fill_memory },     { "overcommit", overcommit },
+		{ "poll", poll_clock },	 { "daemon", become_daemon }, { "calls", make_calls },
+		{ "share", share_work }, { "hold", hold_memory },
 	};
 
 	for (size_t i = 0; count > 1 && i < sizeof(actions) / sizeof(*actions); i++)
