@@ -7,6 +7,7 @@
 struct message {
 	struct list link;
 	size_t size, taken;
+	struct parcel *parcel;
 	char bytes[];
 };
 
@@ -17,6 +18,8 @@ void queue_init(struct queue *queue)
 
 static void consume(struct queue *queue, struct message *message, size_t size)
 {
+	queue->arrived = message->parcel;
+	message->parcel = NULL;
 	message->taken += size;
 	queue->bytes -= size;
 	queue->cost -= message->size ? size : 1;
@@ -26,10 +29,24 @@ static void consume(struct queue *queue, struct message *message, size_t size)
 	}
 }
 
+void parcel_release(struct parcel *parcel)
+{
+	for (size_t index = 0; parcel && index < parcel->count; index++)
+		file_release(parcel->files[index]);
+	heap_give(parcel);
+}
+
+void queue_attach(struct queue *queue, struct parcel *parcel)
+{
+	OWNER_OF(queue->messages.previous, struct message, link)->parcel = parcel;
+}
+
 void queue_clear(struct queue *queue)
 {
-	for_each_item(message, &queue->messages, struct message, link)
+	for_each_item(message, &queue->messages, struct message, link) {
 		consume(queue, message, message->size - message->taken);
+		parcel_release(queue->arrived);
+	}
 }
 
 static size_t room_in(const struct queue *queue)
@@ -85,6 +102,8 @@ long queue_take_stream(struct queue *queue, struct buffers *buffers, bool peek)
 		done += size;
 		if (!peek)
 			consume(queue, message, size);
+		if (queue->arrived)
+			break;
 	}
 	return done;
 }

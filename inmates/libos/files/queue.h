@@ -7,7 +7,14 @@
 
 #define QUEUE_CAPACITY (64 * KIB)
 
+/* Open files that travel with a message. */
+struct parcel {
+	size_t count;
+	struct file *files[];
+};
+
 struct queue {
+	struct parcel *arrived; /* with the bytes last taken, for the taker to claim */
 	struct list messages;
 	size_t bytes;
 	size_t cost; /* what counts against its capacity; even an empty message has some */
@@ -22,6 +29,10 @@ long queue_add_message(struct queue *queue, struct buffers *buffers);
 /* These need it not to be empty. The second returns the message's whole size. */
 long queue_take_stream(struct queue *queue, struct buffers *buffers, bool peek);
 long queue_take_message(struct queue *queue, struct buffers *buffers, bool peek);
+/* Gives it to the message last added. A read of a stream ends with that message. */
+void queue_attach(struct queue *queue, struct parcel *parcel);
+/* It may be NULL. */
+void parcel_release(struct parcel *parcel);
 /* FIONREAD. */
 long queue_control(const struct queue *queue, unsigned int request, int *count);
 

@@ -71,8 +71,9 @@ void node_serve_unmapping(void);
 
 /* Running the program. */
 
-#define VECTOR_IN_CALL 0x200 /* in registers that a call has saved; the error code is its number \
-			      */
+#define VECTOR_IN_CALL                                                            \
+	0x200 /* in registers that a call has saved; the error code is its number \
+	       */
 
 /* Where the running thread's registers are kept while it is in the library OS, atop its stack. */
 extern struct core_registers *node_registers;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * AF_UNIX sockets, between the program's own threads. DPDK opens two whatever it is asked to do.
- * What is sent waits at the receiver. A name is the text that was bound, and a datagram does not
- * carry its sender's.
+ * AF_UNIX sockets, between the cell's threads and processes. DPDK opens two whatever it is asked to
+ * do. What is sent waits at the receiver. A name is the text that was bound, and a datagram does
+ * not carry its sender's.
  */
 #include <sys/un.h>
 
@@ -228,6 +228,10 @@ static long send_local(struct socket *socket, struct buffers *buffers, struct en
 		return result;
 	result = socket->kind == SOCK_STREAM ? queue_add_stream(&receiver->queue, buffers)
 					     : queue_add_message(&receiver->queue, buffers);
+	if (result >= (socket->kind == SOCK_STREAM) && envelope->flags & WITH_PARCEL) {
+		queue_attach(&receiver->queue, envelope->parcel);
+		envelope->parcel = NULL;
+	}
 	if (result >= 0)
 		notify(receiver, READABLE);
 	/* The receiver could not tell a stranger when there is room again. */
@@ -238,14 +242,23 @@ static long receive_local(struct socket *socket, struct buffers *buffers, struct
 {
 	struct local *local = local_of(socket);
 	bool peek = envelope->flags & MSG_PEEK;
+	struct parcel *parcel;
+	long result;
 
 	if (!local->connected && socket->kind != SOCK_DGRAM)
 		return socket->kind == SOCK_STREAM ? -EINVAL : -ENOTCONN;
 	if (queue_is_empty(&local->queue))
 		return local->cannot_receive ? 0 : -EAGAIN;
+	result = socket->kind == SOCK_STREAM ? queue_take_stream(&local->queue, buffers, peek)
+					     : queue_take_message(&local->queue, buffers, peek);
 	notify(local->peer, WRITABLE);
-	return socket->kind == SOCK_STREAM ? queue_take_stream(&local->queue, buffers, peek)
-					   : queue_take_message(&local->queue, buffers, peek);
+	parcel = local->queue.arrived;
+	local->queue.arrived = NULL;
+	if (envelope->flags & WITH_PARCEL)
+		envelope->parcel = parcel;
+	else
+		parcel_release(parcel);
+	return result;
 }
 
 static void forbid(struct local *local, bool receiving, bool sending)
@@ -268,11 +281,12 @@ static long shut_down_local(struct socket *socket, int how)
 static unsigned int local_events(struct socket *socket)
 {
 	const struct local *local = local_of(socket);
+	const struct local *peer = __atomic_load_n(&local->peer, __ATOMIC_ACQUIRE);
 	unsigned int events = local->cannot_receive ? READABLE | POLLRDHUP : 0;
 
 	if (!queue_is_empty(&local->queue) || !list_is_empty(&local->backlog))
 		events |= READABLE;
-	if (!local->socket.listening && (!local->peer || queue_has_room(&local->peer->queue)))
+	if (!local->socket.listening && (!peer || queue_has_room(&peer->queue)))
 		events |= WRITABLE;
 	return local->cannot_receive && local->cannot_send ? events | POLLHUP : events;
 }

@@ -12,6 +12,8 @@
 #include "sockets/options.h"
 
 #define LARGEST_CONTROL 64
+/* Among an envelope's flags, in place of one that means nothing here: its `parcel` counts. */
+#define WITH_PARCEL MSG_PROXY
 
 struct address {
 	struct sockaddr_storage bytes;
@@ -22,6 +24,7 @@ struct address {
 struct envelope {
 	int flags;		 /* MSG_* */
 	struct address *address; /* NULL if none is given or wanted */
+	struct parcel *parcel;	 /* a local socket takes it on sending, and sets it on receiving */
 	/* On receiving, a family may leave one control message here. */
 	struct {
 		int level, type;
@@ -83,6 +86,11 @@ static inline void socket_notify(struct socket *socket, unsigned int events)
 {
 	file_notify(&socket->file, events);
 }
+
+/* The caller releases the parcel, also after a failure. */
+long rights_pack(const struct msghdr *message, struct parcel **parcel);
+/* Into a control buffer of `room` bytes. It releases the parcel. */
+void rights_unpack(struct parcel *parcel, struct msghdr *message, size_t room, int flags);
 
 /* Calls of other parts, which sockets are built on. */
 long sys_getpid(void);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The calls that send and receive, for every family. */
+#include "files/queue.h"
 #include "network/network.h"
 #include "program/program.h"
 #include "sockets/internet.h"
@@ -29,19 +30,26 @@ static long send_message(struct socket *socket, const struct msghdr *message, in
 	struct envelope envelope;
 	long done = 0, result = buffers_init(&buffers, message->msg_iov, message->msg_iovlen);
 
-	envelope.flags = flags;
+	envelope.flags = flags | WITH_PARCEL;
+	envelope.parcel = NULL;
 	envelope.address = message->msg_name && message->msg_namelen ? &to : NULL;
 	if (!result && envelope.address)
 		result = address_copy_in(&to, message->msg_name, message->msg_namelen);
-	if (result || flags & MSG_OOB || (message->msg_controllen && !is_internet(socket)))
+	if (result || flags & MSG_OOB)
 		return result ?: -EOPNOTSUPP;
-	do {
+	if (message->msg_controllen && !is_internet(socket))
+		result = rights_pack(message, &envelope.parcel);
+	while (result >= 0) {
 		result = socket_send(socket, &buffers, &envelope);
 		if (result == -EAGAIN)
 			result = wait_for(socket, WRITABLE, flags);
 		else if (result > 0)
 			done += result;
-	} while (result >= 0 && buffers.left);
+		if (!buffers.left)
+			break;
+	}
+	if (envelope.parcel)
+		parcel_release(envelope.parcel);
 	return done ?: result;
 }
 
@@ -80,6 +88,8 @@ static void put_control(struct msghdr *message, const struct envelope *envelope)
 	size_t room = header ? message->msg_controllen : 0, size = envelope->control.size;
 
 	message->msg_controllen = 0;
+	if (envelope->parcel)
+		rights_unpack(envelope->parcel, message, room, envelope->flags);
 	if (!size)
 		return;
 	if (room < CMSG_LEN(size))
@@ -108,13 +118,15 @@ static long receive_message(struct socket *socket, struct msghdr *message, int f
 		return -EINVAL; /* none is waiting */
 	room = buffers.left;
 	from.size = envelope.control.size = 0;
-	envelope.flags = flags;
+	envelope.flags = flags | WITH_PARCEL;
+	envelope.parcel = NULL;
 	envelope.address = message->msg_name ? &from : NULL;
 	do {
 		result = socket->family->receive(socket, &buffers, &envelope);
 		done += MAX(result, 0);
 	} while (result == -EAGAIN ? !(result = wait_for(socket, READABLE, flags))
-				   : result > 0 && wants_all && done < room && !socket->error);
+				   : result > 0 && wants_all && done < room && !socket->error &&
+					     !envelope.parcel);
 	if (!done && result)
 		return result;
 	address_copy_out(&from, message->msg_name, &message->msg_namelen);

@@ -8,9 +8,9 @@
 #include "program/program.h"
 #include "threads/thread.h"
 
-#define DESCRIPTORS	 200
-#define CONFIG_SIZE	 256
-#define LONGEST_WAIT	 (600 * NANOSECONDS)
+#define DESCRIPTORS  200
+#define CONFIG_SIZE  256
+#define LONGEST_WAIT (600 * NANOSECONDS)
 
 static struct descriptor entries[DESCRIPTORS];
 static struct descriptors table = { .entries = entries, .capacity = DESCRIPTORS };

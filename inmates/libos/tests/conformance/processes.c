@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -143,6 +144,52 @@ static void try_sharing(void)
 	SHOW(close(ends[0]));
 }
 
+union rights {
+	struct cmsghdr header;
+	int words[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+};
+
+static long pass(int descriptor)
+{
+	union rights rights = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
+
+	memcpy(CMSG_DATA(&rights.header), &descriptor, sizeof(descriptor));
+	return sendmsg(ends[1],
+		       &(struct msghdr){ NULL, 0, &(struct iovec){ "ab", 2 }, 1, &rights,
+					 sizeof(rights), 0 },
+		       0);
+}
+
+static int pass_pipe(void)
+{
+	int own[2];
+
+	SHOW(pass(-1));
+	SHOW(pipe(own) ?: pass(own[0]) + pass(own[1]) + write(own[1], "xyz", 3));
+	return 0;
+}
+
+/* The writing end is dropped by a plain read, which closes the pipe. */
+static void try_passing(void)
+{
+	union rights rights;
+	char bytes[8];
+	struct msghdr message = { NULL, 0,	 &(struct iovec){ bytes, sizeof(bytes) },
+				  1,	&rights, sizeof(rights),
+				  0 };
+	int passed;
+
+	SHOW(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) ?: status_of(start(pass_pipe)));
+	SHOW(recvmsg(ends[0], &message, MSG_CMSG_CLOEXEC));
+	SHOW(rights.header.cmsg_len * 100 + message.msg_controllen);
+	memcpy(&passed, CMSG_DATA(&rights.header), sizeof(passed));
+	SHOW(fcntl(passed, F_GETFD));
+	SHOW(read(ends[0], bytes, sizeof(bytes)));
+	SHOW(read(passed, bytes, sizeof(bytes)));
+	SHOW(read(passed, bytes, sizeof(bytes)));
+	SHOW(close(passed) + close(ends[0]) + close(ends[1]));
+}
+
 static void *spin(void *unused)
 {
 	for (;;)
@@ -276,6 +323,7 @@ void try_processes(void)
 	try_snapshot();
 	try_many();
 	try_sharing();
+	try_passing();
 	try_endings();
 	try_programs();
 	SHOW(status_of(start(become_nobody)));
