@@ -42,7 +42,7 @@ def run_server(machine, image, arguments, body="", memory="192M"):
 def fetch(cell, port, path):
     url = f"http://{ADDRESS}:{port}{path}"
     cell.machine.until(f"! cloister cell wait server --timeout 0 2>&1 | grep -q 'still running' "
-                       f"|| wget -q -T 60 -O /tmp/page {url} 2>/dev/null")
+                       f"|| timeout 60 wget -q -O /tmp/page {url} 2>/dev/null")
     assert cell.show()["state"] == "running", cell.console()
     return cell.machine.check("cat /tmp/page; rm /tmp/page")
 

@@ -223,6 +223,7 @@ void gathering_free(struct gathering *gathering)
 	tdestroy(gathering->paths, free);
 	tdestroy(gathering->examined, free);
 	tdestroy(gathering->libraries, free);
+	tdestroy(gathering->usual_libraries, free);
 	buffer_free(&gathering->archive);
 	buffer_free(&gathering->loader_cache);
 }

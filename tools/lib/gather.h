@@ -20,9 +20,10 @@ struct gathering {
 	const struct image *initrd; /* whose files are not looked for in root */
 	struct buffer archive;
 	size_t count;
-	void *paths;	 /* a tsearch() tree of what is in the archive, */
-	void *examined;	 /* of the ELF files whose needs have been seen to, */
-	void *libraries; /* and of the names that have been found */
+	void *paths;	       /* a tsearch() tree of what is in the archive, */
+	void *examined;	       /* of the ELF files whose needs have been seen to, */
+	void *libraries;       /* of the names that have been found, */
+	void *usual_libraries; /* and of those that were with no RPATH or RUNPATH */
 	struct buffer loader_cache;
 };
 

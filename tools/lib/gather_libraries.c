@@ -232,7 +232,7 @@ static bool try_cache(struct gathering *gathering, const struct object *loader, 
 		close(file);
 	}
 	header = (const struct cache_header *)cache->data;
-	if (cache->size < sizeof(*header) ||
+	if (!header || cache->size < sizeof(*header) ||
 	    memcmp(header->magic, CACHE_MAGIC, sizeof(header->magic)) != 0 ||
 	    header->count > (cache->size - sizeof(*header)) / sizeof(*entries))
 		return false;
@@ -280,12 +280,23 @@ static bool add_object(struct gathering *gathering, struct object *object, struc
 	return done;
 }
 
+static bool names_folders(const struct object *object)
+{
+	return object && (text_of(object, DT_RUNPATH) || text_of(object, DT_RPATH) ||
+			  names_folders(object->loader));
+}
+
 static bool add_library(struct gathering *gathering, const struct object *loader, const char *name,
 			struct error *error)
 {
+	bool usual = !names_folders(loader);
 	struct object library;
 
+	if (usual && set_has(&gathering->usual_libraries, name))
+		return true;
 	if (find_library(gathering, loader, name, &library)) {
+		if (usual)
+			set_add(&gathering->usual_libraries, name);
 		set_add(&gathering->libraries, name);
 		return add_object(gathering, &library, error);
 	}
