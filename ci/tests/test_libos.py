@@ -105,6 +105,7 @@ def compile_program(path, source, *options):
                    check=True)
 
 
+@pytest.mark.long_only
 def test_a_script_gets_its_interpreter_libraries_and_modules(machine):
     folder = machine.share / "scripted"
     beside = ["-L", folder / "lib", "-Wl,-rpath,$ORIGIN/../lib"]
