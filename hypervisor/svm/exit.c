@@ -85,6 +85,7 @@ static void read_counter(uint32_t index)
 static void dispatch(uint32_t code, uint64_t info)
 {
 	switch (code) {
+	case VMEXIT_SMI: /* QEMU would run its handler as the guest, so it is taken here */
 	case VMEXIT_NMI:
 		exit_nmi();
 		break;
