@@ -143,9 +143,13 @@ def test_a_hostile_cell_harms_neither_roots_interface_nor_the_daemon(machine, by
 @pytest.mark.long
 @pytest.mark.long_only
 def test_the_network_stack_outlives_a_hostile_peer(machine):
+    file = machine.cell_file("peer", 'nic { peer = "victim"; };', image="hostile-link", memory="2M",
+                             arguments=f"{ABUSES} rounds={ROUNDS}")
+    machine.check(f"cloister cell create {file}; cloister cell load peer")
     victim = machine.run_cell("victim", 'nic { peer = "peer"; address = "10.0.9.1/24"; };',
                               kind="dataplane", memory="96M", image="udp-echo")
-    finish(run_hostile(machine, f"{ABUSES} rounds={ROUNDS}", 'nic { peer = "victim"; };', "peer"))
+    machine.check("cloister cell start peer")
+    finish(Cell(machine, "peer"))
     peer = machine.run_linux("peer", 'nic { peer = "victim"; address = "10.0.9.2/24"; };')
     assert "1 packets received" in peer.shell("until ping -c 1 10.0.9.1; do sleep 1; done")
     assert victim.show()["state"] == "running"
