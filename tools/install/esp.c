@@ -81,5 +81,6 @@ bool esp_clear(const struct esp *esp, struct error *error)
 		if (!file_remove(esp_path(esp, files[i]).text, error))
 			return false;
 	rmdir(esp_path(esp, OWN_FOLDER).text);
+	sync();
 	return true;
 }
