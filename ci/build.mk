@@ -62,3 +62,6 @@ ifneq ($(wildcard $(VM)/cell.cpio),)
 	$(Q)install -D -m 644 $(KERNELS)/$(VM_KERNEL)/vmlinuz $(DESTDIR)$(PREFIX)/lib/cloister/images/vmlinuz
 	$(Q)install -D -m 644 $(VM)/cell.cpio $(DESTDIR)$(PREFIX)/lib/cloister/images/initrd
 endif
+
+# A benchmark takes it into a Linux cell, which may have no C library.
+$(BUILD)/vm/bin/bracket: private COMMON_CFLAGS += -static

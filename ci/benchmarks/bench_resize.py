@@ -53,8 +53,8 @@ def core_rows(machine: Machine, meter: Meter) -> Iterator[Row]:
 
 def linux_rows(machine: Machine, meter: Meter) -> Iterator[Row]:
     probe = build_probe("hotplug_probe", machine.check("uname -r").strip(), machine.share)
-    machine.check(f"""mkdir -p extra/bin; cp {machine.put(probe.name, probe)} extra
-        cp $(which bracket) extra/bin
+    machine.check(f"""mkdir -p extra/usr/bin; cp {machine.put(probe.name, probe)} extra
+        cp $(which bracket) extra/usr/bin
         (cat /usr/lib/cloister/images/initrd; cd extra; find . -type f | cpio -o -H newc) >initrd
         cloister pool set --cpu-count 2 --memory {BOOT_MIB + ADDED_MIB + 8}M""")
     cell = machine.run_linux("guest", cpu_list="2", memory=f"{BOOT_MIB}M", initrd="/root/initrd")

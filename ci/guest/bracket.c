@@ -59,7 +59,6 @@ static void resize(const char *cell, struct cloister_resize_request request)
 
 	snprintf(request.request.cell, sizeof(request.request.cell), "%s", cell);
 	request.timeout_ms = TIMEOUT_MS;
-	ioctl(device, 0); /* so that the dynamic linker has found the function */
 	mark();
 	if (ioctl(device, CLOISTER_RESIZE_BEGIN, &request) ||
 	    ioctl(device, CLOISTER_RESIZE_FINISH, &request.request))
