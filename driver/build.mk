@@ -70,4 +70,9 @@ $(BUILD)/driver/driver-requests: driver/tests/requests.c driver/tests/payloads.S
 
 TIDY_STEPS += tidy-driver-tests
 tidy-driver-tests:
-	$(call tidy,driver/tests/requests.c,$(DRIVER_TEST_CFLAGS))
+	$(call tidy,$(wildcard driver/tests/*.c),$(DRIVER_TEST_CFLAGS))
+
+UNIT_TESTS += $(BUILD)/tests/driver/filter_test
+$(BUILD)/tests/driver/filter_test: driver/tests/filter_test.c driver/link/filter.h $(DRIVER_ABI)
+	$(call step,CC)
+	$(Q)$(CC) $(DRIVER_TEST_CFLAGS) $(SANITIZE) -o $@ $< -lcmocka

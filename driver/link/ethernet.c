@@ -2,9 +2,6 @@
 /*
  * An Ethernet interface on a link. Frames are copied, since the peer can change what lies in the
  * link, and what it says of their offloads gets the checks that a virtual machine's frames get.
- *
- * Every frame passes transmit() or deliver(), and root's end is an ordinary interface, so filters
- * and rates can go in those two, or in its qdisc and netfilter hooks.
  */
 #include "protocols.h"
 #include <linux/etherdevice.h>
@@ -38,6 +35,7 @@ struct interface {
 	struct napi_struct napi;
 	struct timer_list timer; /* runs poll() when the bell may not */
 	u16 peer_takes;
+	struct police police;
 
 	/* Under the transmit queue's lock. */
 	unsigned long stalls_at;
@@ -130,7 +128,7 @@ static netdev_tx_t transmit(struct sk_buff *skb, struct net_device *device)
 	bool more = netdev_xmit_more();
 
 	skb_tx_timestamp(skb);
-	if (send(own, skb)) {
+	if (police_passes(&own->police, skb, false) && send(own, skb)) {
 		dev_sw_netstats_tx_add(device, 1, skb->len);
 		dev_consume_skb_any(skb);
 	} else {
@@ -226,7 +224,7 @@ static bool apply_offloads(struct sk_buff *skb, const struct cloister_frame_head
 static void deliver(struct interface *own, struct sk_buff *skb,
 		    const struct cloister_frame_header *header)
 {
-	if (!skb || !apply_offloads(skb, header)) {
+	if (!skb || !apply_offloads(skb, header) || !police_passes(&own->police, skb, true)) {
 		dev_core_stats_rx_dropped_inc(own->device);
 		kfree_skb(skb);
 		return;
@@ -301,11 +299,13 @@ static int poll(struct napi_struct *napi, int budget)
 {
 	struct interface *own = container_of(napi, struct interface, napi);
 	int done = 0, result = 0;
+	unsigned long delay = 0;
 	bool more = false;
 
 	if (!budget) /* netpoll, which may hold the queue's lock */
 		return 0;
-	while (done < budget && (result = receive(own)) > 0) {
+	while (done < budget && !(delay = police_delay(&own->police)) &&
+	       (result = receive(own)) > 0) {
 		link_consumed(own->end);
 		done++;
 	}
@@ -316,7 +316,9 @@ static int poll(struct napi_struct *napi, int budget)
 	if (done == budget)
 		return budget;
 
-	if (own->idle_bells++ < IDLE_BELLS) {
+	if (delay) {
+		timer_reduce(&own->timer, jiffies + delay);
+	} else if (own->idle_bells++ < IDLE_BELLS) {
 		more = listen(own);
 	} else {
 		own->idle_bells = 0;
@@ -372,7 +374,16 @@ static int stop(struct net_device *device)
 	return 0;
 }
 
+static int serve_request(struct net_device *device, struct ifreq *request, void __user *data,
+			 int command)
+{
+	struct interface *own = netdev_priv(device);
+
+	return police_request(&own->police, data, command);
+}
+
 static const struct net_device_ops operations = {
+	.ndo_siocdevprivate = serve_request,
 	.ndo_open = open,
 	.ndo_stop = stop,
 	.ndo_start_xmit = transmit,
@@ -450,9 +461,10 @@ static int attach(struct link_end *end)
 
 static void detach(struct link_end *end)
 {
-	const struct interface *own = end->state;
+	struct interface *own = end->state;
 
 	unregister_netdev(own->device);
+	police_dismiss(&own->police);
 	free_interface(own->device);
 }
 

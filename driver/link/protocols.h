@@ -23,6 +23,23 @@ u32 bell_for_this_cpu(void);
 int directory_start(void);
 void directory_stop(void);
 
+/* police.c: all zeroes has no rules. Each direction's calls come one at a time. */
+
+struct sk_buff;
+
+struct police {
+	struct rule_set __rcu *set;
+	u64 sent_until, received_until; /* by the cell: see meter_charge() */
+};
+
+/* A request of <cloister/link-rules.h>, under the RTNL. */
+int police_request(struct police *police, void __user *rules, int command);
+void police_dismiss(struct police *police);
+/* The frame begins with its Ethernet header. */
+bool police_passes(struct police *police, const struct sk_buff *skb, bool from_cell);
+/* For how many jiffies the cell's next frame has to wait. */
+unsigned long police_delay(struct police *police);
+
 /* file.c */
 
 int files_start(void);

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "daemon.h"
 #include "output.h"
+#include "rules.h"
 #include "routes.h"
 #include "storage.h"
 #include "units.h"
@@ -46,6 +47,19 @@ enum status command_cell_run(struct invocation *call)
 			notice("%s", call->error.text);
 	}
 	return finish(call, config.name);
+}
+
+enum status command_cell_rules(struct invocation *call)
+{
+	const char *name = call->operands[0];
+	struct config cell, wanted;
+
+	if (!config_read(call->operands[1], &wanted, &call->error) ||
+	    !call_open(call, CONTROL_CHANGE) ||
+	    !control_config(&call->control, name, &cell, &call->error) ||
+	    !rules_apply(&call->control, &cell, &wanted, &call->error))
+		return STATUS_FAILED;
+	return finish(call, name);
 }
 
 enum status command_cell_load(struct invocation *call)

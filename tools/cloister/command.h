@@ -105,6 +105,7 @@ enum status command_pool_set(struct invocation *call);
 enum status command_device_list(struct invocation *call);
 enum status command_cell_check(struct invocation *call);
 enum status command_cell_create(struct invocation *call);
+enum status command_cell_rules(struct invocation *call);
 enum status command_cell_load(struct invocation *call);
 enum status command_cell_start(struct invocation *call);
 enum status command_cell_stop(struct invocation *call);

@@ -235,6 +235,16 @@ const struct command commands[] = {
 			"command then says so; a Linux cell has 20 seconds, unless --timeout says otherwise.\n",
 	},
 	{
+		.group = "cell",
+		.name = "rules",
+		.run = command_cell_rules,
+		.operands = { "NAME", "FILE" },
+		.summary = "change what a cell's nics may send and receive, also while it runs",
+		.details =
+			"Each nic in the cell file FILE gives its rate, receive-rate, send and receive to the\n"
+			"cell's nic of that name, in place of all four. Nothing else in FILE is used.\n",
+	},
+	{
 		.group = "kernel",
 		.name = "replace",
 		.run = command_kernel_swap,

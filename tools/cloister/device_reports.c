@@ -7,6 +7,7 @@
 #include "command.h"
 #include "devices.h"
 #include "output.h"
+#include "rules.h"
 #include "text.h"
 
 #define ROW_FORMAT     "%-12s  %-9s  %-8s  %-12s  %-12s  %-8s  %s\n"
@@ -129,6 +130,21 @@ enum status command_device_list(struct invocation *call)
 	return status_of(done);
 }
 
+static void report_rules(struct report *report, const struct nic_config *nic)
+{
+	if (nic->rules.receive_rate)
+		report_number(report, "receive_rate_mbit", nic->rules.receive_rate);
+	for (int outgoing = 0; outgoing <= 1; outgoing++) {
+		struct buffer texts = { 0 };
+
+		rules_format(&nic->rules, outgoing, &texts);
+		report_texts(report, outgoing ? "send" : "receive", &texts);
+		buffer_free(&texts);
+	}
+	if (nic->rate || nic->rules.receive_rate || nic->rules.rule_count)
+		report_text(report, "enforced_by", *nic->parent ? "device" : "root");
+}
+
 static void report_nic(struct report *report, const struct nic_config *nic, uint32_t function)
 {
 	struct report group = report_group(report, nic->name);
@@ -145,6 +161,7 @@ static void report_nic(struct report *report, const struct nic_config *nic, uint
 	report_text(&group, "gateway", nic_gateway_text(nic).text);
 	if (nic->rate)
 		report_number(&group, "rate_mbit", nic->rate);
+	report_rules(&group, nic);
 	if (*nic->port_cores)
 		report_text(&group, "port_cores", nic->port_cores);
 	if (*nic->poll_time)

@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "explain.h"
 #include "routes.h"
+#include "rules.h"
 #include "resize.h"
 #include "storage.h"
 #include "units.h"
@@ -48,8 +49,11 @@ bool cell_inspect(struct control *control, const struct topology *topology, cons
 		cell->config = (struct config){ .name = ROOT_NAME, .kind = KIND_LINUX };
 		return true;
 	}
-	if (control_config(control, name, &cell->config, error) && find_links(control, cell, error))
+	if (control_config(control, name, &cell->config, error) &&
+	    find_links(control, cell, error)) {
+		rules_refresh(control, &cell->config);
 		return find_functions(control, cell, error);
+	}
 	/* It may have been destroyed just now, which the caller learns from the status. */
 	control_status(control, name, &cell->status, error);
 	return false;
@@ -169,7 +173,8 @@ static bool make(struct control *control, const struct config *config, const str
 	if (!control_create(control, config, cpus, CLOISTER_CREATE_PROVISIONAL, error))
 		return false;
 	made = (!needs_daemon(config) || daemon_settle(config->name, error)) &&
-	       routes_add(control, config, error) && (!boot || launch(control, boot, error)) &&
+	       rules_apply(control, config, config, error) && routes_add(control, config, error) &&
+	       (!boot || launch(control, boot, error)) &&
 	       control_act(control, CLOISTER_CELL_KEEP, config->name, error);
 	if (!made)
 		control_act(control, CLOISTER_CELL_DESTROY, config->name, &ignored);

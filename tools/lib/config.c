@@ -23,7 +23,7 @@
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
 #define MAX_TREE_SIZE                                                         \
 	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
-	 (MAX_NICS + MAX_STORAGES + MAX_SHARES + MAX_USER_LINKS + 1) * KIB)
+	 (3 * MAX_NICS + MAX_STORAGES + MAX_SHARES + MAX_USER_LINKS + 1) * KIB)
 
 static const char *const kinds[] = { [KIND_BARE] = "bare",
 				     [KIND_LINUX] = "linux",

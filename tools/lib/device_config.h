@@ -7,6 +7,7 @@
 #include <net/if.h>
 
 #include <cloister/control.h>
+#include <cloister/link-rules.h>
 
 #include "buffer.h"
 #include "property.h"
@@ -38,6 +39,7 @@ struct nic_config {
 	uint32_t slot;
 	bool dhcp;
 	struct ip_list addresses, gateways;
+	struct cloister_rules rules; /* only `receive_rate`, and the list */
 	/* For the library OS's sockets, as they are written for it; empty if not set. */
 	char port_cores[MAX_PORT_CORES * sizeof("65535:63")],
 		poll_time[sizeof("18446744073709551us")];
@@ -100,6 +102,7 @@ bool nic_read(struct device_config *devices, const void *tree, int node, struct 
 void nic_write(const struct nic_config *nic, void *tree);
 const struct ip_address *ip_find_family(const struct ip_list *list, int family);
 struct device_text ip_text(const struct ip_address *address);
+bool nic_goes_to_root(const struct nic_config *nic);
 bool nic_has_mac(const struct nic_config *nic);
 /* These are empty if the nic has none. Several addresses are parted by commas. */
 struct device_text nic_mac_text(const struct nic_config *nic);

@@ -10,6 +10,7 @@
 
 #include "config.h"
 #include "pci.h"
+#include "rules.h"
 #include "units.h"
 
 #define MAX_VLAN      4094
@@ -91,16 +92,35 @@ static bool read_vlan(void *node, struct value value, struct error *error)
 	return value_to_count(value, MAX_VLAN, &nic->vlan, error);
 }
 
-static bool read_rate(void *node, struct value value, struct error *error)
+static bool value_to_rate(struct value value, uint32_t *rate, struct error *error)
 {
-	struct nic_config *nic = node;
 	const char *text;
 
 	if (value_is_numbers(value))
 		return fail(
 			error,
 			"a bare number has no unit; write the rate in quotes, such as \"100Mbit\"");
-	return value_to_text(value, "100Mbit", &text, error) && rate_parse(text, &nic->rate, error);
+	return value_to_text(value, "100Mbit", &text, error) && rate_parse(text, rate, error);
+}
+
+static bool read_rate(void *node, struct value value, struct error *error)
+{
+	return value_to_rate(value, &((struct nic_config *)node)->rate, error);
+}
+
+static bool read_receive_rate(void *node, struct value value, struct error *error)
+{
+	return value_to_rate(value, &((struct nic_config *)node)->rules.receive_rate, error);
+}
+
+static bool read_send(void *node, struct value value, struct error *error)
+{
+	return rules_read(&((struct nic_config *)node)->rules, true, value, error);
+}
+
+static bool read_receive(void *node, struct value value, struct error *error)
+{
+	return rules_read(&((struct nic_config *)node)->rules, false, value, error);
 }
 
 static bool read_slot(void *node, struct value value, struct error *error)
@@ -198,6 +218,9 @@ static const struct node_property properties[] = {
 	{ "address", read_address },
 	{ "gateway", read_gateway },
 	{ "rate", read_rate },
+	{ "receive-rate", read_receive_rate },
+	{ "send", read_send },
+	{ "receive", read_receive },
 	{ "slot", read_slot },
 	{ "port-cores", read_port_cores },
 	{ "poll-time", read_poll_time },
@@ -205,18 +228,38 @@ static const struct node_property properties[] = {
 };
 
 static const struct node_type type = {
-	"a nic", "parent or peer, mac, vlan, address, gateway, rate, port-cores and poll-time",
+	"a nic",
+	"parent or peer, mac, vlan, address, gateway, rate, receive-rate, send, receive, port-cores and poll-time",
 	properties
 };
+
+bool nic_goes_to_root(const struct nic_config *nic)
+{
+	return !strcmp(nic->peer, ROOT_NAME);
+}
+
+/* A NIC limits only what a VF sends, and no third party sees a link between two cells. */
+static const char *unenforceable_rule(const struct nic_config *nic)
+{
+	if (nic_goes_to_root(nic))
+		return NULL;
+	if (nic->rules.rule_count)
+		return nic->rules.rules[0].outgoing ? "send" : "receive";
+	return nic->rules.receive_rate ? "receive-rate" : nic->rate && *nic->peer ? "rate" : NULL;
+}
 
 static bool check_whole(const struct nic_config *nic, struct error *error)
 {
 	if (*nic->parent && *nic->peer)
 		return fail(error,
 			    "peer: a nic is either a VF of a parent or a link to a peer; keep one");
-	if (*nic->peer && (nic->vlan || nic->rate))
-		return fail(error, "%s: only a nic with a parent has this",
-			    nic->vlan ? "vlan" : "rate");
+	if (*nic->peer && nic->vlan)
+		return fail(error, "vlan: only a nic with a parent has this");
+	if (unenforceable_rule(nic))
+		return fail(
+			error,
+			"%s: nothing outside the cell could enforce this; leave out %s, so that the nic is a link to root",
+			unenforceable_rule(nic), *nic->peer ? "peer" : "parent");
 	if (nic->dhcp && ip_find_family(&nic->addresses, AF_INET))
 		return fail(error, "address: give either \"" DHCP "\" or IPv4 addresses");
 	for (size_t i = 0; i < nic->gateways.count; i++)
@@ -284,12 +327,27 @@ struct device_text nic_gateway_text(const struct nic_config *nic)
 	return list_text("", &nic->gateways);
 }
 
+static void write_rate(void *tree, const char *name, uint32_t rate)
+{
+	char text[sizeof("4294967295Mbit")];
+
+	snprintf(text, sizeof(text), "%uMbit", rate);
+	tree_put_text(tree, name, rate ? text : "");
+}
+
+static void write_rules(void *tree, const char *name, const struct cloister_rules *rules,
+			bool outgoing)
+{
+	struct buffer texts = { 0 };
+
+	rules_format(rules, outgoing, &texts);
+	if (texts.size)
+		fdt_property(tree, name, texts.data, (int)texts.size);
+	buffer_free(&texts);
+}
+
 void nic_write(const struct nic_config *nic, void *tree)
 {
-	char rate[sizeof("4294967295Mbit")] = "";
-
-	if (nic->rate)
-		snprintf(rate, sizeof(rate), "%uMbit", nic->rate);
 	fdt_begin_node(tree, nic->name);
 	tree_put_text(tree, "parent", nic->parent);
 	tree_put_text(tree, "peer", nic->peer);
@@ -300,7 +358,10 @@ void nic_write(const struct nic_config *nic, void *tree)
 		fdt_property_u32(tree, "vlan", nic->vlan);
 	tree_put_text(tree, "address", nic_address_text(nic).text);
 	tree_put_text(tree, "gateway", nic_gateway_text(nic).text);
-	tree_put_text(tree, "rate", rate);
+	write_rate(tree, "rate", nic->rate);
+	write_rate(tree, "receive-rate", nic->rules.receive_rate);
+	write_rules(tree, "send", &nic->rules, true);
+	write_rules(tree, "receive", &nic->rules, false);
 	tree_put_text(tree, "port-cores", nic->port_cores);
 	tree_put_text(tree, "poll-time", nic->poll_time);
 	fdt_end_node(tree);

@@ -241,11 +241,6 @@ static bool set_up(const char *cell, const struct nic_config *nic, const char *i
 	return true;
 }
 
-static bool goes_to_root(const struct nic_config *nic)
-{
-	return !strcmp(nic->peer, ROOT_NAME);
-}
-
 bool routes_add(struct control *control, const struct config *config, struct error *error)
 {
 	struct cloister_link_status *links = NULL;
@@ -255,9 +250,9 @@ bool routes_add(struct control *control, const struct config *config, struct err
 	for (size_t i = 0; done && i < config->devices.nic_count; i++) {
 		const struct nic_config *nic = &config->devices.nics[i];
 
-		if (goes_to_root(nic) && !links)
+		if (nic_goes_to_root(nic) && !links)
 			done = control_links(control, config->name, &links, &count, error);
-		for (size_t j = 0; done && goes_to_root(nic) && j < count; j++)
+		for (size_t j = 0; done && nic_goes_to_root(nic) && j < count; j++)
 			if (!strcmp(links[j].end.name, nic->name))
 				done = set_up(config->name, nic, links[j].interface, error) ||
 				       fail_in(error, nic->name);
@@ -273,7 +268,7 @@ void routes_remove(const struct config *config)
 		const struct nic_config *nic = &config->devices.nics[i];
 		struct interface uplink;
 
-		for (size_t j = 0; goes_to_root(nic) && j < nic->addresses.count; j++)
+		for (size_t j = 0; nic_goes_to_root(nic) && j < nic->addresses.count; j++)
 			if (find_uplink(&nic->addresses.items[j], &uplink) && uplink.index)
 				change_proxy(RTM_DELNEIGH, &uplink, &nic->addresses.items[j]);
 	}
