@@ -18,7 +18,7 @@ BUILD := build
 PREFIX ?= /usr
 CC := gcc
 
-COMMON_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -Ihypervisor/include
+COMMON_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -Ihypervisor/include -Idriver/include
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 DEPFLAGS := -MMD -MP
 

@@ -42,7 +42,7 @@ $(VM)/root.cpio: ci/guest/root-init $(call initramfs_inputs,ROOT) $(PRODUCTS) $(
 
 $(BUILD)/vm/bin/%: ci/guest/%.c
 	$(call step,CC)
-	$(Q)$(CC) $(COMMON_CFLAGS) -Idriver/include -o $@ $<
+	$(Q)$(CC) $(COMMON_CFLAGS) -o $@ $<
 
 $(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 	$(call step,CC)

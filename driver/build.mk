@@ -61,18 +61,16 @@ lint-driver: $(call driver_module,$(DRIVER_LINT_HEADERS))
 		CF=-Wsparse-error modules
 	$(call tidy,$(DRIVER_SOURCES),$(DRIVER_LINT_FLAGS))
 
-DRIVER_TEST_CFLAGS := $(COMMON_CFLAGS) -Idriver/include
-
 ROOT_PROGRAMS += $(BUILD)/driver/driver-requests
 $(BUILD)/driver/driver-requests: driver/tests/requests.c driver/tests/payloads.S $(DRIVER_ABI)
 	$(call step,CC)
-	$(Q)$(CC) $(DRIVER_TEST_CFLAGS) -o $@ $(filter-out %.h,$^) -lcmocka
+	$(Q)$(CC) $(COMMON_CFLAGS) -o $@ $(filter-out %.h,$^) -lcmocka
 
 TIDY_STEPS += tidy-driver-tests
 tidy-driver-tests:
-	$(call tidy,$(wildcard driver/tests/*.c),$(DRIVER_TEST_CFLAGS))
+	$(call tidy,$(wildcard driver/tests/*.c),$(COMMON_CFLAGS))
 
 UNIT_TESTS += $(BUILD)/tests/driver/filter_test
 $(BUILD)/tests/driver/filter_test: driver/tests/filter_test.c driver/link/filter.h $(DRIVER_ABI)
 	$(call step,CC)
-	$(Q)$(CC) $(DRIVER_TEST_CFLAGS) $(SANITIZE) -o $@ $< -lcmocka
+	$(Q)$(CC) $(COMMON_CFLAGS) $(SANITIZE) -o $@ $< -lcmocka

@@ -74,6 +74,14 @@ INSTALL_STEPS += install-hypervisor
 install-hypervisor: $(BUILD)/cloister.efi
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $<
 
+# Whatever is here has to be trusted. Lines that are neither blank nor comment count.
+HV_MAX_LINES := 9000
+TIDY_STEPS += lint-hypervisor-size
+lint-hypervisor-size:
+	$(Q)lines=$$(find hypervisor -name tests -prune -o -type f ! -name build.mk -exec cat {} + | \
+		grep -cvE '^\s*(/\*|\*( |/|$$)|//|$$)'); \
+		echo "the hypervisor has $$lines lines"; [ $$lines -lt $(HV_MAX_LINES) ]
+
 TIDY_STEPS += tidy-hypervisor
 tidy-hypervisor:
 	$(call tidy,$(filter %.c,$(HV_CORE_SOURCES)),$(HV_BARE_CFLAGS))

@@ -62,7 +62,7 @@ $(BUILD)/tests/inmate-text: inmates/lib/tests/text_test.c $(INMATE_HOST_OBJECTS)
 install-inmate-library: $(INMATE_LIBRARY)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $< inmates/lib/inmate.ld
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/cloister \
-		hypervisor/include/cloister/*.h inmates/lib/include/cloister/*.h
+		hypervisor/include/cloister/*.h driver/include/cloister/*.h inmates/lib/include/cloister/*.h
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/cloister/inmate \
 		inmates/lib/include/cloister/inmate/*.h
 	$(Q)sed -e 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' \

@@ -4,7 +4,7 @@
 
 TOOLS_OBJ := $(BUILD)/obj/tools
 TOOLS_SANITIZED := $(BUILD)/obj/tools-sanitized
-TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Idriver/include -Itools/lib -Itools/install \
+TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Itools/lib -Itools/install \
 	-DHYPERVISOR_FILE='"$(PREFIX)/lib/cloister/cloister.efi"' \
 	-DVERSION='"$(VERSION)"' -DIMAGE_FOLDER='"$(PREFIX)/lib/cloister/images"'
 TOOLS_HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong

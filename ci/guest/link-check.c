@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../../driver/include/cloister/link-device.h"
+#include <cloister/link-device.h>
 
 #define expect(condition) \
 	((condition) ? (void)0 : err(EXIT_FAILURE, "line %d: expected %s", __LINE__, #condition))

@@ -12,7 +12,7 @@ import pytest
 from machine import BUILD, TOP
 from machine.session import repeats
 
-SWAPS = MOVES = repeats(100, 1000)
+SWAPS = MOVES = repeats(30, 1000)
 LONG = 1500  # seconds
 PATIENT = "--timeout 60"  # an emulator can stall for longer than the default
 CONFORMANCE = "/usr/share/cloister/kernel-kit/conformance"

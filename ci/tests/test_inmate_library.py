@@ -83,6 +83,7 @@ def test_a_bad_end_fails_the_cell(machine, arguments, status, said):
     assert re.search(said, cell.console())
 
 
+@pytest.mark.long_only
 @pytest.mark.machine("--memory", "6G")
 def test_memory_above_4_gib_is_mapped(machine):
     console = finish(machine, "library-check", memory="3080M", arguments="high-memory")

@@ -36,7 +36,8 @@ def power_off(cell):
     assert cell.show()["state"] == "stopped"
 
 
-@pytest.mark.parametrize("cpus", [1, 2, 3])
+@pytest.mark.parametrize("cpus", [2, pytest.param(1, marks=pytest.mark.long_only),
+                                  pytest.param(3, marks=pytest.mark.long_only)])
 def test_it_reaches_a_shell_reboots_alone_and_powers_off(machine, cpus):
     root_boot = machine.check(BOOT_ID)
     cell = machine.run_linux("guest", cpu_count=cpus)

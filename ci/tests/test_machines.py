@@ -5,10 +5,12 @@ import re
 
 import pytest
 
+from machine.session import repeats
+
 HELLO = "/usr/share/cloister/configs/hello.dts"
 ONLINE = "cat /sys/devices/system/cpu/online"
 MIB = 1 << 20
-LIVES = 200
+LIVES = repeats(40, 200)
 
 
 def run_hello(machine, **properties):
@@ -37,8 +39,9 @@ def assert_one_sentence(result, cause):
 
 @pytest.mark.parametrize("machine, cpus", [
     ("--smp 2 --memory 1G --root-kernel 6.1 --iommu none", 2),
-    ("--smp 3 --iommu amd", 3),
-    ("--smp 16,sockets=2,cores=4,threads=2 --root-kernel 6.1", 16),
+    pytest.param("--smp 3 --iommu amd", 3, marks=pytest.mark.long_only),
+    pytest.param("--smp 16,sockets=2,cores=4,threads=2 --root-kernel 6.1", 16,
+                 marks=pytest.mark.long_only),
 ], indirect=["machine"])
 def test_a_linux_cell_runs_and_gives_its_cpus_back(machine, cpus):
     assert machine.check(ONLINE) == f"0-{cpus - 1}\n"
@@ -73,6 +76,7 @@ def test_a_cpu_with_an_apic_id_above_255_gets_its_cells_interrupts(machine):
     machine.until("ping -c 1 -W 1 10.0.2.30")
 
 
+@pytest.mark.long
 def test_many_lives_return_every_cpu_and_page(machine):
     file = machine.cell_file("brief", image="hello", memory="4M")
     machine.check(f"dtc -q -o brief.dtb {file}")
@@ -122,7 +126,8 @@ def test_a_missing_driver_is_named(machine):
 @pytest.mark.parametrize("machine, cause", [
     ("--smp 2 --no-hypervisor", "hypervisor"),
     ("--smp 2 -- -cpu max,phys-bits=39,svm=off", "lacks SVM"),
-    ("--smp 2 -- -cpu max,phys-bits=39,npt=off", "lacks nested paging"),
+    pytest.param("--smp 2 -- -cpu max,phys-bits=39,npt=off", "lacks nested paging",
+                 marks=pytest.mark.long_only),
 ], indirect=["machine"])
 def test_linux_boots_without_the_hypervisor_and_the_command_says_why(machine, cause):
     for command in ("info", f"cell run {HELLO}"):

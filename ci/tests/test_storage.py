@@ -32,7 +32,8 @@ def refusal(machine, body, **properties):
     return result.stderr
 
 
-@pytest.mark.parametrize("machine", ["", "--root-kernel 6.1"], indirect=True)
+@pytest.mark.parametrize("machine", [
+    "", pytest.param("--root-kernel 6.1", marks=pytest.mark.long_only)], indirect=True)
 def test_data_outlasts_restart_and_destroy(machine):
     cell = probe(machine, "first", 2, "write interrupt")
     assert_passes(cell)

@@ -116,6 +116,7 @@ def test_share_forward_disk_and_dirty_ram(tmp_path):
 
 
 @pytest.mark.qemu
+@pytest.mark.long_only
 def test_an_existing_disk_is_namespace_1(tmp_path):
     disk = tmp_path / "disk"
     disk.write_bytes(b"kept".ljust(1 << 20, b"\0"))

@@ -5,7 +5,7 @@ CALADAN_INCLUDE := -Iinmates/caladan/include
 CALADAN_LIBRARY := $(BUILD)/lib/libcaladan.a
 CALADAN_SANITIZED := $(BUILD)/obj/caladan-sanitized/libcaladan.a
 
-CALADAN_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -Iinmates/lib/include -Idriver/include \
+CALADAN_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -Iinmates/lib/include \
 	-D_GNU_SOURCE -msse4.2 -fno-strict-aliasing
 CALADAN_SOURCES := $(wildcard inmates/caladan/lib/*.c inmates/caladan/devices/*.c \
 	inmates/caladan/files/*.c)

@@ -3,7 +3,7 @@
 
 LIBOS := inmates/libos
 LIBOS_OBJ := $(BUILD)/obj/libos
-LIBOS_FLAGS := -D_GNU_SOURCE -Idriver/include -Iinmates/caladan/include -I$(LIBOS) -I$(LIBOS_OBJ) \
+LIBOS_FLAGS := -D_GNU_SOURCE -Iinmates/caladan/include -I$(LIBOS) -I$(LIBOS_OBJ) \
 	-Iinmates/net/include
 # It follows the program's pointers, null or not, and leaves the vector registers to the program.
 LIBOS_CFLAGS := $(CORE_PROGRAM_CFLAGS) $(LIBOS_FLAGS) -mgeneral-regs-only -fno-strict-aliasing \

@@ -4,7 +4,7 @@
 LINK := inmates/link
 LINK_OBJ := $(BUILD)/obj/link
 LINK_LIBRARY := $(BUILD)/lib/libcloister-link.a
-LINK_LINUX_CFLAGS := $(COMMON_CFLAGS) -Iinmates/lib/include -Idriver/include -D_GNU_SOURCE
+LINK_LINUX_CFLAGS := $(COMMON_CFLAGS) -Iinmates/lib/include -D_GNU_SOURCE
 LINK_LINUX_OBJECTS := $(LINK_OBJ)/linux/end.o $(LINK_OBJ)/linux/device.o
 
 # $(call link_flavour,NAME,FLAGS)
@@ -46,7 +46,6 @@ $(BUILD)/tests/link-ring: $(LINK_OBJ)/sanitized/tests/ring_test.o
 
 install-link: $(LINK_LIBRARY)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $<
-	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/cloister driver/include/cloister/link-device.h
 	$(Q)sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $(LINK)/cloister-link.pc.in | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/pkgconfig/cloister-link.pc
 
