@@ -18,7 +18,7 @@ from .meter import Meter, metered_machine
 
 ROUNDS = 5
 MIB = 1 << 20
-BOOT_MIB, ADDED_MIB = 256, 512
+BOOT_MIB, ADDED_MIB, BLOCK_MIB = 256, 512, 128
 SPARE_CPU = 1
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
 PROBE = "/sys/module/hotplug_probe/parameters"
@@ -70,7 +70,9 @@ def linux_rows(machine: Machine, meter: Meter) -> Iterator[Row]:
     grown, blocks = BOOT_MIB + ADDED_MIB, f"'{BOOT_MIB * MIB} {ADDED_MIB * MIB}'"
     ours = count(meter, machine.check, f"memory guest {grown}", f"{resize} --memory {BOOT_MIB}M")
     machine.check(f"{resize} --memory {grown}M")
-    cell.shell(f"insmod /{probe.name}; echo {blocks} >{PROBE}/remove")
+    cell.shell(f"insmod /{probe.name}")
+    for start in range(BOOT_MIB, grown, BLOCK_MIB):  # one by one, as they were added
+        cell.shell(f"echo {start * MIB} {BLOCK_MIB * MIB} >{PROBE}/remove")
     peer = count(meter, cell.shell, f"write {PROBE}/add {blocks}", f"echo {blocks} >{PROBE}/remove")
     yield from compare(f"{ADDED_MIB} MiB into a Linux cell", ours, peer, 1.1)
 
