@@ -46,6 +46,7 @@ struct link_end {
 	struct kref references;
 	struct list_head all;
 	const struct link_protocol *protocol;
+	spinlock_t arm_lock;
 	int armed;
 };
 

@@ -44,13 +44,34 @@ u32 bell_for_this_cpu(void)
 					      : CLOISTER_FIRST_LINK_PIN + cpu % CLOISTER_LINK_PINS);
 }
 
-/* An interrupt between the two stores gives a needless wake(), after which all arm again. */
+static void wake(struct link_end *end)
+{
+	if (end->protocol && end->protocol->wake)
+		end->protocol->wake(end);
+	wake_up_all(&end->waiters);
+}
+
+/* The other protocols arm in one place, and see to everything there. */
+static bool is_armed_by_tasks(const struct link_end *end)
+{
+	return !end->protocol || end->protocol == &file_protocol;
+}
+
+/*
+ * An interrupt between the two stores gives a needless wake(), after which all arm again. Arming
+ * hides a ring whose interrupt is still on its way, so the tasks that it was for are woken here.
+ */
 void link_arm(struct link_end *end)
 {
-	preempt_disable(); /* so that this CPU is still here */
-	WRITE_ONCE(end->armed, true);
-	smp_store_mb(*end->bell, bell_for_this_cpu());
-	preempt_enable();
+	bool was_armed, has_rung;
+	unsigned long flags;
+
+	spin_lock_irqsave(&end->arm_lock, flags); /* also so that this CPU is still here */
+	was_armed = xchg(&end->armed, true);
+	has_rung = !xchg(end->bell, bell_for_this_cpu());
+	spin_unlock_irqrestore(&end->arm_lock, flags);
+	if (was_armed && has_rung && is_armed_by_tasks(end))
+		wake(end);
 }
 EXPORT_SYMBOL_GPL(link_arm);
 
@@ -66,13 +87,6 @@ void link_ring(struct link_end *end)
 		link_hypercall(CLOISTER_CALL_RING, end->link.bell);
 }
 EXPORT_SYMBOL_GPL(link_ring);
-
-static void wake(struct link_end *end)
-{
-	if (end->protocol && end->protocol->wake)
-		end->protocol->wake(end);
-	wake_up_all(&end->waiters);
-}
 
 static bool answer(bool rung_or_not)
 {
@@ -182,6 +196,7 @@ int link_end_add(struct link_end *end)
 
 	kref_init(&end->references);
 	init_waitqueue_head(&end->waiters);
+	spin_lock_init(&end->arm_lock);
 	end->protocol = protocol_for(end->link.protocol);
 	cloister_ring_attach(&end->ring, end->memory, end->link.ring_size, end->link.side);
 	link_reopen(end);
