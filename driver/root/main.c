@@ -19,13 +19,20 @@ static void leave_cells(void)
 	registry_visit(run_postpone);
 }
 
+/* Now, since a cell's reboot uses the parts that stop next. */
+static void stop_events(void)
+{
+	events_stop();
+	leave_cells();
+}
+
 static const struct {
 	int (*start)(void);
 	void (*stop)(void);
 } parts[] = {
 	{ estate_start, estate_stop }, { adopt_cells, leave_cells },  { links_start, links_stop },
 	{ memory_start, memory_stop }, { cpus_start, cpus_stop },     { pool_start, pool_stop },
-	{ stub_start, stub_stop },     { start_events, events_stop }, { models_start, models_stop },
+	{ stub_start, stub_stop },     { start_events, stop_events }, { models_start, models_stop },
 	{ power_start, power_stop },   { device_start, device_stop },
 };
 
