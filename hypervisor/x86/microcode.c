@@ -29,6 +29,7 @@ uint32_t microcode_load(void)
 	if (microcode_applies(machine.microcode, machine.microcode_size, intel, revision(intel)))
 		try_wrmsr(intel ? MSR_UPDATE_INTEL : MSR_UPDATE_AMD,
 			  own_address(machine.microcode) + (intel ? INTEL_HEADER_SIZE : 0));
+	invlpg(machine.microcode); /* Zen 1 and 2 leave a slow translation of it, as Linux knows */
 	unlock(&one_at_a_time);
 	return revision(intel);
 }
