@@ -131,21 +131,26 @@ static bool change_proxy(uint16_t type, const struct interface *uplink,
 	return submit(&message);
 }
 
-static bool set_ipv4(const char *table, const struct interface *interface, const char *setting,
-		     const char *value)
+static bool set_option(const char *table, const struct interface *interface, const char *setting,
+		       const char *value)
 {
 	char path[PATH_MAX];
 	bool done;
 	int file;
 
-	snprintf(path, sizeof(path), "/proc/sys/net/ipv4/%s/%s/%s", table, interface->name,
-		 setting);
+	snprintf(path, sizeof(path), "/proc/sys/net/%s/%s/%s", table, interface->name, setting);
 	file = open(path, O_WRONLY | O_CLOEXEC);
 	if (file < 0)
 		return false;
 	done = write(file, value, strlen(value)) > 0;
 	close(file);
 	return done;
+}
+
+/* By default Linux takes a router's word for addresses and routes. Root may have no IPv6. */
+static bool ignore_routers(const struct interface *link)
+{
+	return set_option("ipv6/conf", link, "accept_ra", "0") || errno == ENOENT;
 }
 
 static in_addr_t ipv4_of(const struct sockaddr *address)
@@ -209,11 +214,11 @@ static bool lead_to(const struct interface *link, const struct nic_config *nic,
 		return false;
 	if (!uplink.index)
 		return add_address(link, &own);
-	return set_ipv4("conf", link, "proxy_arp", "1") &&
-	       set_ipv4("neigh", link, "proxy_delay", "0") &&
-	       set_ipv4("conf", link, "forwarding", "1") &&
-	       set_ipv4("conf", link, "rp_filter", "1") &&
-	       set_ipv4("conf", &uplink, "forwarding", "1") &&
+	return set_option("ipv4/conf", link, "proxy_arp", "1") &&
+	       set_option("ipv4/neigh", link, "proxy_delay", "0") &&
+	       set_option("ipv4/conf", link, "forwarding", "1") &&
+	       set_option("ipv4/conf", link, "rp_filter", "1") &&
+	       set_option("ipv4/conf", &uplink, "forwarding", "1") &&
 	       change_proxy(RTM_NEWNEIGH, &uplink, address);
 }
 
@@ -225,7 +230,7 @@ static bool set_up(const char *cell, const struct nic_config *nic, const char *i
 
 	snprintf(link.name, sizeof(link.name), "%s", interface);
 	snprintf(alias, sizeof(alias), "%s/%s", cell, nic->name);
-	if (!link.index || !bring_up(&link, alias))
+	if (!link.index || !ignore_routers(&link) || !bring_up(&link, alias))
 		return fail(error, "cannot bring up root's interface %s: %s", interface,
 			    strerror(errno));
 	for (size_t i = 0; i < nic->addresses.count; i++) {
