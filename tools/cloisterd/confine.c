@@ -32,9 +32,9 @@ static const int *const further_calls[] = {
 		SYS_fchownat, SYS_fchmod, SYS_fchmodat, SYS_utimensat),
 	[CONFINE_TO_CLIENTS] = CALLS(SYS_accept4, SYS_recvfrom, SYS_sendto, SYS_shutdown),
 	[CONFINE_TO_IMAGES] =
-		CALLS(SYS_openat, SYS_fstat, SYS_newfstatat, SYS_read, SYS_mmap, SYS_mremap,
-		      SYS_getrandom, SYS_sysinfo, SYS_lseek, SYS_pread64, SYS_access, SYS_readlink,
-		      SYS_getcwd, SYS_getdents64, SYS_fcntl, SYS_futex),
+		CALLS(SYS_openat, SYS_openat2, SYS_fstat, SYS_newfstatat, SYS_read, SYS_mmap,
+		      SYS_mremap, SYS_getrandom, SYS_sysinfo, SYS_lseek, SYS_pread64, SYS_access,
+		      SYS_readlink, SYS_getcwd, SYS_getdents64, SYS_fcntl, SYS_futex),
 };
 
 bool keep_capabilities(uint64_t capabilities, struct error *error)

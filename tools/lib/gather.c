@@ -75,7 +75,9 @@ static bool add_entry(struct gathering *gathering, const char *source, const cha
 		cpio_append(&gathering->archive, destination, status, target, size);
 		return true;
 	}
-	if (S_ISREG(status->st_mode) && status->st_size && !image_open(source, &contents, error))
+	/* A link may have taken the place of the file, or of a folder above it, just now. */
+	if (S_ISREG(status->st_mode) && status->st_size &&
+	    !image_open_real(source, &contents, error))
 		return false;
 	cpio_append(&gathering->archive, destination, status, contents.bytes ?: (const void *)"",
 		    contents.size);

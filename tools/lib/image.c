@@ -2,10 +2,12 @@
 /* Image files. They are read whole: a mapping is slow on 9p, and faults if its file shrinks. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "image.h"
@@ -15,6 +17,7 @@
 #define ALWAYS_FITS    (16 * MIB) /* in the reserve that the driver leaves root */
 #define COPIES	       2	  /* ours and the driver's */
 #define AVAILABLE_KEY  "MemAvailable:"
+#define OPEN_FLAGS     (O_RDONLY | O_CLOEXEC | O_NONBLOCK) /* a named pipe must not hold it up */
 #define DECIMAL	       10
 
 void path_folder(const char *path, char folder[PATH_MAX])
@@ -122,10 +125,9 @@ static bool read_image(int file, struct image *image, struct error *error)
 	return true;
 }
 
-bool image_open(const char *path, struct image *image, struct error *error)
+/* `file` is what opening `path` has just returned. */
+static bool take_file(int file, const char *path, struct image *image, struct error *error)
 {
-	/* Opening a named pipe must not wait for a writer. */
-	int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	bool done;
 
 	if (file < 0 && errno == ENOENT)
@@ -136,6 +138,19 @@ bool image_open(const char *path, struct image *image, struct error *error)
 	done = read_image(file, image, error);
 	close(file);
 	return done || fail_in(error, path);
+}
+
+bool image_open(const char *path, struct image *image, struct error *error)
+{
+	return take_file(open(path, OPEN_FLAGS), path, image, error);
+}
+
+bool image_open_real(const char *path, struct image *image, struct error *error)
+{
+	struct open_how how = { .flags = OPEN_FLAGS, .resolve = RESOLVE_NO_SYMLINKS };
+
+	return take_file((int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how)), path, image,
+			 error);
 }
 
 void image_close(struct image *image)

@@ -20,6 +20,8 @@ void path_folder(const char *path, char folder[PATH_MAX]);
  */
 bool image_resolve(char name[PATH_MAX], const char *folder, struct error *error);
 bool image_open(const char *path, struct image *image, struct error *error);
+/* Refuses a path that has a symbolic link anywhere in it. */
+bool image_open_real(const char *path, struct image *image, struct error *error);
 void image_close(struct image *image);
 
 #endif
