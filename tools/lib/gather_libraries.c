@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Finds what a program needs where ld.so(8) will look for it. A program is not trusted, so the
- * names in it bring nothing along that is not itself an x86-64 ELF file.
+ * names in it bring nothing along that is not itself an x86-64 program or library.
  */
 #include <fcntl.h>
 #include <gelf.h>
@@ -114,7 +114,8 @@ static void read_elf(struct object *object)
 	elf_version(EV_CURRENT);
 	object->elf = elf_memory((char *)object->file.bytes, object->file.size);
 	if (gelf_getehdr(object->elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-	    header.e_machine == EM_X86_64) {
+	    header.e_machine == EM_X86_64 &&
+	    (header.e_type == ET_EXEC || header.e_type == ET_DYN)) {
 		read_segments(object);
 		return;
 	}
