@@ -295,6 +295,7 @@ int links_change(struct cell *cell, unsigned int command, struct cloister_link_r
 
 	if (error)
 		return error;
+	pool_mark(); /* it may take a page for tables, from any NUMA node */
 	mutex_lock(&links_lock);
 	error = (command == CLOISTER_LINK_ADD ? add_link : remove_link)(cell, change);
 	mutex_unlock(&links_lock);

@@ -17,7 +17,7 @@ static bool is_valid_name(const char *name)
 		if (!isascii(*letter) || !isgraph(*letter) || *letter == '/')
 			return false;
 	}
-	return *name;
+	return *name && *name != '.';
 }
 
 int registry_check_name(struct cloister_request *request)

@@ -254,7 +254,8 @@ TEST(faults_count_against_the_owner_and_are_logged_at_a_bounded_rate)
 
 	for (unsigned int i = 0; i < 300; i++) {
 		fake_dma_fault(FAKE_VF, 0x7654000);
-		cell_describe(cell, &info);
+		SUCCEEDS(CELL_INFO, cell->id, FAKE_BUFFER);
+		info = *(struct cloister_cell_info *)FAKE_BUFFER;
 	}
 	assert_int_equal(info.dma_faults, 300);
 	assert_int_equal(root_cell.dma_faults, 0);
