@@ -35,8 +35,8 @@ void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum right
 result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 {
 	result_t result = space_check_room(cell, count * PAGE_SIZE, LEVEL_PAGE);
-	bool may_write = cell_check_stopped(cell).error ||
-			 cell->function_count; /* afterwards, it may have stopped since */
+	/* Afterwards it may have stopped. The function of one that has run may still be at work. */
+	bool may_write = cell_check_stopped(cell).error || cell->pages_to_wipe;
 	uint64_t first = cell->page_count;
 
 	if (result.error)

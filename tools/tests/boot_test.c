@@ -20,7 +20,7 @@ struct small_elf {
 static struct cloister_cpu machine[] = { { .number = 0 },
 					 { .number = 1, .apic_id = 2 },
 					 { .number = 2, .apic_id = 300 } };
-static const struct topology topology = { machine, ARRAY_SIZE(machine) };
+static const struct topology topology = { machine, .count = ARRAY_SIZE(machine) };
 static const struct cell_cpus cpus = { &topology, { { BIT(2) } }, 2 };
 static struct config config = { .name = "test", .cpu_count = 1, .memory = 32 * MIB };
 static struct error error;
