@@ -197,6 +197,7 @@ def installed(tmp_path_factory):
     return prefix
 
 
+@pytest.mark.long_only
 def test_the_kits_skeleton_builds_and_conforms(machine, installed):
     kit = installed / "share/cloister/kernel-kit"
     subprocess.run(["make", "-s", "-C", kit, f"CPPFLAGS=-I{installed}/include -Werror"], check=True)

@@ -9,6 +9,7 @@ from machine import TOP
 
 
 @pytest.mark.qemu
+@pytest.mark.long_only
 def test_the_demo_shows_its_cells_and_a_swap_and_destroys_them(machine):
     output = machine.check(f"SWAPS=2 sh {machine.put('demo', TOP / 'ci/guest/demo')}")
     assert "timer latency:" in output and "Linux cell ready" in output
@@ -17,6 +18,7 @@ def test_the_demo_shows_its_cells_and_a_swap_and_destroys_them(machine):
     assert [cell["name"] for cell in machine.json("cell list")] == ["root"]
 
 
+@pytest.mark.long_only
 def test_the_meter_agrees_with_the_hypervisors_own_count():
     with metered_machine("--smp", "3") as (machine, meter):
         spans = measure_spans(machine, meter)

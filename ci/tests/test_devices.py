@@ -90,6 +90,7 @@ SERVE = "mkdir -p /tmp/www; seq 50000 >/tmp/www/text; httpd -h /tmp/www"
 
 
 @crowded
+@pytest.mark.long_only
 def test_two_linux_cells_talk_over_their_vfs(machine):
     one, two = (machine.run_linux(name, nic(address=f"10.0.2.{host}/24", gateway="10.0.2.2"))
                 for name, host in (("one", 21), ("two", 22)))
@@ -109,6 +110,7 @@ def test_two_linux_cells_talk_over_their_vfs(machine):
 
 
 @crowded
+@pytest.mark.long_only
 def test_root_reads_what_a_cell_wrote_on_a_whole_drive(machine):
     disk_of(machine, DRIVE)
     cell = machine.run_linux("disk", devices=DRIVE, io_ports=hex(ECHO_PORT))

@@ -187,7 +187,7 @@ def test_the_man_page_has_every_command_and_option(staged):
 
 
 @pytest.mark.parametrize("line, completions", [
-    ("cloister in", ["info", "install"]),
+    ("cloister in", ["info", "initramfs", "install"]),
     ("cloister cell cr", ["create"]),
     ("cloister install --p", ["--permanent"]),
     ("cloister cell console web --f", ["--follow"]),

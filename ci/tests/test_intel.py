@@ -56,6 +56,7 @@ def test_a_kernel_is_replaced_under_its_program(machine):
     assert counts == list(range(len(counts)))
 
 
+@pytest.mark.long_only
 def test_linux_runs_in_a_cell(machine):
     cell = machine.run_linux("guest", cpu_count=2)
     assert cell.shell("nproc; dmesg | grep -cE 'Call Trace|unchecked MSR'") == "2\n0\n"

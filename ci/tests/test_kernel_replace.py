@@ -242,6 +242,7 @@ def test_nodes_without_a_cpu_boot_parked(machine):
 
 
 @pytest.mark.machine("--root-kernel", "6.1", "--smp", "6,threads=2")
+@pytest.mark.long_only
 def test_cpus_come_and_go_in_whole_cores_under_the_older_root(machine):
     cell = run(machine)
     machine.check("cloister cell resize core --cpu-count 3")

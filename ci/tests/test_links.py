@@ -149,7 +149,9 @@ def check_network(machine, cell):
     ask(cell, background("nc -l -p 7 -e md5sum", "server"))
     await_in(cell, LISTENING)
     assert machine.check(f"nc {ADDRESS} 7 </tmp/noise") == digest
-    ask(cell, "ping -c 1 -W 60 -s 4000 10.0.2.15; ping -c 1 -W 60 10.0.2.2")
+    ask(cell, "ping -c 1 -W 60 -s 4000 10.0.2.15")
+    # The gateway may drop a reply while it waits for root to answer ARP for the cell.
+    await_in(cell, "ping -c 1 -W 2 10.0.2.2")
 
 
 def check_disk(machine, cell):
@@ -236,7 +238,7 @@ def check_a_hostile_peer(machine, cell):
     hostile = machine.run_cell("right", NIC + 'link { peer = "root"; };', image="hostile-link",
                                arguments=f"{ABUSES} forever rounds={repeats(300, 5000)}")
     await_in(cell, f"[ -e {LINKS}/link ] && ip address | grep -q 10.9.0.1/")
-    abuse = ("while [ -e {0} ]; do timeout 1 cat {0} >/dev/null; "
+    abuse = ("while [ -c {0} ]; do timeout 1 cat {0} >/dev/null; "
              "timeout 1 cat /bin/busybox >{0}; ping -c 2 -A -w 1 -s 9000 {1}; done")
     machine.check(background(abuse.format(f"{LINKS}/right/link", ADDRESS), "user"))
     ask(cell, background(abuse.format(f"{LINKS}/link", "10.9.0.2"), "user"))
@@ -251,6 +253,7 @@ def check_a_hostile_peer(machine, cell):
 
 
 @pytest.mark.long
+@pytest.mark.long_only
 def test_two_linux_cells_and_then_a_hostile_one(machine):
     def start(name, peer, address):
         return machine.run_linux(name, f'link {{ peer = "{peer}"; }};'

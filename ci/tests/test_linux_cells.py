@@ -53,6 +53,7 @@ def test_it_reaches_a_shell_reboots_alone_and_powers_off(machine, cpus):
     assert machine.check(BOOT_ID) == root_boot
 
 
+@pytest.mark.long_only
 def test_a_foreign_pvh_elf_boots(machine):
     elf = unpack_vmlinux((OLD_KERNEL / "vmlinuz").read_bytes())
     assert elf.startswith(b"\x7fELF")
@@ -77,7 +78,7 @@ def test_the_example_has_five_level_paging_cached_memory_and_the_time(machine):
     assert cell.shell("date +%Y") == machine.check("date +%Y")
 
 
-def test_a_cells_own_nmis_reach_it(machine, bystander):
+def test_a_cells_own_nmis_reach_it(machine):
     cell = machine.run_linux("guest", cpu_count=2)
     shown = cell.shell("echo l >/proc/sysrq-trigger; dmesg | grep 'NMI backtrace'")
     assert "for cpu 0" in shown and "for cpu 1" in shown

@@ -54,6 +54,7 @@ def test_a_linux_cell_runs_and_gives_its_cpus_back(machine, cpus):
 
 
 @pytest.mark.machine("--smp", "9,sockets=3,cores=3", "--memory", "6G")
+@pytest.mark.long_only
 def test_gaps_in_apic_ids_and_memory_above_4_gib(machine):
     apic_ids = "awk '/^apicid/ { print $3 }' /proc/cpuinfo | sort -n | xargs"
     assert machine.check(apic_ids) == "0 1 2 4 5 6 8 9 10\n"

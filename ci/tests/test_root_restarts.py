@@ -38,6 +38,7 @@ def start_next_kernel(machine, when, then):
 
 
 @pytest.mark.machine("--smp", "3")
+@pytest.mark.long_only
 def test_kexec_ends_the_cells_and_the_next_kernel_can_make_more(machine):
     left, said = start_next_kernel(machine, "now", then=(
         "cloister cell run /hello.dtb; cloister cell wait hello; cloister cell console hello"))

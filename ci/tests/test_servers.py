@@ -131,6 +131,7 @@ def test_sockets_on_a_link(machine):
 
 
 @pytest.mark.long
+@pytest.mark.long_only
 def test_redis_keeps_what_it_has_acknowledged(machine):
     cell, ledger = run_example(machine, "redis", "10.0.2.42", 6379), Ledger()
     port = ["-p", str(REDIS)]

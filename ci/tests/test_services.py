@@ -60,7 +60,8 @@ def test_exec_passes_on_signals_and_runs_several_at_once(guest):
     output = guest.machine.check(f"""
         cd /tmp/served/open
         {EXEC} sh -c 'trap "echo ended; exit 7" TERM; touch {OPEN}/a; sleep 999 & wait' & a=$!
-        {EXEC} sh -c 'trap "touch {OPEN}/hung-up" HUP; touch {OPEN}/b; sleep 999 & wait' & b=$!
+        {EXEC} sh -c 'exec 2>/dev/null  # or its word about the signal breaks the pipe
+            trap "touch {OPEN}/hung-up; exit" HUP; touch {OPEN}/b; sleep 999 & wait' & b=$!
         until [ -e a ] && [ -e b ]; do usleep 20000; done
         kill -9 $b; until [ -e hung-up ]; do usleep 20000; done
         kill $a; wait $a || echo $?""")

@@ -146,6 +146,7 @@ ODD_NAMESPACES = pytest.mark.machine(
 
 
 @ODD_NAMESPACES
+@pytest.mark.long_only
 def test_a_disk_error_reaches_the_program(machine):
     cell = exercise(machine, 5, "1000")
     assert cell.wait() == 1
