@@ -23,6 +23,8 @@ def test_what_cannot_be_served_leaves_no_cell(machine):
     assert "storage: file: /nowhere: No such file" in refusal('storage { file = "/nowhere"; };')
     assert "neither a regular file nor" in refusal('storage { file = "/dev/zero"; };')
     assert "share: path: /init: this is not a folder" in refusal('share { path = "/init"; };')
+    for inner in 'storage { file = "/tmp/disk"; };', 'share1 { path = "/tmp/../tmp/inner"; };':
+        assert "inside the writable share0" in refusal('share0 { path = "/tmp"; };' + inner)
     assert "running already" in machine.run("cloisterd").stderr
     machine.kill_daemon()
     try:

@@ -10,7 +10,8 @@ REBOOTER = {"image": "misbehave", "arguments": "port port=0xcf9 value=6"}
 HALTER = {"image": "misbehave", "arguments": "halt"}
 ECHO = {"kind": "dataplane", "image": "udp-echo", "memory": "128M"}
 
-on_both_kernels = pytest.mark.parametrize("machine", ["--root-kernel 6.1", ""], indirect=True,
+on_both_kernels = pytest.mark.parametrize("machine", [
+    pytest.param("--root-kernel 6.1", marks=pytest.mark.long_only), ""], indirect=True,
                                           ids=["6.1", "6.12"])
 
 

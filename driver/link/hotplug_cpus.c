@@ -54,6 +54,12 @@ static enum cpuhp_state guard_state;
 
 static struct processor_table *make_table(u32 apic_id)
 {
+	const struct acpi_madt_local_x2apic entry = {
+		.header = { ACPI_MADT_TYPE_LOCAL_X2APIC, sizeof(entry) },
+		.local_apic_id = apic_id,
+		.lapic_flags = ACPI_MADT_ENABLED,
+		.uid = apic_id,
+	};
 	struct processor_table *table = kmalloc(sizeof(*table), GFP_KERNEL);
 	u8 sum = 0;
 
@@ -62,14 +68,14 @@ static struct processor_table *make_table(u32 apic_id)
 	*table = (struct processor_table){
 		.header = { ACPI_SIG_SSDT, sizeof(*table), SSDT_REVISION, 0, "CLOIST", "CPU" },
 		.device_opcode = AML_DEVICE,
-		.device = { sizeof(table->device), AML_IN_SYSTEM_BUS, "C", HID, UID, apic_id, MAT },
-		.device.mat = { sizeof(table->device.mat), AML_BYTE,
-				sizeof(table->device.mat.entry) },
-		.device.mat.entry = { .header = { ACPI_MADT_TYPE_LOCAL_X2APIC,
-						  sizeof(table->device.mat.entry) },
-				      .local_apic_id = apic_id,
-				      .lapic_flags = ACPI_MADT_ENABLED,
-				      .uid = apic_id },
+		.device = { sizeof(table->device),
+			    AML_IN_SYSTEM_BUS,
+			    "C",
+			    HID,
+			    UID,
+			    apic_id,
+			    MAT,
+			    { sizeof(table->device.mat), AML_BYTE, sizeof(entry), entry } },
 	};
 	for (u32 digit = ACPI_NAMESEG_SIZE - 1, rest = apic_id; digit; digit--, rest >>= 4)
 		table->device.name[digit] = hex_asc_upper_lo(rest);

@@ -219,6 +219,7 @@ static bool lead_to(const struct interface *link, const struct nic_config *nic,
 	       set_option("ipv4/conf", link, "forwarding", "1") &&
 	       set_option("ipv4/conf", link, "rp_filter", "1") &&
 	       set_option("ipv4/conf", &uplink, "forwarding", "1") &&
+	       set_option("ipv4/neigh", &uplink, "proxy_delay", "0") &&
 	       change_proxy(RTM_NEWNEIGH, &uplink, address);
 }
 
