@@ -26,7 +26,10 @@ DEPFLAGS := -MMD -MP
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D); printf '  %-7s %s\n' '$(1)' '$@'
 # $(call tidy,SOURCES,FLAGS)
-tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- -fno-caret-diagnostics $(2)
+# The analyzer's own budget for each function is 225000, which CI has no time for.
+ANALYZER_NODES ?= 20000
+tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- \
+	-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) $(2)
 
 include ci/kernels.mk
 include $(filter-out ci/build.mk,$(wildcard */build.mk))

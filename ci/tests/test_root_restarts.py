@@ -49,7 +49,7 @@ def test_kexec_ends_the_cells_and_the_next_kernel_can_make_more(machine):
 @pytest.mark.long_only
 @pytest.mark.machine("--smp", "3", "--memory", "1G", "--append", "crashkernel=192M")
 def test_kdump_finds_the_cells_gone_and_can_read_the_dump(machine):
-    left, said = start_next_kernel(machine, "on-crash",
-                             then="echo dumped: $(dd if=/proc/vmcore of=/dev/null bs=1M 2>&1)")
+    left, said = start_next_kernel(
+        machine, "on-crash", then="echo dumped: $(dd if=/proc/vmcore of=/dev/null bs=1M 2>&1)")
     assert (left["cells"], left["pool"]["memory"]) == (1, 0)
     assert int(re.search(r"dumped: (\d+)\+", said)[1]) > 512

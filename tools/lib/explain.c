@@ -98,6 +98,42 @@ static void explain_state(const char *cell, uint32_t state, struct error *error)
 			  state_name(state));
 }
 
+static bool explain_shortage(const struct cloister_request *request, struct error *error)
+{
+	uint64_t detail = request->detail;
+
+	switch (request->refusal) {
+	case CLOISTER_REFUSAL_NO_LOCAL_MEMORY:
+		error_set(
+			error,
+			"numa-node: that node has only %s of memory to spare; ask for less, or leave the property out",
+			size_format(detail).text);
+		return true;
+	case CLOISTER_REFUSAL_NO_CACHE:
+	case CLOISTER_REFUSAL_NO_BANDWIDTH:
+		error_set(error,
+			  "%s: only %" PRIu64
+			  "%% can still be reserved; ask for less, or destroy a cell that has some",
+			  request->refusal == CLOISTER_REFUSAL_NO_CACHE ? "cache"
+									: "memory-bandwidth",
+			  detail);
+		return true;
+	case CLOISTER_REFUSAL_NO_CLASS:
+		error_set(error,
+			  "this CPU lets only %" PRIu64
+			  " cells reserve cache or memory bandwidth; destroy one of those",
+			  detail);
+		return true;
+	case CLOISTER_REFUSAL_NO_MEMORY:
+		error_set(error,
+			  "memory: root and the pool can spare only %s; ask for less, or free some",
+			  size_format(detail / MIB * MIB).text);
+		return true;
+	default:
+		return false;
+	}
+}
+
 void explain_refusal(const struct cloister_request *request, int failure, struct error *error)
 {
 	const char *cell = request->cell;
@@ -105,7 +141,7 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 
 	if (explain_resize_refusal(request, error))
 		return;
-	if (explain_device_refusal(request, error))
+	if (explain_device_refusal(request, error) || explain_shortage(request, error))
 		return;
 	switch (request->refusal) {
 	case CLOISTER_REFUSAL_HYPERVISOR:
@@ -146,32 +182,6 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 			  "Linux would not take CPU %" PRIu64
 			  " offline (%s); see dmesg, or choose others with cpu-list",
 			  detail, strerror(failure));
-		break;
-	case CLOISTER_REFUSAL_NO_LOCAL_MEMORY:
-		error_set(
-			error,
-			"numa-node: that node has only %s of memory to spare; ask for less, or leave the property out",
-			size_format(detail).text);
-		break;
-	case CLOISTER_REFUSAL_NO_CACHE:
-	case CLOISTER_REFUSAL_NO_BANDWIDTH:
-		error_set(error,
-			  "%s: only %" PRIu64
-			  "%% can still be reserved; ask for less, or destroy a cell that has some",
-			  request->refusal == CLOISTER_REFUSAL_NO_CACHE ? "cache"
-									: "memory-bandwidth",
-			  detail);
-		break;
-	case CLOISTER_REFUSAL_NO_CLASS:
-		error_set(error,
-			  "this CPU lets only %" PRIu64
-			  " cells reserve cache or memory bandwidth; destroy one of those",
-			  detail);
-		break;
-	case CLOISTER_REFUSAL_NO_MEMORY:
-		error_set(error,
-			  "memory: root and the pool can spare only %s; ask for less, or free some",
-			  size_format(detail / MIB * MIB).text);
 		break;
 	case CLOISTER_REFUSAL_OUTSIDE_MEMORY:
 		error_set(error,

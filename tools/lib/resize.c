@@ -257,7 +257,8 @@ static bool make_plan(struct plan *plan, struct error *error)
 	    (resize->donor && !plan->donor.cell.config.share_cores))
 		plan->request.flags = CLOISTER_RESIZE_WHOLE_CORES;
 	if (resize->donor)
-		strcpy(plan->request.heir, plan->subject.cell.status.request.cell);
+		memcpy(plan->request.heir, plan->subject.cell.status.request.cell,
+		       sizeof(plan->request.heir));
 	return (!resize->cpu_count || plan_cpus(plan, error)) &&
 	       (!resize->memory || plan_memory(plan, error));
 }

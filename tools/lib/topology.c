@@ -164,9 +164,12 @@ static bool take_from_best_node(struct choice choice)
 		     cpu->numa_node != topology->aim.node))
 			continue;
 		choice.same_node = choice.same_speed = cpu;
-		if (!take(&choice))
+		if (!take(&choice)) {
 			choice.same_speed = NULL;
-		if ((choice.same_speed || take(&choice)) && drawbacks(&choice) < fewest) {
+			if (!take(&choice))
+				continue;
+		}
+		if (drawbacks(&choice) < fewest) {
 			fewest = drawbacks(&choice);
 			best = choice;
 		}

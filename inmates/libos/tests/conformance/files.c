@@ -96,7 +96,8 @@ static void try_names(void)
 static void try_listing(void)
 {
 	DIR *folder = opendir("outer/inner");
-	long count = getenv("ONLY_FILES") ? strtol(getenv("ONLY_FILES"), NULL, 0) : MANY_FILES;
+	const char *only = getenv("ONLY_FILES");
+	long count = only ? strtol(only, NULL, 0) : MANY_FILES;
 	int files = 0, others = 0;
 
 	for (int i = 0; i < count; i++) {

@@ -109,6 +109,7 @@ static int hold_memory(char **words)
 		blocks = blocks ? NULL : take_all(&taken);
 		printf("%ld MiB held after %s", taken, line);
 	}
+	free_all(blocks);
 	return 0;
 }
 
