@@ -374,7 +374,7 @@ static void broadcast_to(struct link_end *end, void *context)
 
 	if (end->link.protocol != CLOISTER_PROTOCOL_USER ||
 	    (*broadcast->group &&
-	     strncmp(broadcast->group, end->link.group, sizeof(end->link.group))))
+	     strncmp(broadcast->group, end->link.group, sizeof(end->link.group)) != 0))
 		return;
 	iov_iter_kvec(&from, WRITE, &message, 1, message.iov_len);
 	lock_both(device);

@@ -15,8 +15,10 @@
 
 DEFINE_MUTEX(links_lock);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `side` is declared */
 #define for_each_side(side, link) \
 	for (struct side *side = (link)->sides; (side) < (link)->sides + LINK_SIDES; (side)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void link_free(struct kref *references)
 {

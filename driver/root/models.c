@@ -44,8 +44,9 @@ static int attend_to(unsigned int cpu)
 		const struct workaround *workaround = &amd_workarounds[i];
 		u64 value;
 
-		if (needs(&boot_cpu_data, workaround) && !rdmsrl_safe(workaround->msr, &value))
-			wrmsrl_safe(workaround->msr, value | BIT_ULL(workaround->bit));
+		if (needs(&boot_cpu_data, workaround) &&
+		    !rdmsrl_safe_on_cpu(cpu, workaround->msr, &value))
+			wrmsrl_safe_on_cpu(cpu, workaround->msr, value | BIT_ULL(workaround->bit));
 	}
 	estate->cpus[cpu].is_efficient =
 		boot_cpu_has(X86_FEATURE_HYBRID_CPU) &&
