@@ -104,6 +104,7 @@ def random_moves(hosts, cpus):
 
 @pytest.mark.machine("--smp", "6")
 @pytest.mark.long
+@pytest.mark.long_only
 def test_programs_notice_nothing_of_many_moves(machine):
     cell = run_examples(machine, 4)
     hosts, cpus = list(range(4)), [node["cpu"] for node in machine.json("node list core")]

@@ -214,6 +214,7 @@ def test_late_vfs_are_roots_and_go_back_to_its_driver(machine):
 
 
 @pytest.mark.machine("--iommu", "none")
+@pytest.mark.long_only
 def test_without_an_iommu_only_cells_without_devices_run(machine):
     assert machine.json("info")["iommu"] == "none"
     assert_refused(machine, "no IOMMU", nic())
@@ -222,6 +223,7 @@ def test_without_an_iommu_only_cells_without_devices_run(machine):
 
 
 @pytest.mark.machine("--iommu", "amd", "--root-kernel", "6.1")
+@pytest.mark.long_only
 def test_a_vf_works_under_amd_vi(machine):
     assert machine.json("info")["iommu"] == "amd-vi"
     cell = machine.run_linux("amd", nic(address="10.0.2.21/24"))

@@ -35,6 +35,7 @@ def refusal(machine, **properties):
     return result.stderr
 
 
+@pytest.mark.long_only
 def test_a_cell_gets_whole_cores_and_memory_from_one_node(machine):
     assert [node["cpus"] for node in machine.json("info")["numa_nodes"].values()] == NODES
     for name, cpus, lost in ("a", [6, 7], [0, 2]), ("b", [4, 5], [0, 2]), ("c", [2, 3], [2, 0]):
@@ -43,6 +44,7 @@ def test_a_cell_gets_whole_cores_and_memory_from_one_node(machine):
         assert "remote_memory" not in shown
 
 
+@pytest.mark.long_only
 def test_the_pools_memory_on_another_node_is_passed_over(machine):
     machine.check("cloister pool set --cpu-count 2 --memory 300M")
     shown, lost = run_and_measure(machine, "far", numa_node=0)
@@ -51,12 +53,14 @@ def test_the_pools_memory_on_another_node_is_passed_over(machine):
     assert (shown["cpus"], lost) == ([6, 7], [0, 0])
 
 
+@pytest.mark.long_only
 def test_a_cell_goes_to_its_devices_node(machine):
     machine.check("echo 0 >/sys/class/net/eth0/device/numa_node")
     shown, lost = run_and_measure(machine, "net", 'nic { parent = "eth0"; };')
     assert (shown["cpus"], lost) == ([2, 3], [2, 0])
 
 
+@pytest.mark.long_only
 def test_what_does_not_fit_on_one_node_spills_over_unless_the_file_names_one(machine):
     assert "numa-node: that node has only" in refusal(machine, numa_node=1, memory="800M")
     assert "node 0 has too few free CPUs" in refusal(machine, numa_node=0, cpu_count=3)
@@ -67,5 +71,6 @@ def test_what_does_not_fit_on_one_node_spills_over_unless_the_file_names_one(mac
 
 
 @pytest.mark.parametrize("name", ["cache", "memory-bandwidth"])
+@pytest.mark.long_only
 def test_a_share_is_refused_where_the_cpu_cannot_keep_it(machine, name):
     assert f"{name}: this CPU cannot reserve" in refusal(machine, **{name: "25%"})

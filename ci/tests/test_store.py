@@ -111,6 +111,7 @@ def test_an_upgrade_keeps_the_devices_the_data_and_its_expiry(site):
 
 
 @pytest.mark.long
+@pytest.mark.long_only
 def test_killing_the_machine_under_load_loses_nothing_acknowledged(site):
     ledger, chance = Ledger(), random.Random(1)
     for _ in range(KILLS):
