@@ -73,9 +73,10 @@ def machine(request, running_machines):
 
 @pytest.fixture(scope="module")
 def module_machine(running_machines):
-    """The default machine, for a file whose tests share a cell. None of them may take `machine`."""
-    if DEFAULT_SHAPE not in running_machines or not running_machines[DEFAULT_SHAPE].alive:
-        running_machines[DEFAULT_SHAPE] = Machine()
+    """A fresh machine, for a file whose tests share a cell. None of them may take `machine`."""
+    if DEFAULT_SHAPE in running_machines:
+        running_machines.pop(DEFAULT_SHAPE).close()
+    running_machines[DEFAULT_SHAPE] = Machine()
     return running_machines[DEFAULT_SHAPE]
 
 
