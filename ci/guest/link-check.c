@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -93,6 +94,19 @@ static void receive(void)
 	printf("%.*s\n", (int)sizeof(message), message);
 }
 
+/* Echoes bytes up to a newline, one for each edge, and never reads an empty link. */
+static void echo_edges(void)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	int watcher = epoll_create1(0);
+
+	expect(!epoll_ctl(watcher, EPOLL_CTL_ADD, file, &event));
+	for (char byte = 0; byte != '\n';) {
+		expect(epoll_wait(watcher, &event, 1, -1) == 1);
+		expect(read(file, &byte, 1) == 1 && write(file, &byte, 1) == 1);
+	}
+}
+
 /* On a link that nobody reads or writes. */
 static void limits(void)
 {
@@ -123,8 +137,13 @@ static void limits(void)
 static const struct {
 	const char *name;
 	void (*run)(void);
-} checks[] = { { "soil", soil },	   { "swap", swap },	   { "hold", hold },
-	       { "broadcast", broadcast }, { "receive", receive }, { "limits", limits } };
+} checks[] = { { "soil", soil },
+	       { "swap", swap },
+	       { "hold", hold },
+	       { "broadcast", broadcast },
+	       { "receive", receive },
+	       { "limits", limits },
+	       { "echo-edges", echo_edges } };
 
 int main(int count, char **arguments)
 {

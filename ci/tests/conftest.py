@@ -52,16 +52,19 @@ def running_machines():
         machine.close()
 
 
-@pytest.fixture
-def machine(request, running_machines):
+def machine_of(shape, running_machines):
     """The default machine stays up throughout, and one of another shape until the next."""
-    shape = shape_of(request.node)
     for other in list(running_machines):
         if other not in (shape, DEFAULT_SHAPE) or not running_machines[other].alive:
             running_machines.pop(other).close()
     if shape not in running_machines:
         running_machines[shape] = Machine(*shape)
-    machine = running_machines[shape]
+    return running_machines[shape]
+
+
+@pytest.fixture
+def machine(request, running_machines):
+    machine = machine_of(shape_of(request.node), running_machines)
     yield machine
     try:
         if machine.alive:
@@ -73,11 +76,8 @@ def machine(request, running_machines):
 
 @pytest.fixture(scope="module")
 def module_machine(running_machines):
-    """A fresh machine, for a file whose tests share a cell. None of them may take `machine`."""
-    if DEFAULT_SHAPE in running_machines:
-        running_machines.pop(DEFAULT_SHAPE).close()
-    running_machines[DEFAULT_SHAPE] = Machine()
-    return running_machines[DEFAULT_SHAPE]
+    """The default machine, for a file whose tests share a cell. None of them may take `machine`."""
+    return machine_of(DEFAULT_SHAPE, running_machines)
 
 
 @pytest.fixture

@@ -122,6 +122,15 @@ def check_streams(machine, cell):
     assert machine.check(f"md5sum <{ours}") == digest
 
 
+def check_each_edge_wakes(machine, cell):
+    machine.check(f"cloister link add {cell.name} root --name edges --size 12K")
+    await_in(cell, f"[ -e {LINKS}/edges ]")
+    ask(cell, background(f"link-check echo-edges {LINKS}/edges", "echo"))
+    assert machine.check(f"exec 3<>{LINKS}/{cell.name}/edges; for byte in a b c '\\n'; do "
+                         "printf $byte >&3; timeout 60 dd bs=1 count=1 <&3; done") == "abc\n"
+    machine.check(f"cloister link remove {cell.name} edges")
+
+
 def check_a_link_comes_and_goes(machine, cell):
     ours, theirs = f"{LINKS}/{cell.name}/late", f"{LINKS}/late"
     add = f"cloister link add {cell.name} root --name late --size"
@@ -201,6 +210,7 @@ def check_all_with_root(machine):
     cell = machine.run_linux("guest", NIC + 'link { peer = "root"; size = "300K"; };'
                              'storage { file = "/tmp/disk"; };', cpu_count=2)
     check_streams(machine, cell)
+    check_each_edge_wakes(machine, cell)
     check_network(machine, cell)
     check_disk(machine, cell)
     check_a_link_comes_and_goes(machine, cell)

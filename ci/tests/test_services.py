@@ -56,8 +56,6 @@ def test_exec_passes_on_streams_status_and_words(guest):
     assert "\033" not in machine.check(f"""script -qc "{EXEC} printf '\\033[2Jx'" /dev/null""")
 
 
-# Known fault: this hangs on a machine that other files have used, and the cause is not found.
-@pytest.mark.long_only
 def test_exec_passes_on_signals_and_runs_several_at_once(guest):
     output = guest.machine.check(f"""
         cd /tmp/served/open

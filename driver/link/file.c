@@ -192,6 +192,19 @@ static void await(struct link_end *end, enum way way)
 	(way == IN ? link_await_data : link_await_room)(end);
 }
 
+/*
+ * Whoever polls for edges, as EPOLLET and Linux's 9P client do, counts on a wake-up for the next
+ * bytes without having looked again.
+ */
+static void await_next_edge(struct link_device *device)
+{
+	if (!wq_has_sleeper(&device->end->waiters) || available(device, IN, 1))
+		return;
+	link_await_data(device->end);
+	if (available(device, IN, 1))
+		wake_up_all(&device->end->waiters);
+}
+
 /* An end of file or a reset is told by a call that has moved nothing, and only then used up. */
 static ssize_t move_piece(struct link_file *own, enum way way, struct iov_iter *iter, bool is_first)
 {
@@ -213,6 +226,8 @@ static ssize_t move_piece(struct link_file *own, enum way way, struct iov_iter *
 		own->session = device->sessions;
 	else if (!result && is_first)
 		cloister_stream_pass_end(&device->end->ring);
+	if (way == IN && result >= 0)
+		await_next_edge(device);
 	return result;
 }
 
