@@ -68,6 +68,13 @@ def test_exec_passes_on_signals_and_runs_several_at_once(guest):
     assert output == "ended\n7\n"
 
 
+def test_an_idle_agent_and_its_relay_both_sleep(guest):
+    """An idle Linux makes no exit but for bells."""
+    guest.run("true")
+    guest.machine.until("a=$(cloister cell stats guest --json); usleep 300000; "
+                        '[ "$a" = "$(cloister cell stats guest --json)" ]', 60)
+
+
 def test_the_agent_sets_the_addresses(guest):
     guest.machine.check("ping -c 1 -W 200 10.0.2.31")
     assert re.search(r"(?s)10.0.2.31/24.*fd00::31/64.*default via 10.0.2.2",

@@ -7,6 +7,18 @@
 
 #include "mapped_link.h"
 
+static void note_told(struct mapped_link *end)
+{
+	end->told_produced = end->ring.out.count;
+	end->told_consumed = end->ring.in.count;
+}
+
+static void ring_bell(struct mapped_link *end)
+{
+	note_told(end);
+	ioctl(end->device, CLOISTER_LINK_RING);
+}
+
 bool mapped_link_take(struct mapped_link *end, int device, struct error *error)
 {
 	end->device = device;
@@ -19,20 +31,26 @@ bool mapped_link_take(struct mapped_link *end, int device, struct error *error)
 	cloister_ring_attach(&end->ring, end->memory, end->link.ring_size, end->link.side);
 	cloister_ring_resume(&end->ring);
 	/* The last user may have died between its work and the bell. */
-	ioctl(device, CLOISTER_LINK_RING);
+	ring_bell(end);
 	return true;
 }
 
 void mapped_link_reopen(struct mapped_link *end)
 {
 	cloister_ring_open(&end->ring);
-	ioctl(end->device, CLOISTER_LINK_RING);
+	ring_bell(end);
 }
 
+/* With nothing new there is no bell, or two ends that wait would wake each other for ever. */
 void mapped_link_wake_peer(struct mapped_link *end)
 {
-	bool for_data = cloister_ring_peer_awaits_data(&end->ring);
-	bool for_room = cloister_ring_peer_awaits_room(&end->ring);
+	struct cloister_ring *ring = &end->ring;
+	bool for_data =
+		ring->out.count != end->told_produced && cloister_ring_peer_awaits_data(ring);
+	bool for_room =
+		ring->in.count != end->told_consumed && cloister_ring_peer_awaits_room(ring);
+
+	note_told(end);
 
 	if (for_data || for_room)
 		ioctl(end->device, CLOISTER_LINK_RING);

@@ -16,6 +16,8 @@ struct mapped_link {
 	struct cloister_link link;
 	uint8_t *memory;
 	struct cloister_ring ring;
+	uint64_t told_produced,
+		told_consumed; /* the counts that a waiting peer has been rung for */
 };
 
 /* Takes the rings of an open device file, and goes on with their session. */
