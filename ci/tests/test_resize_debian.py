@@ -7,7 +7,7 @@ from machine.debian_cell import DebianCell
 
 ROUNDS = 100
 RESIZE = "cloister cell resize debian --timeout 280"
-STRESS = "stress-ng --verify --vm 1 --vm-bytes 16M --vm-hang 3 --cpu 1 --cpu-load 2 --timeout 0"
+STRESS = "stress-ng --verify --vm 1 --vm-bytes 64M --cpu 1 --cpu-load 10 --timeout 0"
 # Files go to movable memory first, so each shrink has to move the one that was written last.
 CHECK_AND_WRITE = ("cd /dev/shm; md5sum --quiet -c sum; head -c 1M /dev/urandom >data; "
                    "md5sum data >sum; nproc; grep MemTotal /proc/meminfo")

@@ -20,22 +20,30 @@
 #define AML_DEVICE	  "\x5b\x82"
 #define AML_IN_SYSTEM_BUS "\\\x2e_SB_"
 #define AML_LONGEST_SHORT 63 /* of a package whose length takes one byte */
-#define SSDT_REVISION	  2
+#define AML_LONGER(length)                           \
+	{                                            \
+		0x40 | ((length)&0xf), (length) >> 4 \
+	} /* up to 4,095 */
+#define SSDT_REVISION 2
 
 #define TEXT_SIZE(text) (sizeof(text) - 1)
 #define HID		AML_NAME "_HID" AML_STRING "ACPI0007\0"
+#define STA		AML_NAME "_STA" AML_BYTE "\x0f" /* present; Linux 6.1 does not assume it */
 #define UID		AML_NAME "_UID" AML_DWORD
 #define MAT		AML_NAME "_MAT" AML_BUFFER
 
-/* Device (\_SB.Cxxx) { Name (_HID, "ACPI0007") Name (_UID, id) Name (_MAT, Buffer () { entry }) }
+/*
+ * Device (\_SB.Cxxx) {
+ *	Name (_HID, "ACPI0007") Name (_STA, 15) Name (_UID, id) Name (_MAT, Buffer () { entry })
+ * }
  */
 struct __packed processor_table {
 	struct acpi_table_header header;
 	char device_opcode[TEXT_SIZE(AML_DEVICE)];
 	struct __packed {
-		u8 length;
+		u8 length[2];
 		char scope[TEXT_SIZE(AML_IN_SYSTEM_BUS)], name[ACPI_NAMESEG_SIZE];
-		char hid[TEXT_SIZE(HID)], uid_opcodes[TEXT_SIZE(UID)];
+		char hid[TEXT_SIZE(HID)], sta[TEXT_SIZE(STA)], uid_opcodes[TEXT_SIZE(UID)];
 		u32 uid;
 		char mat_opcodes[TEXT_SIZE(MAT)];
 		struct __packed {
@@ -47,7 +55,7 @@ struct __packed processor_table {
 	} device;
 };
 
-static_assert(sizeof_field(struct processor_table, device) <= AML_LONGEST_SHORT);
+static_assert(sizeof_field(struct processor_table, device.mat) <= AML_LONGEST_SHORT);
 
 static struct cpumask away;
 static enum cpuhp_state guard_state;
@@ -68,10 +76,11 @@ static struct processor_table *make_table(u32 apic_id)
 	*table = (struct processor_table){
 		.header = { ACPI_SIG_SSDT, sizeof(*table), SSDT_REVISION, 0, "CLOIST", "CPU" },
 		.device_opcode = AML_DEVICE,
-		.device = { sizeof(table->device),
+		.device = { AML_LONGER(sizeof(table->device)),
 			    AML_IN_SYSTEM_BUS,
 			    "C",
 			    HID,
+			    STA,
 			    UID,
 			    apic_id,
 			    MAT,
