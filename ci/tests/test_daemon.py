@@ -25,6 +25,7 @@ def test_what_cannot_be_served_leaves_no_cell(machine):
     assert "share: path: /init: this is not a folder" in refusal('share { path = "/init"; };')
     for inner in 'storage { file = "/tmp/disk"; };', 'share1 { path = "/tmp/../tmp/inner"; };':
         assert "inside the writable share0" in refusal('share0 { path = "/tmp"; };' + inner)
+    assert "x.dts is inside the writable share" in refusal('share { path = "."; };')
     assert "running already" in machine.run("cloisterd").stderr
     machine.kill_daemon()
     try:

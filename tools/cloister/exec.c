@@ -227,7 +227,8 @@ static enum status send_words(struct job *job)
 
 static enum status start_command(struct job *job)
 {
-	static const int passed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+	/* Not SIGQUIT, so that the keyboard can end this whatever the agent answers. */
+	static const int passed[] = { SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2 };
 	struct sigaction action;
 	sigset_t signals;
 

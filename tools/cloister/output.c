@@ -2,7 +2,6 @@
 /* Prints reports, console text and notices. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -178,19 +177,4 @@ bool output_flush(struct error *error)
 	if (fflush(stdout) || ferror(stdout))
 		return fail(error, "cannot write the output: %s", strerror(errno));
 	return true;
-}
-
-void notice(const char *format, ...)
-{
-	char text[2 * ERROR_SIZE];
-	struct buffer safe = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	text_escape(text, &safe);
-	fflush(stdout);
-	fprintf(stderr, "cloister: %s\n", buffer_string(&safe));
-	buffer_free(&safe);
 }

@@ -33,7 +33,5 @@ void output_json(json_object *value);
 /* Prints filtered text from a console or the log, and says if some was lost before it. */
 void output_text(const struct buffer *text, uint64_t lost, bool json);
 bool output_flush(struct error *error);
-/* Prints one line on standard error. Nothing in it can control the terminal. */
-void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 
 #endif

@@ -153,8 +153,8 @@ static int carry_out(const struct resize *resize)
 	closefrom(STDERR_FILENO + 1); /* it may outlive the daemon, whose lock is among these */
 	if (control_open(&control, CONTROL_LOOK, &error) && cell_resize(&control, resize, &error))
 		return EXIT_SUCCESS;
-	log_line("cannot move a CPU from \"%s\" to \"%s\": %s", resize->donor, resize->cell,
-		 error.text);
+	notice("cannot move a CPU from \"%s\" to \"%s\": %s", resize->donor, resize->cell,
+	       error.text);
 	return EXIT_FAILURE;
 }
 

@@ -103,11 +103,11 @@ int main(int argc, char **argv)
 	if (argc == 2 && !strcmp(argv[1], "--version"))
 		return puts("cloisterd " VERSION) < 0;
 	if (argc > 1) {
-		log_line("unexpected argument \"%s\"; see \"cloisterd --help\"", argv[1]);
+		notice("unexpected argument \"%s\"; see \"cloisterd --help\"", argv[1]);
 		return STATUS_USAGE;
 	}
 	if (run(&error))
 		return EXIT_SUCCESS;
-	log_line("%s", error.text);
+	notice("%s", error.text);
 	return EXIT_FAILURE;
 }

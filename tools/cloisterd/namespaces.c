@@ -143,7 +143,7 @@ static void detach(const char *note_path)
 	    drive_set_attached(&drive, namespace, drive.primary, false, &error))
 		await_scan(&drive, namespace, false, path);
 	else
-		log_line("%s: namespace %u: %s", address + 1, namespace, error.text);
+		notice("%s: namespace %u: %s", address + 1, namespace, error.text);
 	drive_close(&drive);
 }
 

@@ -124,7 +124,7 @@ static void start_service(struct supervisor *supervisor, const struct served_cel
 	if (!service->worker)
 		error_prefix(&error, service->link.name);
 	if (!service->worker && strcmp(error.text, service->trouble.text) != 0)
-		log_line("%s: %s", cell->name.text, error.text);
+		notice("%s: %s", cell->name.text, error.text);
 	service->trouble = error;
 }
 
@@ -209,8 +209,8 @@ void services_note_end(struct supervisor *supervisor, pid_t worker, int status)
 				continue;
 			service->worker = 0;
 			if (WIFSIGNALED(status))
-				log_line("%s: %s: its server is started again, after: %s",
-					 cell->name.text, service->link.name,
-					 strsignal(WTERMSIG(status)));
+				notice("%s: %s: its server is started again, after: %s",
+				       cell->name.text, service->link.name,
+				       strsignal(WTERMSIG(status)));
 		}
 }

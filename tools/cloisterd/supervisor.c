@@ -3,7 +3,6 @@
  */
 #include <errno.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -20,20 +19,6 @@
 #define BUSY_BEAT_MS	   20
 #define BUSY_CONSOLE_BYTES (CLOISTER_CONSOLE_TEXT / 64)
 #define REQUEST_MS	   1000
-
-void log_line(const char *format, ...)
-{
-	char text[2 * ERROR_SIZE];
-	struct buffer safe = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	text_escape(text, &safe);
-	fprintf(stderr, "cloisterd: %s\n", buffer_string(&safe));
-	buffer_free(&safe);
-}
 
 static const char *trouble_of(const struct supervisor *supervisor, const char *name)
 {

@@ -41,7 +41,6 @@ struct supervisor {
 /* supervisor.c */
 
 bool supervise(int listener, struct error *error);
-void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* cells.c */
 

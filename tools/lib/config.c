@@ -514,7 +514,8 @@ static bool resolve(struct config *config, const char *path, struct error *error
 	if (!node_config_resolve(config, folder, error))
 		return false;
 	programs_choose(config);
-	return link_config_check(config, error) && link_config_resolve(config, folder, error);
+	return link_config_check(config, error) && link_config_resolve(config, folder, error) &&
+	       link_config_check_reach(config, path, error);
 }
 
 bool config_read(const char *path, struct config *config, struct error *error)

@@ -14,6 +14,8 @@ struct error {
 
 void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 void error_prefix(struct error *error, const char *context);
+/* Prints one line on standard error. Nothing in it can control the terminal. */
+void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 
 #define fail(error, ...) (error_set(error, __VA_ARGS__), false)
 

@@ -200,10 +200,17 @@ static bool is_out_of_reach(const struct config *config, const char *path, struc
 	return true;
 }
 
-static bool all_is_out_of_reach(const struct config *config, struct error *error)
+bool link_config_check_reach(const struct config *config, const char *cell_file,
+			     struct error *error)
 {
-	bool safe = is_out_of_reach(config, config->image, error) &&
-		    is_out_of_reach(config, config->initrd, error);
+	const char *paths[] = { cell_file, config->image, config->initrd, config->kernel };
+	bool safe = true;
+
+	for (size_t i = 0; safe && i < ARRAY_SIZE(paths); i++)
+		safe = is_out_of_reach(config, paths[i], error);
+	for (uint32_t node = 0; safe && node < CLOISTER_MAX_NODES; node++)
+		safe = is_out_of_reach(config, node_setting(config, node, NODE_KERNEL), error) &&
+		       is_out_of_reach(config, node_setting(config, node, NODE_IMAGE), error);
 
 	for (size_t i = 0; safe && i < config->devices.storage_count; i++)
 		safe = is_out_of_reach(config, config->devices.storages[i].file, error);
@@ -225,5 +232,5 @@ bool link_config_resolve(struct config *config, const char *folder, struct error
 	for (size_t i = 0; i < config->links.share_count; i++)
 		if (!make_absolute(config->links.shares[i].path, folder, error))
 			return fail_in(error, config->links.shares[i].name);
-	return all_is_out_of_reach(config, error);
+	return true;
 }
