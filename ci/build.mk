@@ -42,7 +42,8 @@ $(VM)/root.cpio: ci/guest/root-init $(call initramfs_inputs,ROOT) $(PRODUCTS) $(
 
 $(BUILD)/vm/bin/%: ci/guest/%.c
 	$(call step,CC)
-	$(Q)$(CC) $(COMMON_CFLAGS) -o $@ $<
+	$(Q)$(CC) $(COMMON_CFLAGS) -Iinmates/lib/include -o $@ $< $(filter %.a,$^)
+$(BUILD)/vm/bin/link-load: $(LINK_LIBRARY)
 
 $(BUILD)/vm/%.so: ci/emulator/%.c $(wildcard ci/emulator/*.h)
 	$(call step,CC)

@@ -70,4 +70,4 @@ lint-python:
 		$(foreach file,$(PYTHON_SOURCES),$(if $(findstring /tests/,$(file)),,$(file)))
 
 tidy-ci:
-	$(call tidy,$(wildcard ci/*/*.c),$(COMMON_CFLAGS))
+	$(call tidy,$(wildcard ci/*/*.c),$(COMMON_CFLAGS) -Iinmates/lib/include)

@@ -16,7 +16,7 @@ from machine.session import Machine
 from . import Row, at_most, spread
 from .meter import Meter, metered_machine
 
-ROUNDS = 5
+ROUNDS = 11
 MIB = 1 << 20
 BOOT_MIB, ADDED_MIB, BLOCK_MIB = 256, 512, 128
 SPARE_CPU = 1

@@ -2,8 +2,9 @@
 /*
  *	link-load send|receive WHERE MEBIBYTES CPU
  *
- * Moves bytes through a link's file, or over TCP if WHERE is an IPv4 address, between the meter's
- * marks. The receiver starts the sender with a byte, and prints the nanoseconds from then on.
+ * Moves bytes between the meter's marks: over TCP if WHERE is an IPv4 address, through a link's
+ *file if it is a path, or else through the library, on the link of that name. The receiver starts
+ *the sender with a byte, and prints the nanoseconds from then on.
  */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
@@ -17,6 +18,8 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+#include <cloister/link-end.h>
 
 #define PORT	      5001
 #define BLOCK_SIZE    (128 << 10) /* as iperf3's */
@@ -35,6 +38,8 @@ enum argument {
 };
 
 static char block[BLOCK_SIZE] __attribute__((aligned(BLOCK_SIZE)));
+
+static struct link_end end; /* if its `memory` is set */
 
 static long check(long result, const char *what)
 {
@@ -72,9 +77,12 @@ static int open_stream(const char *where, bool sends)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(PORT) };
 
-	if (inet_pton(AF_INET, where, &address.sin_addr) != 1)
+	if (inet_pton(AF_INET, where, &address.sin_addr) == 1)
+		return sends ? connect_soon(&address) : accept_one(&address);
+	if (*where == '/')
 		return (int)check(open(where, O_RDWR), where);
-	return sends ? connect_soon(&address) : accept_one(&address);
+	link_open(&end, (struct link_query){ .name = where }, LINK_FOREVER);
+	return end.handle;
 }
 
 static long mark(void)
@@ -86,10 +94,28 @@ static long mark(void)
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
+/* It sleeps when it cannot go on, as read() and write() do. */
+static long move_by_library(unsigned int event, long most)
+{
+	long size;
+
+	while (!(size = event == LINK_DATA ? link_read(&end, block, most)
+					   : link_write(&end, block, most)))
+		check(link_wait(&end, event, LINK_FOREVER), "wait");
+	return check(size, "link");
+}
+
+static long give(int stream, long most)
+{
+	return end.memory ? move_by_library(LINK_ROOM, most)
+			  : check(write(stream, block, most), "write");
+}
+
 /* A link has the last run's end of file in it, so a read of 0 bytes is passed over once. */
 static long take(int stream, long most)
 {
-	long size = check(read(stream, block, most), "read");
+	long size = end.memory ? move_by_library(LINK_DATA, most)
+			       : check(read(stream, block, most), "read");
 
 	if (!size && !(size = check(read(stream, block, most), "read")))
 		errx(EXIT_FAILURE, "the stream ended early");
@@ -98,11 +124,11 @@ static long take(int stream, long most)
 
 static void send_all(int stream, long left)
 {
-	check(write(stream, block, 1), "write");
+	give(stream, 1);
 	take(stream, 1);
 	mark();
 	while (left)
-		left -= check(write(stream, block, left < BLOCK_SIZE ? left : BLOCK_SIZE), "write");
+		left -= give(stream, left < BLOCK_SIZE ? left : BLOCK_SIZE);
 	take(stream, 1);
 	mark();
 }
@@ -113,10 +139,10 @@ static void receive_all(int stream, long left)
 
 	take(stream, 1);
 	start = mark();
-	check(write(stream, block, 1), "write");
+	give(stream, 1);
 	while (left)
 		left -= take(stream, left < BLOCK_SIZE ? left : BLOCK_SIZE);
-	check(write(stream, block, 1), "write");
+	give(stream, 1);
 	printf("%ld\n", mark() - start);
 }
 

@@ -51,20 +51,6 @@ static struct netdev_queue *queue_of(const struct interface *own)
 	return netdev_get_tx_queue(own->device, 0);
 }
 
-/*
- * A CPU with fast strings moves words as it does bytes. One without, or an emulator, takes an
- * eighth of the steps that it would for memcpy()'s REP MOVSB.
- */
-static void copy_bytes(void *to, const void *from, size_t size)
-{
-	size_t words = size > HEADERS_SIZE ? size / sizeof(u64) : 0;
-
-	size -= words * sizeof(u64);
-	if (words)
-		asm volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(words) : : "memory");
-	memcpy(to, from, size);
-}
-
 static bool copy_out(void *to, struct sk_buff *skb)
 {
 	unsigned int copied = 0, size;
@@ -73,7 +59,7 @@ static bool copy_out(void *to, struct sk_buff *skb)
 
 	skb_prepare_seq_read(skb, 0, skb->len, &reader);
 	while ((size = skb_seq_read(copied, &piece, &reader))) {
-		copy_bytes(to + copied, piece, size);
+		memcpy(to + copied, piece, size);
 		copied += size;
 	}
 	return copied == skb->len;
@@ -197,7 +183,7 @@ static struct sk_buff *copy_frame(struct interface *own, const u8 *frame, size_t
 			return NULL;
 		}
 		piece = min(size - copied, page_size(buffer));
-		copy_bytes(page_address(buffer), frame + copied, piece);
+		memcpy(page_address(buffer), frame + copied, piece);
 		skb_add_rx_frag(skb, fragment, buffer, 0, (int)piece, page_size(buffer));
 		copied += piece;
 	}
