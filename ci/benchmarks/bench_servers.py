@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Debian's own servers on the library OS's sockets, and the same binaries on Linux"""
 
-import os
 import re
 import subprocess
 from collections.abc import Iterator
@@ -19,8 +18,8 @@ from . import Row, number
 from .bench_network import IMAGES
 from .meter import Meter, metered_machine
 
-FULL = bool(os.environ.get("BENCH_FULL"))
 OURS, LINUX = "10.0.2.20", "10.0.2.21"
+CORES = (1, 2)
 CLIENTS = {"tcp": (1, 50, 1000), "udp": (1, 64)}
 NEAR_CEILING = 0.8
 MEMORY = "384M"
@@ -44,7 +43,6 @@ class Server:
     ready: str  # what it prints then
     loads: tuple[tuple[str, Exchange, float], ...]  # with a name and a target
     preparation: Exchange | None = None
-    threaded: bool = False
     native: str = ""  # the image that takes its place in a cell
 
 
@@ -52,10 +50,10 @@ SERVERS = (
     Server("socket-echo", "", "echoing", (("UDP echo", orders.ECHO, 5),)),
     Server("memcached", "-u nobody -t {cores} -c 4096 -U 11211 -l 0.0.0.0", "",
            (("memcached on TCP", orders.MEMCACHED_GET, 3.4),
-            ("memcached on UDP", orders.MEMCACHED_UDP, 3.4)), orders.MEMCACHED_SET, threaded=True),
+            ("memcached on UDP", orders.MEMCACHED_UDP, 3.4)), orders.MEMCACHED_SET),
     Server("redis-server", "--protected-mode no --save '' --latency-tracking no", "Ready to accept",
            (("Redis GET", orders.REDIS_GET, 3.4),), orders.REDIS_SET),
-    Server("haproxy", "-f /share/haproxy.cfg", "", (("haproxy", orders.HTTP, 4.4),), threaded=True),
+    Server("haproxy", "-f /share/haproxy.cfg", "", (("haproxy", orders.HTTP, 4.4),)),
     Server("middlebox-linux", orders.ADDRESS, "balancing", (("Middlebox", orders.HTTP, 5.2),),
            native="middlebox"),
 )
@@ -72,7 +70,7 @@ class Case:
 
     @property
     def requests(self) -> int:
-        return max(2000, 4 * self.clients)
+        return min(500 + 25 * self.clients, 4000)
 
 
 @dataclass
@@ -172,8 +170,6 @@ def row(case: Case, ours: Cost, linux: Cost) -> Row:
 
 def rows() -> Iterator[Row]:
     port = free_port()
-    plan = {cores: [server for server in SERVERS if cores == 1 or server.threaded or FULL]
-            for cores in (1, 2)}
     ours: dict[Case, Cost] = {}
     linux: dict[Case, Cost] = {}
     with metered_machine(*orders.forward(port)) as (machine, meter):
@@ -183,12 +179,12 @@ def rows() -> Iterator[Row]:
         with Load(machine, port) as load:
             bench = Bench(machine, meter, load)
             # Ours first: QEMU keeps the interrupt routes that Linux's driver sets in a function.
-            for cores, servers in plan.items():
-                for server in servers:
+            for cores in CORES:
+                for server in SERVERS:
                     ours |= bench.ours(server, cores)
-            for cores, servers in plan.items():
+            for cores in CORES:
                 with bench.linux_cell(cores) as cell:
-                    for server in servers:
+                    for server in SERVERS:
                         linux |= bench.linux(cell, server, cores)
     yield Row("Times fewer instructions for each request", "")
     for case, cost in ours.items():

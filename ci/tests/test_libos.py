@@ -12,6 +12,8 @@ from machine.session import repeats
 
 NIC = 'nic { parent = "eth0"; address = "10.0.2.20/24"; };'
 PROBE = TOP / "build/test-images/libos-probe"
+NOT_ON_LINUX_EITHER = ["system call number 9999", "the protocol 17 on a socket of type 1",
+                       "the socket option 999 of level 1", "the socket option 3 of level 1"]
 
 
 def run_program(machine, image, arguments="", body="", **properties):
@@ -54,14 +56,16 @@ def test_calls_do_what_they_do_on_linux(machine, image, cpus):
     cell = run_program(machine, program, arguments, cpu_count=cpus, memory="64M")
     assert status_of(cell) == 0, cell.console()
     in_cell = cell.console().splitlines()
-    in_cell.remove("libos: system call number 9999 is not supported")
+    for what in NOT_ON_LINUX_EITHER:
+        in_cell.remove(f"libos: {what} is not supported")
     assert in_cell == on_linux
 
 
 @pytest.mark.parametrize("image, arguments, status, said", [
     ("libos-probe", "exit 42", 42, []),
     ("libos-probe", "daemon 43", 43, []),
-    ("libos-probe", "miss", 0, ["call getxattr is not supported"]),
+    ("libos-probe", "miss", 0, ["call io_uring_setup is not supported", "getxattr", "splice",
+                                "address family 17", "socket option 42 of level 1"]),
     ("libos-probe", "crash 0x18", 139, [r"signal 11 \(SIGSEGV\) at 0x4\w+, address 0x18$"]),
     ("libos-probe", "overcommit", 137, ["used up the cell's memory"]),
     ("libos-probe", "it's", 126, ["arguments: a quote is not closed"]),

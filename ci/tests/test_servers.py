@@ -40,6 +40,13 @@ def run_example(machine, name, address, port):
     return await_port(Cell(machine, name), address, port)
 
 
+def run_redis(machine):
+    """It listens while it still loads its log, and refuses commands until then."""
+    cell = run_example(machine, "redis", "10.0.2.42", 6379)
+    cell.wait_for("Ready to accept")
+    return cell
+
+
 def client(*command):
     return subprocess.check_output(command, stderr=subprocess.STDOUT, timeout=TIMEOUT_S)
 
@@ -133,7 +140,7 @@ def test_sockets_on_a_link(machine):
 @pytest.mark.long
 @pytest.mark.long_only
 def test_redis_keeps_what_it_has_acknowledged(machine):
-    cell, ledger = run_example(machine, "redis", "10.0.2.42", 6379), Ledger()
+    cell, ledger = run_redis(machine), Ledger()
     port = ["-p", str(REDIS)]
     assert b"GET" in client("redis-benchmark", *port, "-n", "50", "-c", "2", "-t", "set,get")
     assert client("redis-cli", *port, "FLUSHALL") == b"OK\n"
@@ -143,15 +150,14 @@ def test_redis_keeps_what_it_has_acknowledged(machine):
     with ledger.writing(REDIS):
         ledger.wait_for_writes(8)
         cell.do("destroy")
-        cell = run_example(machine, "redis", "10.0.2.42", 6379)
-    cell.wait_for("Ready to accept")
+        cell = run_redis(machine)
     ledger.check(Connection(REDIS))
 
 
 @pytest.mark.long
 @pytest.mark.long_only
 def test_redis_saves_and_rewrites_and_keeps_its_writes_through_a_destroy(machine):
-    cell, counter = run_example(machine, "redis", "10.0.2.42", 6379), Counter(machine, "10.0.2.42")
+    cell, counter = run_redis(machine), Counter(machine, "10.0.2.42")
     for _ in range(repeats(1, 10)):
         counter.start()
         for command, done in (("BGSAVE", "Background saving terminated with success"),
@@ -162,8 +168,7 @@ def test_redis_saves_and_rewrites_and_keeps_its_writes_through_a_destroy(machine
         counter.wait_for(5)
         cell.do("destroy")
         acknowledged = counter.stop()
-        cell = run_example(machine, "redis", "10.0.2.42", 6379)
-        cell.wait_for("Ready to accept")
+        cell = run_redis(machine)
         counter.check(acknowledged)
 
 

@@ -91,6 +91,8 @@ void heap_give(void *block);
 
 /* One line on the console. */
 void report(const char *pattern, ...) PRINTF_LIKE(1, 2);
+/* Says, the first time, that what the pattern names "is not supported". Returns -error. */
+long unsupported(int error, const char *pattern, ...) PRINTF_LIKE(2, 3);
 /* Reports why the program cannot run, and makes the cell fail. */
 _Noreturn void give_up(const char *pattern, ...) PRINTF_LIKE(1, 2);
 

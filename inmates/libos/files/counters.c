@@ -160,9 +160,7 @@ long sys_timerfd_gettime(int descriptor, struct itimerspec *value)
 
 	if (!counter)
 		return file_of(descriptor) ? -EINVAL : -EBADF;
-	if (value)
-		*value = (struct itimerspec){ to_timespec(counter->timer.period),
-					      to_timespec(timer_remaining(&counter->timer)) };
+	*value = timer_setting(&counter->timer);
 	return 0;
 }
 
@@ -170,15 +168,13 @@ long sys_timerfd_settime(int descriptor, int flags, const struct itimerspec *val
 			 struct itimerspec *old)
 {
 	struct counter *counter = file_of_type(descriptor, &timerfd_type);
-	long first = from_timespec(&value->it_value), period = from_timespec(&value->it_interval);
-	long result = first < 0 || period < 0 ? -EINVAL : sys_timerfd_gettime(descriptor, old);
-	uint64_t deadline;
+	long result;
 
-	if (result)
-		return result;
-	deadline = flags & TFD_TIMER_ABSTIME ? deadline_at(counter->clock, first)
-					     : deadline_after(first);
-	counter->count = 0;
-	timer_set(&counter->timer, first ? deadline : NEVER, period);
-	return 0;
+	if (!counter)
+		return file_of(descriptor) ? -EINVAL : -EBADF;
+	result = timer_change(&counter->timer, counter->clock, flags & TFD_TIMER_ABSTIME, *value,
+			      old);
+	if (!result)
+		counter->count = 0;
+	return result;
 }

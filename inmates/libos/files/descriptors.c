@@ -312,7 +312,7 @@ long sys_fcntl(int descriptor, int command, uintptr_t argument)
 	case F_SETOWN: /* no SIGIO is ever sent */
 		return 0;
 	default:
-		return -EINVAL;
+		return unsupported(EINVAL, "the fcntl command %d", command);
 	}
 }
 

@@ -89,6 +89,24 @@ long sys_pwritev(int descriptor, const struct iovec *vector, int count, long off
 	return offset < 0 ? -EINVAL : transfer(descriptor, vector, count, offset, true);
 }
 
+long sys_preadv2(int descriptor, const struct iovec *vector, int count, long offset, long high,
+		 int flags)
+{
+	(void)high;
+	if (flags)
+		return unsupported(EOPNOTSUPP, "preadv2 with the flags %#x", flags);
+	return offset < AT_POSITION ? -EINVAL : transfer(descriptor, vector, count, offset, false);
+}
+
+long sys_pwritev2(int descriptor, const struct iovec *vector, int count, long offset, long high,
+		  int flags)
+{
+	(void)high;
+	if (flags)
+		return unsupported(EOPNOTSUPP, "pwritev2 with the flags %#x", flags);
+	return offset < AT_POSITION ? -EINVAL : transfer(descriptor, vector, count, offset, true);
+}
+
 /* A server's calls are nearly all these two, on sockets, so those skip positions and vectors. */
 long sys_read(int descriptor, void *buffer, size_t size)
 {
@@ -158,4 +176,5 @@ long sys_fsync(int descriptor)
 }
 
 long sys_fdatasync(int descriptor) __attribute__((alias("sys_fsync")));
+long sys_readahead(int descriptor) __attribute__((alias("sys_fadvise64")));
 long sys_sync_file_range(int descriptor) __attribute__((alias("sys_fadvise64")));

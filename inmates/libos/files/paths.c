@@ -49,7 +49,7 @@ long sys_openat(int base, const char *path, int flags, mode_t mode)
 	if (result || exclusive)
 		return result ?: -EEXIST;
 	if ((flags & O_TMPFILE) == O_TMPFILE)
-		return -EOPNOTSUPP;
+		return unsupported(EOPNOTSUPP, "O_TMPFILE");
 	if (flags & O_DIRECTORY && !S_ISDIR(place.inode->mode))
 		return -ENOTDIR;
 	return inode_open(place.inode, flags);
@@ -271,7 +271,7 @@ long sys_renameat2(int from_base, const char *from_path, int to_base, const char
 	long result = tree_find(from_base, from_path, false, &from);
 
 	if (result || flags & ~RENAME_NOREPLACE)
-		return result ?: -EINVAL;
+		return result ?: unsupported(EINVAL, "renameat2 with the flags %#x", flags);
 	result = tree_find(to_base, to_path, false, &to);
 	if (!to.folder)
 		return result ?: -EBUSY;

@@ -210,7 +210,7 @@ long sys_mmap(uintptr_t address, uint64_t size, int protection, int flags, int d
 	if (offset > MAX_CONTENTS_SIZE)
 		return -EOVERFLOW;
 	if (is_forbidden(protection))
-		return -EACCES;
+		return unsupported(EACCES, "memory that is both writable and executable");
 	result = find_backing(&region, size, flags, descriptor);
 	if (!result)
 		result = map(&region, address, size, flags);
@@ -232,7 +232,7 @@ long sys_mprotect(uintptr_t start, uint64_t size, int protection)
 	if (!in_space(start, size))
 		return -ENOMEM;
 	if (is_forbidden(protection))
-		return -EACCES;
+		return unsupported(EACCES, "memory that is both writable and executable");
 	result = space_protect(start, end_of(start, size), protection & PROTECTIONS);
 	return !result && current_space->lock_future ? space_populate(start, end_of(start, size))
 						     : result;

@@ -9,8 +9,7 @@
 #include "program/program.h"
 #include "threads/thread.h"
 
-#define MOST_REPORTS 64
-#define CALL_LIMIT   512 /* as in entry.S */
+#define CALL_LIMIT 512 /* as in entry.S */
 
 typedef long call_handler(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
@@ -37,6 +36,8 @@ static const uint16_t local_calls[] = {
 	SYS_pwrite64,
 	SYS_preadv,
 	SYS_pwritev,
+	SYS_preadv2,
+	SYS_pwritev2,
 	SYS_sendfile,
 	SYS_lseek,
 	SYS_fstat,
@@ -104,38 +105,13 @@ static const uint16_t local_calls[] = {
 
 call_handler *call_table[CALL_LIMIT]; /* for entry.S */
 
-static bool is_news(uintptr_t key)
-{
-	static SHARED uintptr_t reported[MOST_REPORTS];
-
-	for (size_t index = 0; index < MOST_REPORTS; index++) {
-		uintptr_t there = 0;
-
-		if (__atomic_compare_exchange_n(&reported[index], &there, ~key, false,
-						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
-			return true;
-		if (there == ~key)
-			break;
-	}
-	return false;
-}
-
-long call_is_missing(const char *name)
-{
-	if (is_news((uintptr_t)name))
-		report("the system call %s is not supported", name);
-	return -ENOSYS;
-}
-
 long call_refuse(void)
 {
 	uint32_t number = current->registers.error_code;
 
 	if (number < COUNT_OF(calls) && calls[number].name)
-		return call_is_missing(calls[number].name);
-	if (is_news(number))
-		report("system call number %u is not supported", number);
-	return -ENOSYS;
+		return unsupported(ENOSYS, "the system call %s", calls[number].name);
+	return unsupported(ENOSYS, "system call number %u", number);
 }
 
 static long serve_at_home(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,

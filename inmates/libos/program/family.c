@@ -17,7 +17,7 @@ long sys_getppid(void)
 	return current_process->parent ? current_process->parent->id : INIT_ID;
 }
 
-static struct process *find(int id)
+struct process *process_find(int id)
 {
 	for_each_process(process) if (id > 0 && process_matches(process, id)) return process;
 	return id ? NULL : current_process;
@@ -25,7 +25,7 @@ static struct process *find(int id)
 
 long sys_getpgid(int id)
 {
-	return find(id) ? find(id)->inherited.group : -ESRCH;
+	return process_find(id) ? process_find(id)->inherited.group : -ESRCH;
 }
 
 long sys_getpgrp(void)
@@ -35,12 +35,12 @@ long sys_getpgrp(void)
 
 long sys_getsid(int id)
 {
-	return find(id) ? find(id)->inherited.session : -ESRCH;
+	return process_find(id) ? process_find(id)->inherited.session : -ESRCH;
 }
 
 long sys_setpgid(int id, int group)
 {
-	struct process *process = find(id);
+	struct process *process = process_find(id);
 
 	if (group < 0)
 		return -EINVAL;
@@ -66,8 +66,8 @@ struct signal_cause process_end_of(const struct process *zombie)
 	int status = zombie->status;
 
 	if (WIFSIGNALED(status))
-		return (struct signal_cause){ CLD_KILLED, zombie->id, WTERMSIG(status) };
-	return (struct signal_cause){ CLD_EXITED, zombie->id, WEXITSTATUS(status) };
+		return (struct signal_cause){ CLD_KILLED, zombie->id, .value = WTERMSIG(status) };
+	return (struct signal_cause){ CLD_EXITED, zombie->id, .value = WEXITSTATUS(status) };
 }
 
 /* Returns 0 with NULL if there are such children and none has ended. */
@@ -144,7 +144,7 @@ long sys_waitid(idtype_t type, int id, siginfo_t *info, int options, struct rusa
 	if (!result && info) {
 		*info = (siginfo_t){ .si_signo = zombie ? SIGCHLD : 0, .si_code = end.code };
 		info->si_pid = end.sender;
-		info->si_status = end.status;
+		info->si_status = end.value;
 	}
 	if (zombie && !(options & WNOWAIT))
 		collect(zombie);

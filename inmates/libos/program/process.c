@@ -82,6 +82,7 @@ static void release_belongings(struct process *process)
 	descriptors_release(process->descriptors);
 	process->descriptors = NULL;
 	timer_set(&process->real_timer, NEVER, 0);
+	signal_timers_release();
 	inode_release(process->inherited.root);
 	inode_release(process->inherited.folder);
 	inode_release(process->inherited.program);
@@ -99,6 +100,7 @@ static struct thread *create(const struct inheritance *inherited, struct space *
 
 	if (process) {
 		list_init(&process->threads);
+		list_init(&process->timers);
 		process->id = id_allocate();
 		thread = thread_create(process);
 	}
@@ -241,6 +243,7 @@ void process_exit(int status)
 void process_reap(struct process *zombie)
 {
 	list_remove(&zombie->link);
+	pending_drop(&zombie->pending, UINT64_MAX);
 	heap_give(zombie);
 }
 
@@ -262,7 +265,7 @@ static void orphan_children(const struct process *parent)
 			process_reap(child);
 		else if (child->orphan_signal)
 			signal_process(child, child->orphan_signal,
-				       (struct signal_cause){ SI_USER, parent->id, 0 });
+				       (struct signal_cause){ SI_USER, .sender = parent->id });
 	}
 }
 
@@ -324,5 +327,6 @@ void process_leave(void)
 		list_remove(&current->link);
 		wake_threads(process);
 	}
+	pending_drop(&current->signals.pending, UINT64_MAX);
 	thread_end();
 }

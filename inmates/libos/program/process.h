@@ -30,6 +30,8 @@ struct process {
 	struct signal_action actions[SIGNAL_COUNT + 1];
 	struct pending_signals pending;
 	struct timer real_timer;
+	struct list timers; /* those of timer_create() */
+	int next_timer_id;
 	uint64_t busy_time, children_time;
 	int exit_signal, orphan_signal;
 	int status;		/* as wait() gives it */
@@ -56,6 +58,8 @@ struct thread *process_create_hidden(struct launch *launch, void (*on_exit)(int 
 
 /* For a thread or a process. */
 int id_allocate(void);
+/* 0 is the current one. */
+struct process *process_find(int id);
 /* Whether it is among those that kill() or wait() mean by that number. */
 bool process_matches(const struct process *process, int target);
 /* Takes over the launch's command line and file. */

@@ -53,8 +53,6 @@ void procfs_init(void);
 void calls_init(void);
 /* Serves a call that has no function. */
 long call_refuse(void);
-/* Reports a call the first time, and returns -ENOSYS. */
-long call_is_missing(const char *name);
 
 void random_fill(void *buffer, size_t size);
 

@@ -218,7 +218,7 @@ long netlink_create(const struct socket *model, struct socket **socket)
 	if (model->kind != SOCK_RAW && model->kind != SOCK_DGRAM)
 		return -ESOCKTNOSUPPORT;
 	if (model->protocol != NETLINK_ROUTE)
-		return -EPROTONOSUPPORT;
+		return unsupported(EPROTONOSUPPORT, "the netlink protocol %d", model->protocol);
 	network_open();
 	netlink = socket_create(&family, sizeof(*netlink), model);
 	if (!netlink)

@@ -127,6 +127,11 @@ static uint64_t *patience_named(struct socket *socket, int level, int name)
 				   : &socket->options.send_patience;
 }
 
+static long refuse(int level, int name)
+{
+	return unsupported(ENOPROTOOPT, "the socket option %d of level %d", name, level);
+}
+
 static long set_number(struct socket *socket, int level, int name, const void *bytes,
 		       socklen_t size)
 {
@@ -134,7 +139,7 @@ static long set_number(struct socket *socket, int level, int name, const void *b
 	int *place = find_number(socket, level, name, &option), value;
 
 	if (!place)
-		return -ENOPROTOOPT;
+		return refuse(level, name);
 	if (size >= sizeof(value))
 		memcpy(&value, bytes, sizeof(value));
 	else if (size && level == SOL_IP)
@@ -223,7 +228,7 @@ static long get_of_socket(struct socket *socket, int name, union value *value)
 		value->credentials = (struct ucred){ sys_getpid(), sys_geteuid(), sys_getegid() };
 		return sizeof(value->credentials);
 	default:
-		return -ENOPROTOOPT;
+		return refuse(SOL_SOCKET, name);
 	}
 }
 
@@ -234,7 +239,7 @@ static long get_of_tcp(struct socket *socket, int name, union value *value)
 		return sizeof(value->name);
 	}
 	if (name != TCP_INFO)
-		return -ENOPROTOOPT;
+		return refuse(SOL_TCP, name);
 	value->tcp.tcpi_state = stream_tcp_state(socket);
 	return sizeof(value->tcp);
 }
@@ -250,7 +255,7 @@ static long get(struct socket *socket, int level, int name, union value *value)
 		return give_number(value, *place);
 	if (level == SOL_TCP)
 		return get_of_tcp(socket, name, value);
-	return level == SOL_SOCKET ? get_of_socket(socket, name, value) : -ENOPROTOOPT;
+	return level == SOL_SOCKET ? get_of_socket(socket, name, value) : refuse(level, name);
 }
 
 long sys_getsockopt(int descriptor, int level, int name, void *bytes, socklen_t *size)

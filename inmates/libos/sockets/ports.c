@@ -23,11 +23,12 @@ long internet_create(const struct socket *model, struct socket **socket)
 	int protocol = model->kind == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP;
 
 	if (model->kind == SOCK_RAW)
-		return -EPERM;
+		return unsupported(EPERM, "a raw socket");
 	if (model->kind != SOCK_STREAM && model->kind != SOCK_DGRAM)
 		return -ESOCKTNOSUPPORT;
 	if (model->protocol && model->protocol != protocol)
-		return -EPROTONOSUPPORT;
+		return unsupported(EPROTONOSUPPORT, "the protocol %d on a socket of type %d",
+				   model->protocol, model->kind);
 	network_open();
 	*socket = model->kind == SOCK_STREAM ? stream_create(model) : datagram_create(model);
 	if (!*socket)

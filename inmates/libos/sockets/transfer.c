@@ -36,7 +36,7 @@ static long send_message(struct socket *socket, const struct msghdr *message, in
 	if (!result && envelope.address)
 		result = address_copy_in(&to, message->msg_name, message->msg_namelen);
 	if (result || flags & MSG_OOB)
-		return result ?: -EOPNOTSUPP;
+		return result ?: unsupported(EOPNOTSUPP, "MSG_OOB");
 	if (message->msg_controllen && !is_internet(socket))
 		result = rights_pack(message, &envelope.parcel);
 	while (result >= 0) {

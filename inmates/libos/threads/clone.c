@@ -66,7 +66,7 @@ static long make_process(const struct cloning *cloning)
 	int id;
 
 	if (cloning->flags & ~FORK_FLAGS)
-		return call_is_missing("clone (with these flags)");
+		return unsupported(ENOSYS, "clone with the flags %#lx", cloning->flags);
 	if ((cloning->flags & CSIGNAL) > SIGNAL_COUNT)
 		return -EINVAL;
 	thread = process_fork(cloning->flags & CLONE_VM);
@@ -238,7 +238,7 @@ long sys_prctl(int request, char *name)
 	case PR_SET_NO_NEW_PRIVS:
 		return 0;
 	default:
-		return -EINVAL;
+		return unsupported(EINVAL, "the prctl request %d", request);
 	}
 }
 

@@ -141,6 +141,6 @@ long sys_futex(const uint32_t *word, int operation, int value, const struct time
 		return wake(key_of(word, operation), (long)value + (int)(intptr_t)time,
 			    FUTEX_BITSET_MATCH_ANY);
 	default:
-		return call_is_missing("futex (with priority inheritance, or WAKE_OP)");
+		return unsupported(ENOSYS, "the futex operation %d", command);
 	}
 }

@@ -11,17 +11,11 @@
 #include "memory/space.h"
 #include "threads/thread.h"
 
-#define UNBLOCKABLE (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
 /* Nothing could continue a stopped program, so the signals that stop one are among these. */
 #define HARMLESS                                                                                 \
 	(signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH) | \
 	 signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU))
 #define SYSCALL_LENGTH 2
-
-static bool is_signal(int number)
-{
-	return number > 0 && number <= SIGNAL_COUNT;
-}
 
 static bool is_ignored(const struct process *process, int number)
 {
@@ -36,38 +30,46 @@ static int lowest(signal_set set)
 	return __builtin_ctzll(set) + 1;
 }
 
-static void add(struct pending_signals *pending, int number, struct signal_cause cause)
-{
-	pending->causes[number] = cause;
-	__atomic_fetch_or(&pending->set, signal_bit(number), __ATOMIC_SEQ_CST);
-}
-
-/* Returns whether it was still there. */
-static bool claim(struct pending_signals *pending, int number)
-{
-	return __atomic_fetch_and(&pending->set, ~signal_bit(number), __ATOMIC_SEQ_CST) &
-	       signal_bit(number);
-}
-
 static signal_set accepted_by(const struct thread *thread)
 {
 	return ~thread->signals.blocked | thread->signals.awaited;
 }
 
-static void send(struct thread *thread, int number, struct signal_cause cause)
+static bool discards(const struct thread *thread, int number)
 {
-	if (is_ignored(thread->process, number) && !(thread->signals.blocked & signal_bit(number)))
-		return;
-	add(&thread->signals.pending, number, cause);
+	return is_ignored(thread->process, number) &&
+	       !(thread->signals.blocked & signal_bit(number));
+}
+
+static void alert(struct thread *thread, int number)
+{
 	if (accepted_by(thread) & signal_bit(number)) {
 		thread_wake(thread);
 		core_alert(thread->own_core);
 	}
 }
 
-void signal_thread(struct thread *thread, int number, int code)
+long signal_send(struct thread *thread, int number, struct signal_cause cause)
 {
-	send(thread, number, (struct signal_cause){ code, current_process->id, 0 });
+	long result;
+
+	if (discards(thread, number))
+		return 0;
+	result = pending_add(&thread->signals.pending, number, cause);
+	alert(thread, number);
+	signalfds_notify(number);
+	return result;
+}
+
+static struct signal_cause sent_by_caller(int code)
+{
+	return (struct signal_cause){ code, current_process->id,
+				      .user = current->identity.user.real };
+}
+
+long signal_thread(struct thread *thread, int number, int code)
+{
+	return signal_send(thread, number, sent_by_caller(code));
 }
 
 /* Takes over what waits on its process and it accepts. */
@@ -75,16 +77,24 @@ static void adopt(struct thread *thread)
 {
 	struct pending_signals *pending = &thread->process->pending;
 
-	for (signal_set left; (left = pending->set & accepted_by(thread));)
-		if (claim(pending, lowest(left)))
-			send(thread, lowest(left), pending->causes[lowest(left)]);
+	for (signal_set left; (left = pending->set & accepted_by(thread));) {
+		int number = lowest(left);
+
+		if (discards(thread, number))
+			pending_drop(pending, signal_bit(number));
+		else if (pending_move(pending, &thread->signals.pending, number))
+			alert(thread, number);
+	}
 }
 
-void signal_process(struct process *process, int number, struct signal_cause cause)
+long signal_process(struct process *process, int number, struct signal_cause cause)
 {
-	add(&process->pending, number, cause);
+	long result = pending_add(&process->pending, number, cause);
+
 	for_each_item(thread, &process->threads, struct thread, link)
 		adopt(thread);
+	signalfds_notify(number);
+	return result;
 }
 
 void signal_program(int number, int code)
@@ -126,19 +136,39 @@ long signals_block_temporarily(const signal_set *mask, size_t size)
 	return 0;
 }
 
-static siginfo_t take(int number)
+static bool take_from(struct pending_signals *pending, signal_set wanted, siginfo_t *info)
 {
-	struct thread_signals *signals = &current->signals;
-	struct signal_cause cause = signals->pending.causes[number];
-	siginfo_t info = { .si_signo = number, .si_code = cause.code };
+	struct signal_cause cause;
+	signal_set left;
 
-	claim(&signals->pending, number);
-	if (info.si_code <= SI_USER || number == SIGCHLD) {
-		info.si_pid = cause.sender;
-		info.si_status = cause.status;
-	} else if (info.si_code != SI_KERNEL)
-		info.si_addr = (void *)signals->fault_address;
-	return info;
+	do {
+		left = pending->set & wanted;
+		if (!left)
+			return false;
+	} while (!pending_take(pending, lowest(left), &cause));
+	*info = (siginfo_t){ .si_signo = lowest(left), .si_code = cause.code };
+	if (cause.code <= SI_USER || info->si_signo == SIGCHLD) {
+		/* A timer's and a child's fields lie in the same places. */
+		info->si_pid = cause.sender;
+		info->si_uid = cause.user;
+		info->si_ptr = (void *)cause.value;
+	} else if (cause.code != SI_KERNEL) {
+		info->si_addr = (void *)current->signals.fault_address;
+	}
+	if (cause.code == SI_TIMER)
+		signal_timer_note(cause.sender, cause.overruns);
+	return true;
+}
+
+bool signal_take(signal_set wanted, siginfo_t *info)
+{
+	return take_from(&current->signals.pending, wanted, info) ||
+	       take_from(&current_process->pending, wanted, info);
+}
+
+signal_set signals_waiting(void)
+{
+	return current->signals.pending.set | current_process->pending.set;
 }
 
 static _Noreturn void die_of(const siginfo_t *info)
@@ -196,11 +226,10 @@ void signals_deliver(void)
 	struct thread_signals *signals = &current->signals;
 
 	while (signal_is_pending()) {
-		siginfo_t info =
-			take(signal_is_fatal() ? SIGKILL
-					       : lowest(signals->pending.set & ~signals->blocked));
+		signal_set wanted = signal_is_fatal() ? signal_bit(SIGKILL) : ~signals->blocked;
+		siginfo_t info;
 
-		if (is_ignored(current_process, info.si_signo))
+		if (!signal_take(wanted, &info) || is_ignored(current_process, info.si_signo))
 			continue;
 		if (current_process->actions[info.si_signo].handler == (uintptr_t)SIG_DFL)
 			die_of(&info);
@@ -259,7 +288,8 @@ void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool
 	if (in_call || is_ignored(current_process, number) || signals->blocked & signal_bit(number))
 		die_of(&info);
 	signals->fault_address = (uintptr_t)info.si_addr;
-	add(&signals->pending, number, (struct signal_cause){ .code = info.si_code });
+	pending_drop(&signals->pending, signal_bit(number)); /* one that was sent would hide it */
+	pending_add(&signals->pending, number, (struct signal_cause){ .code = info.si_code });
 }
 
 long sys_rt_sigaction(int number, const struct signal_action *action, struct signal_action *old,
@@ -275,9 +305,9 @@ long sys_rt_sigaction(int number, const struct signal_action *action, struct sig
 		*old = current_process->actions[number];
 	current_process->actions[number] = wanted;
 	if (action && is_ignored(current_process, number)) {
-		claim(&current_process->pending, number);
+		pending_drop(&current_process->pending, signal_bit(number));
 		for_each_item(thread, &current_process->threads, struct thread, link)
-			claim(&thread->signals.pending, number);
+			pending_drop(&thread->signals.pending, signal_bit(number));
 	}
 	return 0;
 }
@@ -291,6 +321,7 @@ void signals_reset(void)
 			*action = (struct signal_action){ 0 };
 	}
 	current->signals.alternate_stack = (stack_t){ 0 };
+	signal_timers_release();
 }
 
 long sys_rt_sigprocmask(int how, const signal_set *set, signal_set *old, size_t size)
@@ -314,8 +345,7 @@ long sys_rt_sigprocmask(int how, const signal_set *set, signal_set *old, size_t 
 
 long sys_rt_sigpending(signal_set *set)
 {
-	*set = (current->signals.pending.set | current_process->pending.set) &
-	       current->signals.blocked;
+	*set = signals_waiting() & current->signals.blocked;
 	return 0;
 }
 
@@ -347,9 +377,8 @@ long sys_rt_sigtimedwait(const signal_set *set, siginfo_t *result, const struct 
 	while (!outcome && !(signals->pending.set & wanted))
 		outcome = thread_sleep(deadline);
 	signals->awaited = 0;
-	if (!(signals->pending.set & wanted))
-		return outcome == -ETIMEDOUT ? -EAGAIN : outcome;
-	info = take(lowest(signals->pending.set & wanted));
+	if (!signal_take(wanted, &info))
+		return outcome == -ETIMEDOUT ? -EAGAIN : -EINTR;
 	if (result)
 		*result = info;
 	return info.si_signo;
@@ -367,8 +396,7 @@ long sys_kill(int target, int number)
 		    (target == -1 && process == current_process))
 			continue;
 		if (number)
-			signal_process(process, number,
-				       (struct signal_cause){ SI_USER, current_process->id, 0 });
+			signal_process(process, number, sent_by_caller(SI_USER));
 		result = 0;
 	}
 	return result;
@@ -382,9 +410,7 @@ long sys_tkill(int id, int number)
 		return -EINVAL;
 	if (!thread)
 		return -ESRCH;
-	if (number)
-		signal_thread(thread, number, SI_TKILL);
-	return 0;
+	return number ? signal_thread(thread, number, SI_TKILL) : 0;
 }
 
 long sys_tgkill(int process, int id, int number)
@@ -392,4 +418,33 @@ long sys_tgkill(int process, int id, int number)
 	const struct thread *thread = thread_find(id);
 
 	return thread && thread->process->id == process ? sys_tkill(id, number) : -ESRCH;
+}
+
+/* Only to itself may a program pass for the kernel, or for kill(). */
+static long read_cause(int target, int number, const siginfo_t *info, struct signal_cause *cause)
+{
+	*cause = (struct signal_cause){ info->si_code, info->si_pid, (uintptr_t)info->si_ptr,
+					.user = info->si_uid };
+	if ((cause->code >= SI_USER || cause->code == SI_TKILL) && target != current->id)
+		return -EPERM;
+	return !number || is_signal(number) ? 0 : -EINVAL;
+}
+
+long sys_rt_sigqueueinfo(int target, int number, const siginfo_t *info)
+{
+	struct process *process = target > 0 ? process_find(target) : NULL;
+	struct signal_cause cause;
+	long result = read_cause(target, number, info, &cause);
+
+	if (result || !process)
+		return result ?: -ESRCH;
+	return number ? signal_process(process, number, cause) : 0;
+}
+
+long sys_rt_tgsigqueueinfo(int process, int id, int number, const siginfo_t *info)
+{
+	struct signal_cause cause;
+	long result = read_cause(id, number, info, &cause) ?: sys_tgkill(process, id, 0);
+
+	return result || !number ? result : signal_send(thread_find(id), number, cause);
 }

@@ -1,24 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Signals. One of each number can be pending on a thread, and one on its process. */
+/* Signals, for threads and processes. */
 #ifndef LIBOS_SIGNALS_H
 #define LIBOS_SIGNALS_H
 
-#include <signal.h>
+#include "threads/pending.h"
 
-#include "base/base.h"
-
-#define SIGNAL_COUNT 64
-
-typedef uint64_t signal_set;
-
-struct signal_cause {
-	int code, sender, status; /* si_code, si_pid and si_status */
-};
-
-struct pending_signals {
-	signal_set set; /* any core changes it, atomically */
-	struct signal_cause causes[SIGNAL_COUNT + 1];
-};
+#define UNBLOCKABLE (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
 
 struct thread_signals {
 	signal_set blocked;
@@ -42,15 +29,16 @@ struct signal_action {
 struct process;
 struct thread;
 
-static inline signal_set signal_bit(int number)
+static inline bool is_signal(int number)
 {
-	return 1ULL << (number - 1);
+	return number > 0 && number <= SIGNAL_COUNT;
 }
 
-/* On the home core, unless the thread is the current one. */
-void signal_thread(struct thread *thread, int number, int code);
+/* On the home core, unless the thread is the current one. The second is from the current one. */
+long signal_send(struct thread *thread, int number, struct signal_cause cause);
+long signal_thread(struct thread *thread, int number, int code);
 /* On the home core. */
-void signal_process(struct process *process, int number, struct signal_cause cause);
+long signal_process(struct process *process, int number, struct signal_cause cause);
 /* To each process that has no parent: the program, or the daemons that it has left. */
 void signal_program(int number, int code);
 /* What execve() does to them. */
@@ -59,6 +47,10 @@ void signals_reset(void);
 bool signal_is_pending(void);
 /* Whether that is SIGKILL. */
 bool signal_is_fatal(void);
+/* All that wait on the current thread or its process, blocked or not. */
+signal_set signals_waiting(void);
+/* Takes the first of those that is wanted, if there is one. */
+bool signal_take(signal_set wanted, siginfo_t *info);
 void signals_block(signal_set mask);
 /* For the rest of the call, as ppoll() does. `mask` may be NULL. */
 long signals_block_temporarily(const signal_set *mask, size_t size);
@@ -69,5 +61,12 @@ void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool
 
 /* Makes the current thread enter the handler, which returns to `mask`. */
 void signal_frame_push(const struct signal_action *action, const siginfo_t *info, signal_set mask);
+
+/* A signal of that number has begun to wait somewhere. */
+void signalfds_notify(int number);
+/* The current thread has taken a signal of that timer's. */
+void signal_timer_note(int id, int overruns);
+/* Deletes the current process's. */
+void signal_timers_release(void);
 
 #endif

@@ -126,6 +126,8 @@ long sys_setitimer(int which, const struct itimerval *value, struct itimerval *o
 	long first = value ? from_timeval(&value->it_value) : 0;
 	long period = value ? from_timeval(&value->it_interval) : 0;
 
+	if (which == ITIMER_VIRTUAL || which == ITIMER_PROF)
+		return first ? unsupported(EINVAL, "a timer of CPU time") : 0;
 	if (which != ITIMER_REAL || first < 0 || period < 0)
 		return -EINVAL;
 	if (old)

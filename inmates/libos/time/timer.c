@@ -38,6 +38,27 @@ uint64_t timer_remaining(const struct timer *timer)
 	return list_holds(&timer->link) ? time_until(timer->deadline) ?: 1 : 0;
 }
 
+struct itimerspec timer_setting(const struct timer *timer)
+{
+	return (struct itimerspec){ to_timespec(timer->period),
+				    to_timespec(timer_remaining(timer)) };
+}
+
+long timer_change(struct timer *timer, clockid_t clock, bool absolute, struct itimerspec value,
+		  struct itimerspec *old)
+{
+	long first = from_timespec(&value.it_value), period = from_timespec(&value.it_interval);
+	uint64_t deadline;
+
+	if (first < 0 || period < 0)
+		return -EINVAL;
+	if (old)
+		*old = timer_setting(timer);
+	deadline = absolute ? deadline_at(clock, first) : deadline_after(first);
+	timer_set(timer, first ? deadline : NEVER, period);
+	return 0;
+}
+
 uint64_t timers_next_deadline(void)
 {
 	return list_is_empty(&timers) ? NEVER : timer_of(timers.next)->deadline;

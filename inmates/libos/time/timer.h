@@ -17,6 +17,10 @@ struct timer {
 void timer_set(struct timer *timer, uint64_t deadline, uint64_t period);
 /* 0 if it is stopped. */
 uint64_t timer_remaining(const struct timer *timer);
+/* As timer_gettime() and timer_settime() have them. `old` may be NULL. */
+struct itimerspec timer_setting(const struct timer *timer);
+long timer_change(struct timer *timer, clockid_t clock, bool absolute, struct itimerspec value,
+		  struct itimerspec *old);
 uint64_t timers_next_deadline(void);
 void timers_expire(void);
 

@@ -57,6 +57,12 @@ void report(const char *pattern, ...)
 	assert(!pattern);
 }
 
+long unsupported(int error, const char *pattern, ...)
+{
+	(void)pattern;
+	return -error;
+}
+
 const void *node_config(void)
 {
 	static uint64_t tree[CONFIG_SIZE / sizeof(uint64_t)];

@@ -37,6 +37,7 @@ void try_sockets(void);
 void try_internet(const char *address);
 void try_threads(void);
 void try_signals(void);
+void try_queued_signals(void);
 void try_processes(void);
 void try_cores(void);
 /* What the program does when it has been started by itself, with these words. */

@@ -28,6 +28,8 @@ static void try_contents(void)
 	SHOW(pwrite(file, "z", 1, 3 * PAGE));
 	SHOW(pread(file, text, 2, 2 * PAGE - 1));
 	SHOW(text[0] + text[1]);
+	SHOW(pwritev2(file, &(struct iovec){ "y", 1 }, 1, -1, 0));
+	SHOW(preadv2(file, &(struct iovec){ text, 1 }, 1, 5, 0) == 1 ? text[0] : -1);
 	SHOW(lseek(file, -1, SEEK_END));
 	SHOW(lseek(file, -1, SEEK_SET));
 	SHOW(fstat(file, &status));

@@ -129,6 +129,7 @@ int main(int count, char **arguments)
 	try_sockets();
 	try_threads();
 	try_signals();
+	try_queued_signals();
 	try_processes();
 	try_cores();
 	puts("done");

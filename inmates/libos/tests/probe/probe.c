@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
@@ -22,6 +23,8 @@
 #define LINE_SIZE 100
 #define WORKERS	  2
 #define ROUNDS	  20
+
+#define FAILS(call, error) ((call) == -1 && errno == (error))
 
 static int leave(char **words)
 {
@@ -52,7 +55,13 @@ static int miss_calls(char **words)
 {
 	(void)words;
 	for (int round = 0; round < 3; round++)
-		if (getxattr("/", "user.name", NULL, 0) != -1 || errno != ENOSYS)
+		if (!FAILS(syscall(SYS_io_uring_setup, 0, NULL), ENOSYS) ||
+		    !FAILS(getxattr("/", "user.name", NULL, 0), EOPNOTSUPP) ||
+		    !FAILS(splice(0, NULL, 1, NULL, 1, 0), EINVAL) ||
+		    !FAILS(socket(AF_PACKET, SOCK_RAW, 0), EAFNOSUPPORT) ||
+		    !FAILS(setsockopt(socket(AF_UNIX, SOCK_STREAM, 0), SOL_SOCKET, SO_PEEK_OFF,
+				      &round, sizeof(round)),
+			   ENOPROTOOPT))
 			return 1;
 	return 0;
 }
