@@ -2,10 +2,12 @@
 """One build, with no configuration, on machines of many shapes and on those that cannot run it."""
 
 import re
+import subprocess
 
 import pytest
 
-from machine.session import repeats
+from machine import BUILD
+from machine.session import Machine, repeats
 
 HELLO = "/usr/share/cloister/configs/hello.dts"
 ONLINE = "cat /sys/devices/system/cpu/online"
@@ -75,6 +77,23 @@ def test_a_cpu_with_an_apic_id_above_255_gets_its_cells_interrupts(machine):
     cell = machine.run_linux("guest", 'nic { parent = "eth0"; address = "10.0.2.30/24"; };')
     assert cell.shell("awk '/^apicid/ { print $3 }' /proc/cpuinfo") == "300\n"
     machine.until("ping -c 1 -W 1 10.0.2.30")
+
+
+@pytest.mark.long_only
+def test_root_gets_a_machine_check_that_came_inside_the_hypervisor(tmp_path):
+    """The debugger holds CPU 1 in an exit, and gives it an error that Linux survives."""
+    valid_uncorrected_enabled_deferred, in_progress_restartable = 0xb000100000000000, 5
+    steps = [f"target remote {tmp_path}/gdb", "hbreak svm_admit_events thread 2",
+             "echo armed\\n", "continue",
+             f"monitor mce 1 1 {valid_uncorrected_enabled_deferred:#x} {in_progress_restartable} 0 0",
+             "delete", "detach"]
+    with Machine("--smp", "2", "--", "-gdb", f"unix:{tmp_path}/gdb,server=on,wait=off") as machine:
+        with subprocess.Popen(["gdb", "-batch", *(f"-ex={step}" for step in steps),
+                               BUILD / "hypervisor.elf"], stdout=subprocess.PIPE, text=True) as gdb:
+            assert "armed\n" in gdb.stdout
+            machine.check("taskset 1 sh -c 'echo l >/proc/sysrq-trigger'")  # an NMI for CPU 1
+        machine.until("grep -E '^ *MCE: +0 +1 ' /proc/interrupts", timeout=60)
+        run_hello(machine)
 
 
 @pytest.mark.long

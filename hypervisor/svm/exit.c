@@ -87,61 +87,46 @@ static void dispatch(uint32_t code, uint64_t info)
 	switch (code) {
 	case VMEXIT_SMI: /* QEMU would run its handler as the guest, so it is taken here */
 	case VMEXIT_NMI:
-		exit_nmi();
-		break;
+		return exit_nmi();
 	case VMEXIT_IRET:
 		count_exit(CLOISTER_EXIT_NMI);
-		svm_exit_iret();
-		break;
+		return svm_exit_iret();
 	case VMEXIT_CPUID:
-		exit_cpuid(vmcb.cr4, length_or(TWO_BYTES));
-		break;
+		return exit_cpuid(vmcb.cr4, length_or(TWO_BYTES));
 	case VMEXIT_MSR:
-		exit_msr(info, length_or(TWO_BYTES));
-		break;
+		return exit_msr(info, length_or(TWO_BYTES));
 	case VMEXIT_VMMCALL:
-		exit_hypercall(length_or(THREE_BYTES));
-		break;
+		return exit_hypercall(length_or(THREE_BYTES));
 	case VMEXIT_IOIO:
-		port_exit(info);
-		break;
+		return port_exit(info);
 	case VMEXIT_NPF:
-		exit_memory(vmcb.exit_info_2, info & NPF_FETCH	 ? RIGHT_EXECUTE
-					      : info & NPF_WRITE ? RIGHT_WRITE
-								 : RIGHT_READ);
-		break;
+		return exit_memory(vmcb.exit_info_2, info & NPF_FETCH	? RIGHT_EXECUTE
+						     : info & NPF_WRITE ? RIGHT_WRITE
+									: RIGHT_READ);
 	case VMEXIT_XSETBV:
-		exit_xsetbv(length_or(THREE_BYTES));
-		break;
+		return exit_xsetbv(length_or(THREE_BYTES));
 	case VMEXIT_INVD:
 	case VMEXIT_WBINVD:
-		exit_cache_flush(length_or(TWO_BYTES));
-		break;
+		return exit_cache_flush(length_or(TWO_BYTES));
 	case VMEXIT_EXCEPTION + EXCEPTION_DB:
 		count_exit(CLOISTER_EXIT_EXCEPTION);
-		svm_exit_debug();
-		break;
+		return svm_exit_debug();
 	case VMEXIT_EXCEPTION + EXCEPTION_AC:
 		count_exit(CLOISTER_EXIT_EXCEPTION);
-		svm_raise_exception(EXCEPTION_AC);
-		break;
+		return svm_raise_exception(EXCEPTION_AC);
 	case VMEXIT_EXCEPTION + EXCEPTION_MC:
-		exit_machine_check();
-		break;
+		return exit_machine_check();
 	case VMEXIT_RDPMC:
-		read_counter(guest_regs[RCX]);
-		break;
+		return read_counter(guest_regs[RCX]);
 	case VMEXIT_RSM:
 	case VMEXIT_INVLPGA:
 	case VMEXIT_VMRUN:
 	case VMEXIT_VMLOAD ... VMEXIT_SKINIT:
-		exit_undefined();
-		break;
+		return exit_undefined();
 	case VMEXIT_SHUTDOWN:
-		exit_failure(CLOISTER_STOP_TRIPLE_FAULT, 0);
-		break;
+		return exit_failure(CLOISTER_STOP_TRIPLE_FAULT, 0);
 	default:
-		exit_failure(CLOISTER_STOP_BAD_STATE, code);
+		return exit_failure(CLOISTER_STOP_BAD_STATE, code);
 	}
 }
 

@@ -9,8 +9,7 @@
 #define CPUID_SVM	 0x8000000a
 #define CPUID_SVM_EDX_NP BIT(0)
 #define VM_CR_SVMDIS	 BIT(4)
-#define GUEST_ASID	 1 /* a CPU runs one guest at a time */
-#define MSRS_PER_RANGE	 0x2000
+#define GUEST_ASID	 1	    /* a CPU runs one guest at a time */
 #define VENDOR_AMD	 0x68747541 /* "Auth" */
 #define VENDOR_HYGON	 0x6f677948 /* "Hygo" */
 

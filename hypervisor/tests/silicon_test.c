@@ -111,7 +111,7 @@ static bool survives(uint64_t mcg_status, uint64_t last_banks_status, uint64_t e
 	fake_msrs[0x179] = 4;
 	fake_msrs[0x17a] = mcg_status;
 	fake_msrs[0x40d] = last_banks_status;
-	goes_on = machine_check_end(&error);
+	goes_on = machine_check_end(&error, NULL);
 	assert_int_equal(fake_msrs[0x17a], 0);
 	assert_int_equal(error, expected_error);
 	return goes_on;
@@ -129,6 +129,20 @@ TEST(only_its_own_error_stops_a_cpu)
 	assert_false(survives(7, consumed, consumed));
 	assert_false(survives(5, context_corrupt, context_corrupt));
 	assert_false(survives(4, 0, 0));
+}
+
+TEST(roots_machine_check_stays_in_progress_for_its_handler)
+{
+	uint64_t error = 0;
+	bool due = false;
+
+	fake_msrs[0x40d] = fake_msrs[0x17a] = 0;
+	assert_true(machine_check_end(&error, &due)); /* a mere interrupt with that vector */
+	assert_false(due);
+	fake_msrs[0x17a] = 5;
+	assert_true(machine_check_end(&error, &due));
+	assert_true(due);
+	assert_int_equal(fake_msrs[0x17a], 5);
 }
 
 TEST(only_a_newer_update_for_this_kind_of_cpu_is_loaded)
@@ -154,6 +168,7 @@ int main(void)
 		cmocka_unit_test(reserved_shares_are_nobody_elses),
 		cmocka_unit_test(root_cannot_undo_a_share_and_gets_it_back_with_the_cell),
 		cmocka_unit_test(only_its_own_error_stops_a_cpu),
+		cmocka_unit_test(roots_machine_check_stays_in_progress_for_its_handler),
 		cmocka_unit_test(only_a_newer_update_for_this_kind_of_cpu_is_loaded),
 	};
 

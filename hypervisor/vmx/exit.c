@@ -18,14 +18,15 @@ enum reason {
 	REASON_RDMSR = 31,
 	REASON_WRMSR = 32,
 	REASON_MONITOR_TRAP = 37,
+	REASON_MACHINE_CHECK = 41, /* during an entry */
 	REASON_EPT_VIOLATION = 48,
 	REASON_EPT_MISCONFIGURATION = 49,
 	REASON_WBINVD = 54,
 	REASON_XSETBV = 55,
 };
 
-#define NMI_IN_HOST  1	     /* run.S has the other outcomes of an entry; 0 is an exit */
-#define ENTRY_FAILED BIT(31) /* in the reason */
+#define IN_ENCLAVE   BIT(27) /* these two are in the reason */
+#define ENTRY_FAILED BIT(31)
 
 #define BLOCKING_SHADOWS (BIT(0) | BIT(1)) /* of STI and of MOV SS */
 #define BLOCKING_NMI	 BIT(3)
@@ -120,9 +121,8 @@ static void exception_or_nmi(uint64_t causes)
 
 	if (FIELD(event, EVENT_TYPE) == EVENT_NMI) {
 		/* The handler counts it, and its IRET lets the next one in. */
-		__asm__ volatile("int %0" : : "i"(EXCEPTION_NMI) : "memory");
-		exit_nmi();
-		return;
+		call_handler(EXCEPTION_NMI);
+		return exit_nmi();
 	}
 	if ((uint8_t)event == EXCEPTION_MC)
 		return exit_machine_check();
@@ -211,9 +211,13 @@ static void dispatch(uint32_t reason, uint64_t info, unsigned int length)
 
 FROM_ASSEMBLY void vmx_slow_exit(int outcome)
 {
+	uint32_t reason = vmread(EXIT_REASON) & ~IN_ENCLAVE;
+
 	guest_regs[RSP] = vmread(GUEST_RSP);
-	if (!outcome)
-		dispatch(vmread(EXIT_REASON), vmread(EXIT_QUALIFICATION), vmread(EXIT_LENGTH));
+	if (!outcome && reason == (ENTRY_FAILED | REASON_MACHINE_CHECK))
+		call_handler(EXCEPTION_MC);
+	else if (!outcome)
+		dispatch(reason, vmread(EXIT_QUALIFICATION), vmread(EXIT_LENGTH));
 	else if (outcome == NMI_IN_HOST)
 		exit_nmi();
 	else

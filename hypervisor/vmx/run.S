@@ -2,8 +2,7 @@
 /* The loop that runs a guest. RSP is in the VMCS, and the vector registers stay the guest's. */
 #include "x86/registers.inc"
 
-#define NMI_IN_HOST   1 /* as in exit.c */
-#define ENTRY_REFUSED 2
+#define ENTRY_REFUSED (NMI_IN_HOST + 1)
 
 	.text
 	.globl vmx_run, vmx_exit

@@ -39,7 +39,6 @@
 #define EPT_FOUR_LEVELS	    (3 << 3)
 #define INVEPT_ALL_CONTEXTS 2UL
 #define GUEST_VPID	    1 /* a CPU runs one guest at a time */
-#define MSRS_PER_RANGE	    0x2000
 #define HIGH_MSRS	    0xc0000000
 #define HOST_SEGMENTS	    7
 #define FIELDS_OF_A_KIND    32 /* those that our controls use have lower indexes */

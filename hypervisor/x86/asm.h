@@ -117,6 +117,7 @@ struct PACKED table_register {
 	__asm__ volatile("movnti %1, %0" : "=m"(*(to)) : "r"((uint64_t)(value)))
 #define xrstor_all(area) \
 	__asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(~0U), "d"(~0U) : "memory")
+#define call_handler(vector) __asm__ volatile("int %0" : : "i"(vector) : "memory")
 #define disable_interrupts() __asm__ volatile("cli" : : : "memory")
 #define enable_interrupts()  __asm__ volatile("sti" : : : "memory")
 #define halt()		     __asm__ volatile("hlt")

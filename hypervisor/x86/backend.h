@@ -16,9 +16,10 @@ enum msr_access {
 	MSR_DIRECT = MSR_READ | MSR_WRITE
 };
 
-#define PORT_COUNT    0x10000
-#define PORT_MAP_SIZE (3 * FRAME_SIZE) /* an access can run past the last port */
-#define MSR_MAP_SIZE  (2 * FRAME_SIZE) /* all ones makes every MSR exit, and zeroes none */
+#define PORT_COUNT     0x10000
+#define PORT_MAP_SIZE  (3 * FRAME_SIZE) /* an access can run past the last port */
+#define MSR_MAP_SIZE   (2 * FRAME_SIZE) /* all ones makes every MSR exit, and zeroes none */
+#define MSRS_PER_RANGE 0x2000		/* of that map */
 
 struct backend {
 	char name[8];

@@ -34,6 +34,7 @@ struct arch_cpu {
 	uint64_t backend_state[4];
 	uint32_t shares_seen;
 	uint32_t stuck_apic_errors; /* bits of the ESR that the last reset could not clear */
+	bool machine_check_due;	    /* root's, which came while the hypervisor ran */
 };
 
 _Static_assert(offsetof(struct arch_cpu, control) == CPU_CONTROL, "layout.h");

@@ -35,8 +35,9 @@ struct hidden_bits {
 
 static const struct hidden_bits from_everyone[] = {
 	{ CPUID_EXTENDED_FEATURES, ANY_SUBLEAF, { .ecx = CPUID_81_ECX_SVM | CPUID_81_ECX_SKINIT } },
-	{ CPUID_MORE_FEATURES, 0, { .ebx = BIT(12) | BIT(15) } },	  /* RDT-M, RDT-A */
-	{ CPUID_MORE_FEATURES, 1, { .eax = BIT(17) | BIT(27) } },	  /* FRED, MSRLIST */
+	{ CPUID_MORE_FEATURES, 0, { .ebx = BIT(12) | BIT(15) } }, /* RDT-M, RDT-A */
+	/* FRED, MSRLIST; MSR_IMM */
+	{ CPUID_MORE_FEATURES, 1, { .eax = BIT(17) | BIT(27), .ecx = BIT(5) } },
 	{ CPUID_ADDRESS_SIZES, ANY_SUBLEAF, { .ebx = BIT(3) | BIT(6) } }, /* INVLPGB, MBE */
 	{ 0x80000020, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },		  /* quality of service */
 	{ 0x8000000a, ANY_SUBLEAF, { ALL, ALL, ALL, ALL } },		  /* SVM */

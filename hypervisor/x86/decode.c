@@ -15,7 +15,6 @@
 #define FIRST_HIGH_BYTE		4
 #define FIRST_EXTENDED_REGISTER 8
 
-#define MOD_PLAIN    0
 #define MOD_SHORT    1
 #define MOD_LONG     2
 #define MOD_REGISTER 3

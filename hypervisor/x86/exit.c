@@ -107,7 +107,7 @@ void exit_machine_check(void)
 	uint64_t error = 0;
 
 	count_exit(CLOISTER_EXIT_EXCEPTION);
-	if (!machine_check_end(&error))
+	if (!machine_check_end(&error, NULL))
 		guest_stop(CLOISTER_STOP_MACHINE_CHECK, error);
 }
 

@@ -2,8 +2,9 @@
 /* A guest's IPIs. In whatever form it names them, CPUs of other cells do not exist for it. */
 #include "x86/x86.h"
 
-#define BROADCAST    UINT32_MAX
-#define CLUSTER_SIZE 16 /* a logical id is a cluster and a bit in it (SDM 11.12.10.2) */
+#define BROADCAST UINT32_MAX
+/* A logical id is a cluster and a bit in it (SDM, "Deriving Logical x2APIC ID"). */
+#define CLUSTER_SIZE 16
 
 enum shorthand {
 	TO_DESTINATION,

@@ -19,6 +19,7 @@
 #define HOST_DATA 0x10
 
 #define RESTARTABLE_SIZE 128 /* see registers.inc */
+#define NMI_IN_HOST	 1   /* an outcome of vmx/run.S; 0 is an exit */
 
 /* Offsets in struct arch_cpu. */
 #define CPU_CONTROL	    0

@@ -14,7 +14,7 @@
 #define STATUS_VAL_UC	    (BIT(63) | BIT(61))
 #define STATUS_PCC_AR	    (BIT(57) | BIT(55)) /* AMD's TCC is in AR's place, and means as much */
 
-bool machine_check_end(uint64_t *error)
+bool machine_check_end(uint64_t *error, bool *left_to_root)
 {
 	uint64_t status = 0, capabilities = 0;
 
@@ -27,6 +27,9 @@ bool machine_check_end(uint64_t *error)
 			break;
 		*error = 0;
 	}
-	try_wrmsr(MSR_MCG_STATUS, 0); /* or the next one would shut the CPU down */
+	if (left_to_root)
+		*left_to_root = true;
+	else
+		try_wrmsr(MSR_MCG_STATUS, 0); /* or the next one would shut the CPU down */
 	return status & MCG_RIPV && !*error;
 }

@@ -16,6 +16,7 @@
 enum policy {
 	OWN,	   /* it affects only the guest's CPU: no exit, and wiped between guests */
 	COMMAND,   /* it holds nothing, or is wiped with the APIC: no exit */
+	OVERFLOWS, /* read only, and wiped by writing its bits to the next MSR but one */
 	READ_ONLY, /* root's setting shows, and writes are dropped */
 	CONSTANT,  /* writes are dropped */
 	HIDDEN,	   /* but wiped, since what root left there could act on a cell */
@@ -39,10 +40,10 @@ static const struct rule {
 	{ 0x38f, 2, OWN, 0 },	    /* PERF_GLOBAL_CTRL, PERF_GLOBAL_OVF_CTRL */
 	{ 0xc1, 8, OWN, 0 },	    /* PMC */
 	{ 0x309, 4, OWN, 0 },	    /* FIXED_CTR */
-	{ 0x38e, 1, READ_ONLY, 0 }, /* PERF_GLOBAL_STATUS */
+	{ 0x38e, 1, OVERFLOWS, 0 }, /* PERF_GLOBAL_STATUS */
 	{ MSR_AMD_COUNTERS, 2 * AMD_COUNTERS, OWN, 0 },
 	{ 0xc0000301, 2, OWN, 0 },	 /* PerfCntrGlobalCtl, PerfCntrGlobalStatusClr */
-	{ 0xc0000300, 1, READ_ONLY, 0 }, /* PerfCntrGlobalStatus */
+	{ 0xc0000300, 1, OVERFLOWS, 0 }, /* PerfCntrGlobalStatus */
 	{ 0x34, 1, READ_ONLY, 0 },	 /* SMI_COUNT */
 	{ 0xe2, 1, READ_ONLY, 0 },	 /* PKG_CST_CONFIG_CONTROL */
 	{ 0x122, 2, READ_ONLY, 0 },	 /* TSX_CTRL, MCU_OPT_CTRL */
@@ -101,18 +102,23 @@ void msr_map_init(struct cell *cell)
 	for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++)
 		for (uint32_t i = 0; rule->policy <= READ_ONLY && i < rule->count; i++)
 			backend->allow_msr(cell, rule->first + i,
-					   rule->policy == READ_ONLY ? MSR_READ : MSR_DIRECT);
+					   rule->policy <= COMMAND ? MSR_DIRECT : MSR_READ);
 }
 
 void msr_wipe(void)
 {
-	for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++)
+	uint64_t overflows;
+
+	for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++) {
 		for (uint32_t i = 0;
 		     (rule->policy == OWN || rule->policy == HIDDEN) && i < rule->count; i++)
 			try_wrmsr(rule->first + i, 0);
+		if (rule->policy == OVERFLOWS && try_rdmsr(rule->first, &overflows))
+			try_wrmsr(rule->first + 2, overflows);
+	}
 }
 
-/* A cell's CONSTANT and READ_ONLY MSRs are all that can still reach here. */
+/* Of a cell's MSRs, only those that it cannot write still reach here. */
 static bool access_plain(uint32_t msr, bool write, uint64_t *value)
 {
 	if ((backend->owns_msr && backend->owns_msr(msr)) ||

@@ -118,6 +118,8 @@ static void park(void)
 	exit_stepped();
 	apic_quiesce();
 	STORE(this_cpu.parked, true);
+	if (EXCHANGE(this_cpu.arch.machine_check_due, false))
+		machine_check_end(&(uint64_t){ 0 }, NULL);
 }
 
 void cpu_serve_requests(void)
@@ -152,6 +154,8 @@ void cpu_serve_requests(void)
 			backend->await_nmi();
 		account_for_nmis();
 	}
+	if (EXCHANGE(this_cpu.arch.machine_check_due, false))
+		backend->raise_exception(EXCEPTION_MC);
 	if (LOAD(this_cpu.nmi_wanted) && EXCHANGE(this_cpu.nmi_wanted, false))
 		backend->raise_nmi();
 }

@@ -5,7 +5,7 @@
 #include "x86/microcode.h"
 #include "x86/x86.h"
 
-#define SIPI_DELAY_US 200   /* SDM 9.4.4.1 */
+#define SIPI_DELAY_US 200   /* SDM, "Typical BSP Initialization Sequence" */
 #define ARRIVAL_POLLS 50000 /* of that delay each: ten seconds */
 #define MIB	      (1UL << 20)
 

@@ -20,7 +20,7 @@ struct trap_frame {
 };
 
 /* In entry.S. */
-extern const char trap_stubs[], nmi_entry[], ignore_entry[];
+extern const char trap_stubs[], nmi_entry[], ignore_entry[], restartable_start[];
 
 /* A guest can make any vector from 16 up pending, so the second table overlaps the exceptions. */
 static struct gate exceptions[EXCEPTION_COUNT], ignoring[VECTOR_COUNT];
@@ -49,12 +49,18 @@ FROM_ASSEMBLY void trap_fatal(const struct trap_frame *frame)
 		halt();
 }
 
-__attribute__((interrupt)) static void machine_check_entry(void *frame __attribute__((unused)))
+/* Root must get its own, since Linux panics unless all of its CPUs arrive in the handler. */
+__attribute__((interrupt)) static void machine_check_entry(volatile uintptr_t *rip)
 {
+	bool runs_root = this_cpu.cell == &root_cell && !this_cpu.parked;
 	uint64_t error = 0;
 
-	if (!machine_check_end(&error))
-		trap_fatal(&(struct trap_frame){ EXCEPTION_MC, error, 0 });
+	if (!machine_check_end(&error, runs_root ? &this_cpu.arch.machine_check_due : NULL))
+		trap_fatal(&(struct trap_frame){ EXCEPTION_MC, error, *rip });
+	if (this_cpu.arch.machine_check_due)
+		cpu_kick(this_cpu.self); /* in case this exit is past cpu_serve_requests() */
+	if (*rip >= (uintptr_t)restartable_start) /* an NMI may have come inside this handler */
+		*rip = ROUND_DOWN(*rip, RESTARTABLE_SIZE);
 }
 
 void traps_init(void)

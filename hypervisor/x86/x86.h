@@ -44,9 +44,10 @@ void tuning_apply(void);
 
 /*
  * Ends the calling CPU's machine check, and returns whether what it was running can go on. If not,
- * `error` is the status of the bank that says so, or 0.
+ * `error` is the status of the bank that says so, or 0. With `left_to_root`, it sets that instead
+ * of ending one, which root's handler must then do.
  */
-bool machine_check_end(uint64_t *error);
+bool machine_check_end(uint64_t *error, bool *left_to_root);
 
 /* msr.c: which MSRs a guest has. */
 
