@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """cloister.ko: the pool, CPU hotplug, memory, privileges, reboots and unloading."""
 
+import shutil
+
 import pytest
+
+from machine import TOP
+from machine.probes import kbuild
 
 MIB = 1 << 20
 TABLES = 2 * MIB
@@ -192,6 +197,7 @@ def test_unloading_empties_the_pool(machine):
     assert holdings(machine) == before
 
 
+@pytest.mark.qemu
 def test_the_next_driver_finds_the_cells_again(machine):
     before = holdings(machine)
     rebooter = machine.run_cell("rebooter", **REBOOTER)
@@ -216,6 +222,25 @@ def test_the_next_driver_finds_the_cells_again(machine):
     assert holdings(machine) == before
     assert machine.check("cat /sys/class/net/eth0/device/sriov_numvfs") == "0\n"
     assert "BUG" not in machine.check("dmesg")
+
+
+@pytest.mark.long_only
+def test_a_driver_built_from_other_headers_leaves_the_cells_alone(machine, tmp_path):
+    for part in "driver", "hypervisor/include":
+        shutil.copytree(TOP / part, tmp_path / part)
+    with open(tmp_path / "hypervisor/include/cloister/hypercall.h", "a") as header:
+        header.write("struct of_the_next_release;\n")
+    kbuild(machine.check("uname -r").strip(), tmp_path / "driver", f"CLOISTER={tmp_path}")
+    other = machine.put("other.ko", tmp_path / "driver/root/cloister.ko")
+    cell = machine.run_cell("kept", **HALTER)
+
+    machine.kill_daemon()
+    machine.until("rmmod cloister")
+    loading = machine.run(f"insmod {other}")
+    machine.check("modprobe cloister")
+    machine.start_daemon()
+    assert loading.status != 0 and "another build of this driver" in machine.check("dmesg")
+    assert cell.show()["state"] == "running"
 
 
 @pytest.mark.machine("--no-hypervisor", "--smp", "1")

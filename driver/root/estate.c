@@ -8,6 +8,8 @@
 #include <linux/platform_device.h>
 #include <linux/slab.h>
 
+MODULE_INFO(sources, SOURCE_DIGEST);
+
 struct estate *estate;
 static struct platform_device *keeper;
 
@@ -25,7 +27,7 @@ static int make_estate(void)
 		return (int)PTR_ERR(keeper);
 
 	estate = dev_get_platdata(&keeper->dev);
-	strscpy(estate->build, THIS_MODULE->srcversion, sizeof(estate->build));
+	strscpy(estate->build, SOURCE_DIGEST, sizeof(estate->build));
 	estate->cell_count = 1;
 	INIT_LIST_HEAD(&estate->cells);
 	INIT_LIST_HEAD(&estate->claims);
@@ -45,10 +47,10 @@ int estate_start(void)
 	keeper = to_platform_device(left);
 	estate = dev_get_platdata(left);
 	put_device(left);
-	if (!strcmp(estate->build, THIS_MODULE->srcversion))
+	if (!strcmp(estate->build, SOURCE_DIGEST))
 		return 0;
-	pr_err("cells of another build of this driver (srcversion %s) still exist; load that one and destroy them, or reboot\n",
-	       estate->build);
+	pr_err("cells of another build of this driver (sources %s, not %s) still exist; load that one and destroy them, or reboot\n",
+	       estate->build, SOURCE_DIGEST);
 	return -EPROTO;
 }
 

@@ -68,4 +68,4 @@ module_exit(cloister_exit);
 
 MODULE_DESCRIPTION("Control of the Cloister hypervisor from the root cell");
 MODULE_LICENSE("GPL");
-MODULE_VERSION(__stringify(CLOISTER_ABI)); /* which also gives it a srcversion */
+MODULE_VERSION(__stringify(CLOISTER_ABI));
