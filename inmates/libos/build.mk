@@ -25,7 +25,7 @@ $(LIBOS_OBJ)/call_names.h:
 $(LIBOS_OBJ)/libos/time/vdso_image.S.o: $(LIBOS_OBJ)/vdso.so
 $(LIBOS_OBJ)/vdso.so: $(LIBOS)/time/vdso.c $(LIBOS)/time/vdso.ld
 	$(call step,LD)
-	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -fPIC -shared -nostdlib -s -o $@ $< \
+	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -fPIC -shared -nostdlib -s -Wl,--build-id=none -o $@ $< \
 		-Wl,-T,$(LIBOS)/time/vdso.ld,-soname,linux-vdso.so.1,--hash-style=both,--no-undefined
 
 $(BUILD)/images/libos: private CORE_PROGRAM_LIBS := \
