@@ -118,6 +118,7 @@ def test_programs_notice_nothing_of_many_moves(machine):
     expect_progress(cell, 4)
 
 
+@pytest.mark.qemu
 def test_a_device_reaches_only_its_windows_and_its_interrupts_follow_the_node(machine):
     drive = machine.check("basename $(readlink /sys/class/nvme/nvme0/device)").strip()
     cell = run(machine, "core-nvme", devices=drive, cpu_list="2-3")
