@@ -75,10 +75,34 @@ def test_install_changes_only_the_next_boot_and_can_be_repeated(bare):
 def test_permanent_comes_first_and_stays(bare):
     order = variable(bare, "BootOrder")
     bare.json("install --permanent")
-    again = bare.json("install --loader /boot/efi/EFI/debian/grubx64.efi")
-    assert again["permanent"]
+    again = bare.json("install --permanent --loader /boot/efi/EFI/debian/grubx64.efi")
+    bare.check("cloister install --refresh; cloister install --confirm")
+    assert again["permanent"] and not again["on_trial"]
     assert variable(bare, "BootOrder") == f"{again['entry'].removeprefix('Boot')},{order}"
     assert bare.json("info --report")["boot"]["permanent"]
+
+
+@pytest.mark.parametrize("upgrade", ["install --refresh", "install"])
+def test_new_files_for_a_permanent_entry_get_one_boot(bare, upgrade):
+    order = variable(bare, "BootOrder")
+    bare.check(f"cloister install --permanent; echo old >{OWN}/cloister.efi")
+    for _ in range(2):  # the second time, it follows a trial that has failed
+        assert "next boot tries" in bare.check(f"cloister {upgrade}; cloister install --confirm")
+        entry = variable(bare, "BootNext")
+        assert f"Boot{entry}* Cloister" in bare.check("efibootmgr")
+        assert variable(bare, "BootOrder") == f"{order},{entry}"
+        verdict = bare.run("efibootmgr -q -N; cloister install --confirm")
+        assert verdict.status == 1 and "did not boot" in verdict.stderr
+        bare.check(f"echo old >{OWN}/cloister.efi")
+
+
+@pytest.mark.parametrize("command", ["uninstall", "install --refresh"])
+def test_nothing_changes_while_the_entries_cannot_be_seen(bare, command):
+    bare.check(f"cloister install --permanent; echo old >{OWN}/cloister.efi")
+    before = bare.check(STATE)
+    result = bare.run(f"unshare -m sh -c 'umount {VARIABLES}; cloister {command}'")
+    assert result.status == 1 and "mount efivarfs" in result.stderr
+    assert bare.check(STATE) == before
 
 
 def test_refresh_follows_the_microcode_and_installs_nothing(bare):

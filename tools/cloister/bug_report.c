@@ -144,6 +144,7 @@ static void report_boot(struct report report)
 	if (!esp_find(&esp, &ignored))
 		return;
 	report_text(&report, "esp", esp.mount);
+	report_flag(&report, "on_trial", esp_has_file(&esp, OWN_TRIAL));
 	report_flag(&report, "has_hypervisor", esp_has_file(&esp, OWN_HYPERVISOR));
 	report_flag(&report, "has_microcode", esp_has_file(&esp, OWN_MICROCODE));
 }

@@ -21,6 +21,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_PERMANENT] = { "permanent", NULL, "for every boot, not only the next" },
 	[OPTION_LOADER] = { "loader", "FILE", "the boot loader to start, if not the present one" },
 	[OPTION_REFRESH] = { "refresh", NULL, "only update the files of an earlier install" },
+	[OPTION_CONFIRM] = { "confirm", NULL, "only keep an upgrade that has now booted" },
 	[OPTION_DRIVER] = { "driver", "FILE", "cloister-link.ko, built for the cell's kernel" },
 	[OPTION_RELEASE] = { "release", "RELEASE", "the cell's kernel, as \"uname -r\" names it" },
 	[OPTION_ONCE] = { "once", NULL, "print one table, and end" },
@@ -53,7 +54,8 @@ const struct command commands[] = {
 	{
 		.name = "install",
 		.run = command_install,
-		.options = BIT(OPTION_PERMANENT) | BIT(OPTION_LOADER) | BIT(OPTION_REFRESH),
+		.options = BIT(OPTION_PERMANENT) | BIT(OPTION_LOADER) | BIT(OPTION_REFRESH) |
+			   BIT(OPTION_CONFIRM),
 		.summary = "make the next boot one under the hypervisor",
 		.details =
 			"It checks the machine, copies cloister.efi to the EFI system partition, and adds a\n"

@@ -17,16 +17,17 @@
 #include "presence.h"
 #include "processor.h"
 #include "signing.h"
+#include "trial.h"
 
 #define LABEL "Cloister"
 
 struct installation {
 	struct esp esp;
 	struct chain chain; /* empty if the one that is installed stays */
-	struct buffer hypervisor;
+	struct buffer config, hypervisor;
 	struct microcode microcode;
 	bool knows_microcode;
-	bool permanent;
+	bool permanent, untried, on_trial;
 	int entry;
 };
 
@@ -83,6 +84,11 @@ static bool load_hypervisor(struct invocation *call, struct buffer *image)
 	return !signing_has_key() || signing_sign(HYPERVISOR_FILE, image, &call->error);
 }
 
+static bool has_new_chain(const struct installation *new)
+{
+	return *new->chain.entry.file.text;
+}
+
 static bool gather_files(struct invocation *call, struct installation *new)
 {
 	struct error doubt;
@@ -92,26 +98,26 @@ static bool gather_files(struct invocation *call, struct installation *new)
 	new->knows_microcode = microcode_select(&new->microcode, &doubt);
 	if (!new->knows_microcode)
 		notice("no microcode update was chosen: %s", doubt.text);
+	chain_write_config(&new->chain, &new->config);
 	return true;
 }
 
-static bool has_new_chain(const struct installation *new)
+static bool changes_files(const struct installation *new)
 {
-	return *new->chain.entry.file.text;
+	return (has_new_chain(new) && !esp_holds(&new->esp, OWN_CONFIG, &new->config)) ||
+	       (new->knows_microcode &&
+		!esp_holds(&new->esp, OWN_MICROCODE, &new->microcode.bytes)) ||
+	       !esp_holds(&new->esp, OWN_HYPERVISOR, &new->hypervisor);
 }
 
 static bool fill_esp(const struct installation *new, struct error *error)
 {
-	struct buffer config = { 0 };
-	bool done;
-
-	chain_write_config(&new->chain, &config);
-	done = (!has_new_chain(new) || esp_put(&new->esp, OWN_CONFIG, &config, error)) &&
+	if (new->on_trial && own_entry() != NO_ENTRY && !trial_begin(&new->esp, own_entry(), error))
+		return false;
+	return (!has_new_chain(new) || esp_put(&new->esp, OWN_CONFIG, &new->config, error)) &&
 	       (!new->knows_microcode ||
 		esp_put(&new->esp, OWN_MICROCODE, &new->microcode.bytes, error)) &&
 	       esp_put(&new->esp, OWN_HYPERVISOR, &new->hypervisor, error);
-	buffer_free(&config);
-	return done;
 }
 
 /* A chain that has booted the machine is kept, since no other is known to. */
@@ -146,7 +152,9 @@ static bool write_entry(struct installation *new, struct error *error)
 	    (!delete_own_entries(error) ||
 	     !boot_entry_create(&new->esp, LABEL, &new->chain.entry, &new->entry, error)))
 		return false;
-	return new->permanent ? boot_entry_make_first(new->entry, error)
+	if (new->on_trial)
+		return trial_begin(&new->esp, new->entry, error);
+	return new->permanent ? trial_end(&new->esp, new->entry, error)
 			      : boot_entry_make_next(new->entry, error);
 }
 
@@ -163,6 +171,12 @@ static bool write_all(struct installation *new, struct error *error)
 	return done;
 }
 
+static void explain_trial(void)
+{
+	puts("The next boot tries Cloister's new files, and keeps them if it works. If it fails, reset\n"
+	     "the machine, which then boots without Cloister.");
+}
+
 static void show_installation(const struct installation *new, bool json)
 {
 	struct report report = report_begin(json);
@@ -174,14 +188,17 @@ static void show_installation(const struct installation *new, bool json)
 		report_text(&report, "microcode", path_format("%#x", new->microcode.revision).text);
 	report_flag(&report, "signed", signing_has_key());
 	report_flag(&report, "permanent", new->permanent);
+	report_flag(&report, "on_trial", new->on_trial);
 	report_end(&report);
 	if (json)
 		return;
 	puts("\nUnder Cloister this Linux has no KVM and no VFIO, and cannot use the IOMMU.");
-	if (!new->permanent)
+	if (new->on_trial)
+		explain_trial();
+	else if (!new->permanent)
 		puts("Only the next boot is under Cloister, so a reset undoes it. If it works, keep it\n"
 		     "with \"cloister install --permanent\".");
-	else if (has_new_chain(new))
+	else if (new->untried)
 		puts("Every boot is now under Cloister, which has not been tried this way yet. If it fails,\n"
 		     "choose the old entry in the firmware's boot menu and run \"cloister uninstall\".");
 	else
@@ -192,10 +209,14 @@ static bool install(struct invocation *call, struct installation *new)
 {
 	struct error *error = &call->error;
 
-	new->permanent =
-		call->options[OPTION_PERMANENT] || entry_is_ours(efi_first_of("BootOrder"));
 	if (!check_firmware(error) || !check_hardware(error) || !esp_find(&new->esp, error) ||
-	    !choose_chain(call, new) || !gather_files(call, new) || !write_all(new, error))
+	    !choose_chain(call, new) || !gather_files(call, new))
+		return false;
+	new->permanent = call->options[OPTION_PERMANENT] || installation_is_permanent(&new->esp);
+	new->untried =
+		has_new_chain(new) || changes_files(new) || esp_has_file(&new->esp, OWN_TRIAL);
+	new->on_trial = new->permanent &&new->untried && !call->options[OPTION_PERMANENT];
+	if (!write_all(new, error))
 		return false;
 	show_installation(new, call->options[OPTION_JSON]);
 	return true;
@@ -205,21 +226,40 @@ static bool refresh(struct invocation *call, struct installation *new)
 {
 	if (!esp_find(&new->esp, &call->error))
 		return own_entry() == NO_ENTRY;
-	return !esp_has_file(&new->esp, OWN_HYPERVISOR) ||
-	       (gather_files(call, new) && fill_esp(new, &call->error));
+	if (!esp_has_file(&new->esp, OWN_HYPERVISOR))
+		return true;
+	if (!check_firmware(&call->error) || !gather_files(call, new))
+		return false;
+	new->on_trial = changes_files(new) && installation_is_permanent(&new->esp);
+	if (!fill_esp(new, &call->error))
+		return false;
+	if (new->on_trial && !call->options[OPTION_JSON])
+		explain_trial();
+	return true;
+}
+
+static bool confirm(struct invocation *call, struct installation *new)
+{
+	if (!esp_find(&new->esp, &call->error))
+		return own_entry() == NO_ENTRY || entry_is_ours(efi_first_of("BootOrder"));
+	return trial_judge(&new->esp, &call->error);
 }
 
 enum status command_install(struct invocation *call)
 {
 	struct installation new = { 0 };
-	bool only_files = call->options[OPTION_REFRESH], done;
+	bool refreshes = call->options[OPTION_REFRESH], confirms = call->options[OPTION_CONFIRM];
+	bool shapes = call->options[OPTION_PERMANENT] || call->options[OPTION_LOADER], done;
 
-	if (only_files && (call->options[OPTION_PERMANENT] || call->options[OPTION_LOADER])) {
-		error_set(&call->error,
-			  "--refresh changes no boot entry, and takes no other option");
+	if (refreshes + confirms + shapes > 1) {
+		error_set(&call->error, "--%s takes no other option",
+			  refreshes ? "refresh" : "confirm");
 		return STATUS_USAGE;
 	}
-	done = take_turn(&call->error) && (only_files ? refresh : install)(call, &new);
+	done = take_turn(&call->error) && (refreshes  ? refresh
+					   : confirms ? confirm
+						      : install)(call, &new);
+	buffer_free(&new.config);
 	buffer_free(&new.hypervisor);
 	buffer_free(&new.microcode.bytes);
 	return status_of(done);
@@ -228,10 +268,17 @@ enum status command_install(struct invocation *call)
 enum status command_uninstall(struct invocation *call)
 {
 	struct esp esp;
+	bool has_esp, may_have_entry;
 
 	if (!take_turn(&call->error))
 		return STATUS_FAILED;
-	if (!esp_find(&esp, &call->error))
+	has_esp = esp_find(&esp, &call->error);
+	/* The files must stay for as long as an entry that cannot be seen may name them. */
+	may_have_entry =
+		path_exists(EFI_VARIABLES) || (has_esp && esp_has_file(&esp, OWN_HYPERVISOR));
+	if (may_have_entry && !check_firmware(&call->error))
+		return STATUS_FAILED;
+	if (!has_esp)
 		return status_of(own_entry() == NO_ENTRY);
 	return status_of(delete_own_entries(&call->error) && esp_clear(&esp, &call->error));
 }

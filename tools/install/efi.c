@@ -222,19 +222,32 @@ bool boot_entry_make_next(int number, struct error *error)
 	return EFIBOOTMGR(error, "--bootnext", number_text(number).text);
 }
 
-bool boot_entry_make_first(int number, struct error *error)
+static bool move_in_order(int number, bool to_front, struct error *error)
 {
 	struct entry_list order = { 0 };
 	struct buffer text = { 0 };
+	struct path own = path_format(",%04X", number);
 	bool done;
 
 	efi_boot_order(&order);
-	buffer_append_string(&text, number_text(number).text);
+	buffer_append_string(&text, to_front ? own.text : "");
 	for (size_t i = 0; i < entry_count(&order); i++)
 		if (entry_at(&order, i) != number)
 			buffer_append_string(&text, path_format(",%04X", entry_at(&order, i)).text);
-	done = entry_at(&order, 0) == number || EFIBOOTMGR(error, "--bootorder", text.data);
+	buffer_append_string(&text, to_front ? "" : own.text);
+	done = entry_at(&order, to_front ? 0 : entry_count(&order) - 1) == number ||
+	       EFIBOOTMGR(error, "--bootorder", buffer_string(&text) + 1);
 	buffer_free(&text);
 	buffer_free(&order.numbers);
 	return done;
+}
+
+bool boot_entry_make_first(int number, struct error *error)
+{
+	return move_in_order(number, true, error);
+}
+
+bool boot_entry_make_last(int number, struct error *error)
+{
+	return move_in_order(number, false, error);
 }

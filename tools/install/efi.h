@@ -56,5 +56,6 @@ bool boot_entry_create(const struct esp *esp, const char *label, const struct lo
 bool boot_entry_delete(int number, struct error *error);
 bool boot_entry_make_next(int number, struct error *error);
 bool boot_entry_make_first(int number, struct error *error);
+bool boot_entry_make_last(int number, struct error *error);
 
 #endif

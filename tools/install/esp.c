@@ -61,6 +61,12 @@ bool esp_has_file(const struct esp *esp, const char *file)
 	return !stat(esp_path(esp, file).text, &status) && S_ISREG(status.st_mode);
 }
 
+bool esp_holds(const struct esp *esp, const char *file, const struct buffer *contents)
+{
+	return contents->size ? file_holds(esp_path(esp, file).text, contents)
+			      : !esp_has_file(esp, file);
+}
+
 bool esp_put(const struct esp *esp, const char *file, const struct buffer *contents,
 	     struct error *error)
 {
@@ -75,7 +81,7 @@ bool esp_put(const struct esp *esp, const char *file, const struct buffer *conte
 
 bool esp_clear(const struct esp *esp, struct error *error)
 {
-	static const char *const files[] = { OWN_HYPERVISOR, OWN_CONFIG, OWN_MICROCODE };
+	static const char *const files[] = { OWN_HYPERVISOR, OWN_CONFIG, OWN_MICROCODE, OWN_TRIAL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		if (!file_remove(esp_path(esp, files[i]).text, error))

@@ -9,6 +9,7 @@
 #define OWN_HYPERVISOR OWN_FOLDER "\\cloister.efi"
 #define OWN_CONFIG     OWN_FOLDER "\\cloister.conf"
 #define OWN_MICROCODE  OWN_FOLDER "\\microcode.bin"
+#define OWN_TRIAL      OWN_FOLDER "\\on-trial.txt"
 
 struct esp {
 	const char *mount;
@@ -23,6 +24,8 @@ bool esp_partition(const struct esp *esp, struct partition *partition, struct er
 /* Linux's path for one of the firmware's. */
 struct path esp_path(const struct esp *esp, const char *file);
 bool esp_has_file(const struct esp *esp, const char *file);
+/* Whether esp_put() would change nothing. */
+bool esp_holds(const struct esp *esp, const char *file, const struct buffer *contents);
 
 /* Makes OWN_FOLDER if need be. Empty contents remove the file. */
 bool esp_put(const struct esp *esp, const char *file, const struct buffer *contents,

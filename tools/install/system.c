@@ -60,7 +60,7 @@ struct path file_line(const char *path)
 	return line;
 }
 
-static bool file_holds(const char *path, const struct buffer *contents)
+bool file_holds(const char *path, const struct buffer *contents)
 {
 	struct buffer old = { 0 };
 	bool same = file_load(path, &old) && old.size == contents->size &&

@@ -21,6 +21,7 @@ bool path_exists(const char *path);
 bool file_load(const char *path, struct buffer *contents);
 /* The start of a file's first line, or "". */
 struct path file_line(const char *path);
+bool file_holds(const char *path, const struct buffer *contents);
 /* After a power cut the file is the old one or the new one, as far as its file system allows. */
 bool file_replace(const char *path, const struct buffer *contents, struct error *error);
 /* One that is not there is no failure. */

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# What makes Cloister a part of the system: systemd's units, the man pages and bash's completion.
+# What makes Cloister a part of the system: systemd's units, udev's rule, the man pages and bash's
+# completion.
 
 UNITS := $(wildcard tools/system/*.service)
 MAN_PAGES := $(BUILD)/man/cloister.1 $(BUILD)/man/cloister.service.8
@@ -16,6 +17,7 @@ $(BUILD)/man/%: tools/system/%.scd tools/system/fill-page
 install-system: $(MAN_PAGES)
 	$(Q)for unit in $(UNITS); do sed 's|@PREFIX@|$(PREFIX)|' $$unit | install -D -m 644 /dev/stdin \
 		$(DESTDIR)$(PREFIX)/lib/systemd/system/$${unit##*/} || exit; done
+	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/udev/rules.d tools/system/90-cloister.rules
 	$(Q)install -D -t $(DESTDIR)$(PREFIX)/lib/cloister tools/system/cells
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(filter %.1,$^)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(filter %.8,$^)

@@ -4,11 +4,11 @@ cloister.service(8) "Cloister"
 
 # NAME
 
-cloister.service, cloister-stop.service, cloister-driver.service, cloisterd - start, serve and stop cells
+cloister.service, cloister-stop.service, cloister-driver.service, cloister-confirm.service, cloisterd - start, serve and stop cells
 
 # DESCRIPTION
 
-These units do nothing unless the machine was booted under the Cloister hypervisor.
+But for the last, these units do nothing unless the machine was booted under the Cloister hypervisor.
 
 *cloister-driver.service*
 	Loads the driver.
@@ -23,6 +23,10 @@ These units do nothing unless the machine was booted under the Cloister hypervis
 *cloister-stop.service*
 	At shutdown, or when *cloister.service* is stopped, asks each cell to shut down and then
 	destroys it. Cells that were started by hand go first, and then the others, last first.
+
+*cloister-confirm.service*
+	Once the cells have started, runs *cloister install --confirm*, which keeps an upgrade that
+	was on trial in this boot. It fails if the machine had to boot without that upgrade.
 
 # ENVIRONMENT
 

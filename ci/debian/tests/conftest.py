@@ -44,7 +44,8 @@ def fill(tree):
 
     for package in (BUILD / "deb").glob("*.deb"):
         run(f"cat >/root/{package.name}", package.read_bytes())
-    run("apt-get -qq install --no-install-recommends /root/*.deb")
+    run("apt-get -qq install --no-install-recommends /root/*.deb network-manager; "
+        "systemctl disable NetworkManager")
     run("apt-get -qq install --no-install-recommends -t bookworm-backports "
         "linux-image-amd64 linux-headers-amd64; apt-get clean")
     run("cat >/etc/systemd/system/shell.service; systemctl enable shell; "

@@ -7,6 +7,7 @@ import struct
 
 import pytest
 
+from machine import BUILD
 from machine.debian import Boot, Computer
 
 OWN = "/boot/efi/EFI/cloister"
@@ -89,6 +90,26 @@ def microcode_package(boot, revision):
     return patch
 
 
+def hanging_program(boot):
+    """cloister.efi with a loop at its entry point."""
+    image = bytearray((BUILD / "cloister.efi").read_bytes())
+    header, = struct.unpack_from("<I", image, 0x3c)
+    optional_size, entry = struct.unpack_from("<H18xI", image, header + 20)
+    address, offset = struct.unpack_from("<12xI4xI", image, header + 24 + optional_size)  # .text
+    boot.check("cp /usr/lib/cloister/cloister.efi hanging.efi; printf '\\353\\376' | "
+               f"dd of=hanging.efi bs=1 seek={entry - address + offset} conv=notrunc")
+    return "hanging.efi"
+
+
+def check_network_manager_leaves_links_alone(boot):
+    boot.check("systemctl stop cloister; truncate -s 64M /var/tmp/store.img; "
+               f"cloister cell run {EXAMPLES}/store-link.dts; udevadm settle")
+    boot.check("systemctl start NetworkManager; nm-online --wait-for-startup --timeout 200")
+    states = boot.check("nmcli -g DEVICE,STATE device").split()
+    assert "cloister0:unmanaged" in states and "eth0:unmanaged" not in states
+    boot.check("cloister cell destroy store-link")
+
+
 def test_it_stays_with_systemd_boot_and_a_newer_kernel(computer):
     with Boot(computer) as boot:
         assert started(boot)
@@ -107,8 +128,27 @@ def test_it_stays_with_systemd_boot_and_a_newer_kernel(computer):
                    f"cmp {OWN}/cloister.efi /usr/lib/cloister/cloister.efi")
         assert "stopped" not in boot.check("journalctl -b -o cat -u cloister-stop")
         assert boot.json("cell list")[1:] == cells[1:]
+        assert boot.json("info --report")["boot"]["on_trial"]
+        boot.check(f"cp {hanging_program(boot)} {OWN}/cloister.efi")
+        boot.reboot()
 
-        assert boot.json("install")["permanent"]
+
+def test_a_reset_undoes_a_bad_upgrade_and_a_good_one_is_kept(computer):
+    with Boot(computer, cpus=1) as boot:
+        boot.wait_for_console('"Cloister"', boot.wait_for_console("starting Boot"))
+    with Boot(computer, cpus=1) as boot:
+        boot.wait_for_debian()
+        assert boot.run("cloister info --detect").status == 1
+        assert "did not boot" in boot.check("systemctl --failed | grep cloister-confirm; "
+                                            "journalctl -b -u cloister-confirm")
+        boot.check("dpkg -i cloister_*.deb")
+        boot.reboot()
+    with Boot(computer) as boot:
+        assert started(boot)
+        state = boot.json("info --report")["boot"]
+        assert state["permanent"] and not state["on_trial"]
+        assert not boot.json("install")["on_trial"]
+        check_network_manager_leaves_links_alone(boot)
         boot.check("cloister uninstall")
         assert boot.check(STATE) == computer.states["before"]
         boot.check("cd /boot/efi/EFI; cp debian/shimx64.efi BOOT/BOOTX64.EFI")  # for the next test
