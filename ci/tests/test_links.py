@@ -158,7 +158,8 @@ def check_network(machine, cell):
     ask(cell, background("nc -l -p 7 -e md5sum", "server"))
     await_in(cell, LISTENING)
     assert machine.check(f"nc {ADDRESS} 7 </tmp/noise") == digest
-    ask(cell, "ping -c 1 -W 60 -s 4000 10.0.2.15")
+    root = "10.0.2.2" if machine.vendor == "intel" else "10.0.2.15"  # Bochs has no NIC
+    ask(cell, f"ping -c 1 -W 60 -s 4000 {root}")
     # The gateway may drop a reply while it waits for root to answer ARP for the cell.
     await_in(cell, "ping -c 1 -W 2 10.0.2.2")
 

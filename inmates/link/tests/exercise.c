@@ -40,12 +40,12 @@ static void echo_all(void)
 	for (unsigned int count = 0;;) {
 		struct link_end *from = link_group_receive(&group, &message);
 
+		if (count != group.count)
+			printf("links: %u.\n", count = group.count);
 		if (from)
 			link_send(from, &message);
 		else
 			link_group_wait(&group, LINK_FOREVER);
-		if (count != group.count)
-			printf("links: %u.\n", count = group.count);
 	}
 }
 
