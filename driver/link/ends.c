@@ -12,7 +12,7 @@
 #include <linux/rculist.h>
 #include <linux/smp.h>
 #include <asm/processor.h>
-#include <cloister/hypercall.h>
+#include <cloister/call.h>
 
 static const struct {
 	const struct link_protocol *in_root, *in_cell;

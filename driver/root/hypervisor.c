@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 #include <asm/cpufeature.h>
 #include <asm/processor.h>
+#include <cloister/call.h>
 
 #define PERCENT 100
 

@@ -38,6 +38,14 @@ typedef struct cloister_result result_t;
 #define RESULT(value)		((result_t){ CLOISTER_OK, value })
 #define REFUSE(error, offender) ((result_t){ CLOISTER_ERROR_##error, offender })
 
+/* Passes a refusal on to the caller. */
+#define TRY(call)                         \
+	do {                              \
+		result_t tried_ = (call); \
+		if (tried_.error)         \
+			return tried_;    \
+	} while (0)
+
 struct range {
 	uint64_t start, end;
 };

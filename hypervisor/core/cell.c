@@ -23,16 +23,13 @@ result_t cell_create(hpa_t page, uint64_t flags)
 {
 	struct cell *cell = own_memory(page);
 	uint32_t id = CLOISTER_ROOT_ID;
-	result_t result;
 
 	if (flags & ~(uint64_t)CLOISTER_CELL_SEALED)
 		return REFUSE(ARGUMENT, flags);
 	while (cells[id])
 		if (++id == CLOISTER_MAX_CELLS)
 			return REFUSE(LIMIT, CLOISTER_MAX_CELLS);
-	result = pages_give(&pool, &hypervisor, &page, 1);
-	if (result.error)
-		return result;
+	TRY(pages_give(&pool, &hypervisor, &page, 1));
 
 	cell->id = id;
 	cell->flags = flags;
@@ -46,14 +43,11 @@ result_t cell_create(hpa_t page, uint64_t flags)
 
 result_t cell_add_tables(struct cell *cell, hpa_t page)
 {
-	result_t result;
-
 	if (cell->table_page_count == MAX_TABLE_PAGES)
 		return REFUSE(LIMIT, MAX_TABLE_PAGES);
-	result = pages_give(&pool, &hypervisor, &page, 1);
-	if (!result.error)
-		use_table_page(cell, page);
-	return result;
+	TRY(pages_give(&pool, &hypervisor, &page, 1));
+	use_table_page(cell, page);
+	return RESULT_OK;
 }
 
 result_t cell_destroy(struct cell *cell)
@@ -76,10 +70,8 @@ result_t cell_destroy(struct cell *cell)
 result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_entry *entry)
 {
 	struct cpu *cpu = cpu_owned_by(cell, apic_id);
-	result_t result = cell_check_stopped(cell);
 
-	if (result.error)
-		return result;
+	TRY(cell_check_stopped(cell));
 	if (cell->pages_to_wipe)
 		return REFUSE(CELL_STATE, cell->id);
 	if (!cpu)
@@ -96,38 +88,16 @@ result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_e
 	return RESULT_OK;
 }
 
-static void log_stop(struct cell *cell, struct cloister_stop_cause cause)
-{
-	static const char *const reasons[] = {
-		[CLOISTER_STOP_POWER_OFF] = "power-off",
-		[CLOISTER_STOP_REBOOT] = "reboot",
-		[CLOISTER_STOP_EXIT] = "exit",
-		[CLOISTER_STOP_TRIPLE_FAULT] = "triple fault",
-		[CLOISTER_STOP_BAD_READ] = "read outside its memory",
-		[CLOISTER_STOP_BAD_WRITE] = "write outside its memory",
-		[CLOISTER_STOP_BAD_FETCH] = "fetch outside its memory",
-		[CLOISTER_STOP_BAD_MMIO] = "unsupported device access",
-		[CLOISTER_STOP_BAD_STATE] = "invalid CPU state",
-		[CLOISTER_STOP_MACHINE_CHECK] = "machine check",
-	};
-
-	if (cause.reason == CLOISTER_STOP_REQUESTED)
-		log_line("cell %u is stopped by root", cell->id);
-	else
-		log_line("cell %u stops: %s (0x%lx) on APIC id %u at rip 0x%lx", cell->id,
-			 reasons[cause.reason], cause.detail, cause.cpu, cause.rip);
-}
-
 void cell_halt(struct cell *cell, struct cloister_stop_cause cause)
 {
-
 	lock(&cell->stop_lock);
 	if (cell->running) {
 		cell->stop = cause;
 		STORE(cell->running, false);
 		for_each_cpu_of(cpu, cell)
 			cpu_halt(cpu);
-		log_stop(cell, cause);
+		log_line("cell %u stops (%u, 0x%lx) on APIC id %u at rip 0x%lx", cell->id,
+			 cause.reason, cause.detail, cause.cpu, cause.rip);
 		if (cause.reason != CLOISTER_STOP_REQUESTED)
 			news_tell();
 	}

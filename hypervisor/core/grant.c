@@ -45,12 +45,10 @@ static result_t grant_check(const struct cell *cell, const struct cloister_grant
 
 result_t grant_add(struct cell *cell, const struct cloister_grant *grant)
 {
-	result_t result = grant_check(cell, grant);
 	bool writable = grant->rights & CLOISTER_GRANT_WRITE;
 	unsigned int index = 0;
 
-	if (result.error)
-		return result;
+	TRY(grant_check(cell, grant));
 	while (cell->grants[index].size)
 		if (++index == CLOISTER_MAX_GRANTS)
 			return REFUSE(LIMIT, CLOISTER_MAX_GRANTS);

@@ -45,54 +45,30 @@ static result_t read_log(uint64_t position, hpa_t buffer, uint64_t size)
 static result_t give_listed_pages(struct cell *from, struct cell *to, hpa_t buffer, uint64_t count)
 {
 	hpa_t list[CLOISTER_MAX_BATCH];
-	result_t result;
 
 	if (count > CLOISTER_MAX_BATCH)
 		return REFUSE(LIMIT, CLOISTER_MAX_BATCH);
-	result = copy_from_root(list, buffer, count * sizeof(*list));
-	if (result.error)
-		return result;
+	TRY(copy_from_root(list, buffer, count * sizeof(*list)));
 	if (to == &pool || to == &root_cell)
 		return pages_give(from, to, list, count);
 	return memory_add(to, list, count);
 }
 
-static result_t grant(struct cell *cell, hpa_t buffer)
-{
-	struct cloister_grant wanted;
-	result_t result = copy_from_root(&wanted, buffer, sizeof(wanted));
-
-	return result.error ? result : grant_add(cell, &wanted);
-}
-
-static result_t start(struct cell *cell, uint64_t apic_id, hpa_t buffer)
-{
-	struct cloister_entry entry;
-	result_t result = copy_from_root(&entry, buffer, sizeof(entry));
-
-	return result.error ? result : cell_start(cell, apic_id, &entry);
-}
-
-static result_t add_function(struct cell *cell, hpa_t buffer)
-{
-	struct cloister_function wanted;
-	result_t result = copy_from_root(&wanted, buffer, sizeof(wanted));
-
-	return result.error ? result : function_add(cell, &wanted);
-}
-
 static result_t type(struct cell *cell, hpa_t buffer, uint64_t size)
 {
 	uint8_t text[TEXT_STEP];
-	result_t result;
 
 	size = MIN(size, sizeof(text));
-	result = copy_from_root(text, buffer, size);
-	return result.error ? result : RESULT(arch_cell_input(cell, text, size));
+	TRY(copy_from_root(text, buffer, size));
+	return RESULT(arch_cell_input(cell, text, size));
 }
 
 static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *arguments)
 {
+	struct cloister_function function;
+	struct cloister_grant grant;
+	struct cloister_entry entry;
+
 	switch (call) {
 	case CLOISTER_CALL_CELL_DESTROY:
 		return cell_destroy(cell);
@@ -107,7 +83,8 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 	case CLOISTER_CALL_CELL_REMOVE_MEMORY:
 		return memory_remove(cell, arguments[0]);
 	case CLOISTER_CALL_CELL_GRANT:
-		return grant(cell, arguments[0]);
+		TRY(copy_from_root(&grant, arguments[0], sizeof(grant)));
+		return grant_add(cell, &grant);
 	case CLOISTER_CALL_CELL_REVOKE:
 		return grant_revoke(cell, arguments[0]);
 	case CLOISTER_CALL_CELL_WIPE:
@@ -115,12 +92,14 @@ static result_t manage_cell(uint64_t call, struct cell *cell, const uint64_t *ar
 	case CLOISTER_CALL_CELL_WRITE:
 		return memory_write(cell, arguments[0], arguments[1], arguments[2]);
 	case CLOISTER_CALL_CELL_START:
-		return start(cell, arguments[0], arguments[1]);
+		TRY(copy_from_root(&entry, arguments[1], sizeof(entry)));
+		return cell_start(cell, arguments[0], &entry);
 	case CLOISTER_CALL_CELL_STOP:
 		cell_halt(cell, (struct cloister_stop_cause){ .reason = CLOISTER_STOP_REQUESTED });
 		return cell_check_stopped(cell);
 	case CLOISTER_CALL_CELL_ADD_FUNCTION:
-		return add_function(cell, arguments[0]);
+		TRY(copy_from_root(&function, arguments[0], sizeof(function)));
+		return function_add(cell, &function);
 	case CLOISTER_CALL_CELL_REMOVE_FUNCTION:
 		return function_remove(cell, arguments[0]);
 	case CLOISTER_CALL_CELL_ADD_PORTS:

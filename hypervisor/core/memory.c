@@ -34,13 +34,11 @@ void memory_map_dma(struct cell *cell, unsigned int slot, gpa_t page, enum right
 
 result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 {
-	result_t result = space_check_room(cell, count * PAGE_SIZE, LEVEL_PAGE);
 	/* Afterwards it may have stopped. The function of one that has run may still be at work. */
 	bool may_write = cell_check_stopped(cell).error || cell->pages_to_wipe;
 	uint64_t first = cell->page_count;
 
-	if (result.error)
-		return result;
+	TRY(space_check_room(cell, count * PAGE_SIZE, LEVEL_PAGE));
 	if (cell->function_count && !functions_can_reach(first + count))
 		return REFUSE(LIMIT, first + count);
 	for (size_t i = 0; i < count; i++) {
@@ -49,9 +47,7 @@ result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 		if (!space_is_free(cell, address, PAGE_SIZE))
 			return REFUSE(ADDRESS, address);
 	}
-	result = pages_give(&pool, cell, list, count);
-	if (result.error)
-		return result;
+	TRY(pages_give(&pool, cell, list, count));
 	if (may_write)
 		cell->pages_to_wipe = cell->page_count;
 	functions_map_pages(cell, first, RIGHTS_DATA);
@@ -90,10 +86,7 @@ result_t memory_remove(struct cell *cell, uint64_t count)
 
 result_t memory_wipe(struct cell *cell)
 {
-	result_t result = cell_check_stopped(cell);
-
-	if (result.error)
-		return result;
+	TRY(cell_check_stopped(cell));
 	if ((cell->pages_to_wipe || cell->written) && cell->function_count)
 		return REFUSE(CELL_STATE, cell->id); /* a function could write secrets back */
 	if (cell->written)
@@ -107,13 +100,11 @@ result_t memory_wipe(struct cell *cell)
 
 result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size)
 {
-	result_t result = cell_check_stopped(cell);
-
-	if (result.error || cell->pages_to_wipe)
+	if (cell_check_stopped(cell).error || cell->pages_to_wipe)
 		return REFUSE(CELL_STATE, cell->id);
-	result = memory_copy(cell, address, buffer, size, RIGHT_WRITE);
-	cell->written |= !result.error;
-	return result;
+	TRY(memory_copy(cell, address, buffer, size, RIGHT_WRITE));
+	cell->written = true;
+	return RESULT_OK;
 }
 
 result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,

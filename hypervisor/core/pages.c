@@ -91,10 +91,7 @@ static result_t pages_check_owner(const struct cell *owner, const hpa_t *list, s
 
 result_t pages_give(struct cell *from, struct cell *to, const hpa_t *list, size_t count)
 {
-	result_t result = pages_check_owner(from, list, count);
-
-	if (result.error)
-		return result;
+	TRY(pages_check_owner(from, list, count));
 
 	for (size_t i = 0; i < count; i++)
 		page_withdraw(list[i], from);

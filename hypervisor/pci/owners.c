@@ -90,11 +90,9 @@ static result_t check_can_leave_root(uint64_t id)
 
 result_t function_donate(uint64_t id)
 {
-	result_t result = check_can_leave_root(id);
 	struct function *function;
 
-	if (result.error)
-		return result;
+	TRY(check_can_leave_root(id));
 	function = function_track(id);
 	if (!function || domain_of(function) >= iommu_domains || !msi_prepare(function))
 		return REFUSE(LIMIT, functions_end - functions);
@@ -283,12 +281,10 @@ static result_t check_add(struct cell *cell, struct function *function,
 result_t function_add(struct cell *cell, const struct cloister_function *wanted)
 {
 	struct function *function = find_in_pool(wanted->id);
-	result_t result = check_add(cell, function, wanted);
 	unsigned int slot = wanted->slot, bar;
 	struct range table;
 
-	if (result.error)
-		return result;
+	TRY(check_add(cell, function, wanted));
 
 	table = msix_table(function, &bar);
 	if (function->msix)
@@ -321,10 +317,8 @@ void function_apply_command(const struct function *function)
 result_t function_remove(struct cell *cell, uint64_t slot)
 {
 	struct function *function = slot < CLOISTER_PCI_SLOTS ? cell->functions[slot] : NULL;
-	result_t result = cell_check_stopped(cell);
 
-	if (result.error)
-		return result;
+	TRY(cell_check_stopped(cell));
 	if (!function)
 		return REFUSE(ARGUMENT, slot);
 

@@ -21,10 +21,10 @@ static bool read_load_options(const EFI_LOADED_IMAGE *self, bool from_shell)
 	return !command_parse(text, count, sizeof(*text), &command);
 }
 
-static EFI_STATUS open_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name,
-				EFI_FILE_HANDLE *file)
+static EFI_STATUS read_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name, void *bytes,
+				UINTN *size)
 {
-	EFI_FILE_HANDLE volume = LibOpenRoot(self->DeviceHandle);
+	EFI_FILE_HANDLE volume = LibOpenRoot(self->DeviceHandle), file;
 	CHAR16 *own_path = DevicePathToStr(self->FilePath), *path;
 	EFI_STATUS status = EFI_NOT_FOUND;
 	UINTN folder_length = 0;
@@ -38,24 +38,15 @@ static EFI_STATUS open_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name
 	own_path[folder_length] = 0;
 	path = PoolPrint(L"%s%s", own_path, name);
 	if (volume) {
-		status = volume->Open(volume, file, path, EFI_FILE_MODE_READ, 0);
+		status = volume->Open(volume, &file, path, EFI_FILE_MODE_READ, 0);
 		volume->Close(volume);
 	}
-	FreePool(path);
-	FreePool(own_path);
-	return status;
-}
-
-static EFI_STATUS read_own_file(const EFI_LOADED_IMAGE *self, const CHAR16 *name, void *bytes,
-				UINTN *size)
-{
-	EFI_FILE_HANDLE file;
-	EFI_STATUS status = open_own_file(self, name, &file);
-
 	if (!EFI_ERROR(status)) {
 		status = file->Read(file, size, bytes);
 		file->Close(file);
 	}
+	FreePool(path);
+	FreePool(own_path);
 	return status;
 }
 

@@ -175,55 +175,42 @@ static inline uint64_t rdtsc(void)
 	return __builtin_ia32_rdtsc();
 }
 
+/* Runs an instruction on as many bytes of RAX as `size` says. */
+#define ON_RAX(size, value, before, after, constraint, operand) \
+	do {                                                    \
+		if ((size) == sizeof(uint8_t))                  \
+			__asm__ volatile(before "%b0" after     \
+					 : "+a"(value)          \
+					 : constraint(operand)  \
+					 : "memory");           \
+		else if ((size) == sizeof(uint16_t))            \
+			__asm__ volatile(before "%w0" after     \
+					 : "+a"(value)          \
+					 : constraint(operand)  \
+					 : "memory");           \
+		else if ((size) == sizeof(uint32_t))            \
+			__asm__ volatile(before "%k0" after     \
+					 : "+a"(value)          \
+					 : constraint(operand)  \
+					 : "memory");           \
+		else                                            \
+			__asm__ volatile(before "%0" after      \
+					 : "+a"(value)          \
+					 : constraint(operand)  \
+					 : "memory");           \
+	} while (0)
+
 static inline uint32_t port_read(uint16_t port, unsigned int size)
 {
 	uint32_t value = 0;
 
-	if (size == sizeof(uint8_t))
-		__asm__ volatile("inb %1, %b0" : "+a"(value) : "d"(port));
-	else if (size == sizeof(uint16_t))
-		__asm__ volatile("inw %1, %w0" : "+a"(value) : "d"(port));
-	else
-		__asm__ volatile("inl %1, %0" : "+a"(value) : "d"(port));
+	ON_RAX(size, value, "in %1, ", "", "d", port);
 	return value;
 }
 
 static inline void port_write(uint16_t port, unsigned int size, uint32_t value)
 {
-	if (size == sizeof(uint8_t))
-		__asm__ volatile("outb %b0, %1" : : "a"(value), "d"(port));
-	else if (size == sizeof(uint16_t))
-		__asm__ volatile("outw %w0, %1" : : "a"(value), "d"(port));
-	else
-		__asm__ volatile("outl %0, %1" : : "a"(value), "d"(port));
-}
-
-/* Through RAX, since AMD's configuration space takes no other register. */
-static inline uint64_t mmio_read(const void *address, unsigned int size)
-{
-	uint64_t value = 0;
-
-	if (size == sizeof(uint8_t))
-		__asm__ volatile("movb (%1), %b0" : "+a"(value) : "r"(address) : "memory");
-	else if (size == sizeof(uint16_t))
-		__asm__ volatile("movw (%1), %w0" : "+a"(value) : "r"(address) : "memory");
-	else if (size == sizeof(uint32_t))
-		__asm__ volatile("movl (%1), %k0" : "+a"(value) : "r"(address) : "memory");
-	else
-		__asm__ volatile("movq (%1), %0" : "+a"(value) : "r"(address) : "memory");
-	return value;
-}
-
-static inline void mmio_write(void *address, unsigned int size, uint64_t value)
-{
-	if (size == sizeof(uint8_t))
-		__asm__ volatile("movb %b0, (%1)" : : "a"(value), "r"(address) : "memory");
-	else if (size == sizeof(uint16_t))
-		__asm__ volatile("movw %w0, (%1)" : : "a"(value), "r"(address) : "memory");
-	else if (size == sizeof(uint32_t))
-		__asm__ volatile("movl %k0, (%1)" : : "a"(value), "r"(address) : "memory");
-	else
-		__asm__ volatile("movq %0, (%1)" : : "a"(value), "r"(address) : "memory");
+	ON_RAX(size, value, "out ", ", %1", "d", port);
 }
 
 static inline void load_idt(const void *gates, size_t size)

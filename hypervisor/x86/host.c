@@ -88,14 +88,21 @@ void *window_open(enum window window, hpa_t address)
 	       address % FRAME_SIZE;
 }
 
+/* Through RAX, since AMD's configuration space takes no other register. */
 uint64_t device_read(hpa_t address, unsigned int size)
 {
-	return mmio_read(window_open(WINDOW_DEVICE, address), size);
+	const void *place = window_open(WINDOW_DEVICE, address);
+	uint64_t value = 0;
+
+	ON_RAX(size, value, "mov (%1), ", "", "r", place);
+	return value;
 }
 
 void device_write(hpa_t address, unsigned int size, uint64_t value)
 {
-	mmio_write(window_open(WINDOW_DEVICE, address), size, value);
+	void *place = window_open(WINDOW_DEVICE, address);
+
+	ON_RAX(size, value, "mov ", ", (%1)", "r", place);
 }
 
 void cache_write_back(const void *start, size_t size)

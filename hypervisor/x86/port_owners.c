@@ -20,10 +20,7 @@ static void set_owned(struct cell *cell, unsigned int port, bool owned)
 
 result_t arch_cell_add_ports(struct cell *cell, uint64_t first, uint64_t count)
 {
-	result_t result = cell_check_stopped(cell);
-
-	if (result.error)
-		return result;
+	TRY(cell_check_stopped(cell));
 	if (!range_holds((struct range){ 0, PORT_COUNT }, first, count))
 		return REFUSE(ARGUMENT, first);
 	for (unsigned int port = first; port < first + count; port++)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The peer's bell and the clock, in user mode on the core kernel. Neither enters the kernel. */
 #include "core.h"
+#include <cloister/call.h>
 
 void link_host_ring(uint32_t bell)
 {

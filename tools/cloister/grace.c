@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The first half of `cell stop --grace`, during which other commands can go on. */
-#include <cloister/console.h>
+#include <cloister/console-user.h>
 #include <cloister/resize.h>
 
 #include "command.h"

@@ -8,7 +8,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <asm/processor.h>
-#include <cloister/hypercall.h>
+#include <cloister/call.h>
 
 static struct cloister_result result;
 static u8 byte;

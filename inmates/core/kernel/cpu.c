@@ -2,6 +2,7 @@
 /* The CPU: its tables, its timer, and the parts of a thread that stay in it between entries. */
 #include <cloister/inmate/interrupts.h>
 #include <cloister/inmate/timer.h>
+#include <cloister/call.h>
 #include "entry.h"
 #include "kernel.h"
 

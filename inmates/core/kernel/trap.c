@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Sorts entries to the kernel into calls, faults and interrupts, and leaves it again. */
-#include <cloister/console.h>
+#include <cloister/console-user.h>
 #include <cloister/inmate/apic.h>
 #include <cloister/inmate/exceptions.h>
 #include "entry.h"

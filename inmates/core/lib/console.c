@@ -3,7 +3,7 @@
  * Writes the cell's console ring, which all its programs share. Their lock is in the ring too. Its
  * holder may be off its CPU or dead, so the others sleep, and after a while write regardless.
  */
-#include <cloister/console.h>
+#include <cloister/console-user.h>
 #include <cloister/core/program.h>
 
 #define RETRY_NS    (100 * NS_PER_US)

@@ -3,7 +3,7 @@
  * Writes the console ring under a lock. An NMI can arrive on the CPU that holds the lock, and can
  * neither wait nor write; it leaves its text for the holder to write next.
  */
-#include <cloister/console.h>
+#include <cloister/console-user.h>
 #include <cloister/inmate/console.h>
 #include <cloister/inmate/spinlock.h>
 

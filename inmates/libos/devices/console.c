@@ -7,7 +7,7 @@
 #include <asm/termios.h>
 #include <linux/serial_reg.h>
 
-#include <cloister/console.h>
+#include <cloister/console-user.h>
 
 #include "devices/devices.h"
 #include "files/queue.h"

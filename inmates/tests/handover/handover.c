@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The cell's side of the calls that hand CPUs from kernel to kernel. It needs two CPUs. */
 #include "../common/testing.h"
+#include <cloister/call.h>
 
 #define OFFERED_BYTE  0x5a
 #define SIGNAL_VECTOR 0x40

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Misuse of the CPU: its registers, its exceptions and the instructions that exit. */
 #include "misbehave.h"
+#include <cloister/call.h>
 
 enum {
 	HYPERCALL_ROUNDS = 5000,

@@ -2,6 +2,7 @@
 /* What programs rely on in a kernel, checked from user mode. It exits 0 if all of it holds. */
 #include <cloister/core/cell.h>
 #include <cloister/inmate/exceptions.h>
+#include <cloister/call.h>
 #include "family.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))

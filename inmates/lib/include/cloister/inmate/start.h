@@ -18,7 +18,7 @@
 
 #include <stddef.h>
 #include <stdlib.h>
-#include <cloister/hypercall.h>
+#include <cloister/call.h>
 #include <cloister/platform.h>
 #include <cloister/inmate/pvh.h>
 
