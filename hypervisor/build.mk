@@ -6,7 +6,8 @@ HV_CFLAGS := $(COMMON_CFLAGS) -Ihypervisor -fno-strict-aliasing -DCLOISTER_VERSI
 HV_BARE_CFLAGS := $(HV_CFLAGS) -ffreestanding -fno-stack-protector -mno-red-zone \
 	-mgeneral-regs-only -fno-asynchronous-unwind-tables -fcf-protection=none -Wa,--noexecstack
 # Link-time optimisation keeps the exit paths short across files.
-HV_CORE_CFLAGS := $(HV_BARE_CFLAGS) -fno-pie -mcmodel=kernel -flto -fno-jump-tables
+HV_CORE_CFLAGS := $(HV_BARE_CFLAGS) -fno-pie -mcmodel=kernel -flto -fno-jump-tables \
+	-fstack-protector-strong -mstack-protector-guard=global -Wstack-usage=2560
 HV_UEFI_CFLAGS := $(HV_BARE_CFLAGS) -fpic -fshort-wchar -DGNU_EFI_USE_MS_ABI \
 	-isystem /usr/include/efi -isystem /usr/include/efi/x86_64
 

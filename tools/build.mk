@@ -10,7 +10,7 @@ TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Itools/lib -Itools/install \
 TOOLS_HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 TOOLS_LIBS := -lfdt -lelf -lz -lnvme -ljson-c
 # The assembler and iasl get the header's macros, without its C.
-TOOLS_PLATFORM_MACROS := -Ihypervisor/include -imacros cloister/platform.h
+TOOLS_PLATFORM_MACROS := -Ihypervisor/include -Idriver/include -imacros cloister/platform.h
 
 TOOLS_LIB_SOURCES := $(wildcard tools/lib/*.c tools/install/*.c)
 TOOLS_COMMAND_SOURCES := $(wildcard tools/cloister/*.c)
@@ -40,7 +40,8 @@ $(TOOLS_OBJ)/%.o: tools/%.S
 	$(Q)$(CC) $(TOOLS_PLATFORM_MACROS) -Wa,-I$(@D) $(DEPFLAGS) -c -o $@ $<
 
 $(TOOLS_OBJ)/lib/dsdt.o: $(TOOLS_OBJ)/lib/dsdt.aml $(TOOLS_OBJ)/lib/pci.aml
-$(TOOLS_OBJ)/lib/%.aml: tools/lib/%.asl hypervisor/include/cloister/platform.h
+$(TOOLS_OBJ)/lib/%.aml: tools/lib/%.asl driver/include/cloister/platform.h \
+		hypervisor/include/cloister/cell-machine.h
 	$(call step,IASL)
 	$(Q)$(CC) -E -P -x c $(TOOLS_PLATFORM_MACROS) -o $(@:.aml=.asl) $<
 	$(Q)iasl -we -p $(@:.aml=) $(@:.aml=.asl) >$(@:.aml=.log) || { cat $(@:.aml=.log); false; }

@@ -168,7 +168,7 @@ def test_a_command_from_another_release_says_why_there_is_no_driver(machine, tmp
     """As after an upgrade whose driver has refused the old hypervisor."""
     host(f"""set -e; mkdir {tmp_path}/cloister
          sed 's/define CLOISTER_ABI .*/define CLOISTER_ABI 999/' \\
-             hypervisor/include/cloister/platform.h >{tmp_path}/cloister/platform.h
+             hypervisor/include/cloister/cell-machine.h >{tmp_path}/cloister/cell-machine.h
          echo 'int main() {{ struct error e; explain_no_device(ENOENT, &e); puts(e.text); }}' |
              gcc -D_GNU_SOURCE -I{tmp_path} -Ihypervisor/include -Idriver/include \\
              -o {tmp_path}/next -include stdio.h -include tools/lib/explain.c -x c - -x none \\

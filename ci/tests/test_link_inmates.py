@@ -81,7 +81,7 @@ def test_sleepers_live_through_swaps_moves_and_restarts(machine, place):
     echo = run(machine, "echo", "bare", "echo")
     pinger = run(machine, "pinger", place, "ping", link("echo"))
     for _ in range(repeats(1, 20)):
-        free, = {1, 2, 3} - {*echo.show()["cpus"], *pinger.show()["cpus"]}
+        free, = {1, 2, 3} - {*echo.show()["cpus"], machine.json("node list pinger")[0]["cpu"]}
         for command in ("kernel replace pinger core-kernel-debug --timeout 30",
                         f"node move pinger 0 --cpu {free}", "cell restart echo"):
             goes_on(pinger)

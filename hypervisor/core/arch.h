@@ -39,7 +39,6 @@ void arch_cell_release(struct cell *cell);
 size_t arch_cell_input(struct cell *cell, const uint8_t *bytes, size_t count);
 /* From any CPU: raises a pin of a cell's, or root's vector on the CPU with that APIC id. */
 void arch_cell_interrupt(struct cell *cell, uint32_t where);
-void arch_describe(struct cloister_machine_info *info);
 /* In the calling CPU's last-level cache. A bandwidth of 0 sets no limit. */
 void arch_set_class(unsigned int index, uint64_t ways, uint64_t bandwidth);
 void arch_set_time(uint64_t nanoseconds);

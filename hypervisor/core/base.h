@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 #include <cloister/hypercall.h>
-#include <cloister/platform.h>
+#include <cloister/cell-machine.h>
 
 #define FRAME_SIZE CLOISTER_FRAME_SIZE
 #define PAGE_SIZE  CLOISTER_PAGE_SIZE

@@ -79,6 +79,8 @@ result_t cell_start(struct cell *cell, uint64_t apic_id, const struct cloister_e
 
 	arch_cell_reset(cell);
 	memset(cell->offers, 0, sizeof(cell->offers));
+	for_each_cpu_of(each, cell)
+		each->debug.registers = (struct cloister_registers){ 0 };
 	cell->boot_cpu = apic_id;
 	cell->pages_to_wipe = cell->page_count;
 	cell->stop = (struct cloister_stop_cause){ CLOISTER_STOP_NONE };

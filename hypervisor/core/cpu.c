@@ -92,6 +92,7 @@ static void cpu_disown(struct cell *owner, struct cpu *cpu)
 	lock(&owner->arch.device_lock);
 	unlock(&owner->arch.device_lock);
 
+	memset(&cpu->debug, 0, sizeof(cpu->debug)); /* its next cell may not be sealed */
 	for (unsigned int reason = 0; reason < CLOISTER_EXIT_COUNT; reason++)
 		owner->past_exits[reason] += EXCHANGE(cpu->exits[reason], 0);
 }

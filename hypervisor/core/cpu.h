@@ -33,6 +33,11 @@ struct cpu {
 	bool wanted;	   /* it should be running a guest */
 	bool parked;	   /* it is not, and has let go of its cell */
 	struct cpu_start start;
+	struct {
+		enum cloister_pace pace, next_pace;
+		bool changed; /* by root; the CPU takes them, and the next pace, as it flushes */
+		struct cloister_registers registers;
+	} debug;
 };
 
 /* The ownership table of CPUs, by APIC id. Any CPU may read it. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What it takes to replace or move a kernel in a running cell. The cell decides: root reaches only
- * the memory that it offers, and restarts a CPU only at a point that this CPU has named.
+ * How root reaches into a cell that is not sealed. To replace or move a kernel, the cell decides:
+ * root reaches only the memory that it offers, and restarts a CPU only at a point that this CPU has
+ * named. To dump or debug it, root first holds all its CPUs, which no slip would do.
  *
  * An offer and a recovery point are one word each, so the cell changes them with one store.
  */
@@ -78,12 +79,41 @@ static bool is_offered(const struct cell *cell, gpa_t address, uint64_t size)
 	return false;
 }
 
-static result_t copy_offered(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size,
-			     enum rights direction)
+static bool is_held(const struct cell *cell)
 {
-	if (!is_offered(cell, address, size))
-		return REFUSE(ADDRESS, address);
-	return memory_copy(cell, address, buffer, size, direction);
+	for_each_cpu_of(cpu, cell)
+		if (LOAD(cpu->debug.pace) != CLOISTER_PACE_HELD)
+			return false;
+	return cell->cpu_count;
+}
+
+/* A CPU exchanges its registers with `debug` whenever it flushes. */
+static result_t hold(struct cell *cell, struct cpu *cpu, hpa_t buffer)
+{
+	enum cloister_pace pace;
+
+	if (!pages_are_roots(buffer, sizeof(cpu->debug.registers)))
+		return REFUSE(BUFFER, buffer);
+	pace = EXCHANGE(cpu->debug.pace, CLOISTER_PACE_HELD);
+	cpus_flush(cell);
+	copy_to_root(buffer, &cpu->debug.registers, sizeof(cpu->debug.registers));
+	return RESULT(pace);
+}
+
+static result_t resume(struct cell *cell, struct cpu *cpu, hpa_t buffer, uint64_t pace)
+{
+	if (pace >= CLOISTER_PACE_HELD || LOAD(cpu->debug.pace) != CLOISTER_PACE_HELD)
+		return REFUSE(ARGUMENT, pace);
+	TRY(copy_from_root(&cpu->debug.registers, buffer,
+			   offsetof(struct cloister_registers, cr0)));
+	cpu->debug.next_pace = pace;
+	STORE(cpu->debug.changed, true);
+	cpus_flush(cell);
+	if (EXCHANGE(cpu->debug.changed, false)) { /* it was parked */
+		STORE(cpu->debug.pace, pace);
+		cpu_kick(cpu);
+	}
+	return RESULT_OK;
 }
 
 static result_t signal(struct cell *cell, const struct cpu *cpu, uint64_t vector)
@@ -121,6 +151,10 @@ static result_t manage_cpu(struct cell *cell, uint64_t call, const uint64_t *arg
 
 	if (!cpu)
 		return REFUSE(CPU_OWNER, arguments[0]);
+	if (call == CLOISTER_CALL_CELL_HOLD_CPU)
+		return hold(cell, cpu, arguments[1]);
+	if (call == CLOISTER_CALL_CELL_RESUME_CPU)
+		return resume(cell, cpu, arguments[1], arguments[2]);
 	if (call == CLOISTER_CALL_CELL_SIGNAL)
 		return signal(cell, cpu, arguments[1]);
 	if (call == CLOISTER_CALL_CELL_RECOVER)
@@ -131,14 +165,16 @@ static result_t manage_cpu(struct cell *cell, uint64_t call, const uint64_t *arg
 
 result_t handover_manage(struct cell *cell, uint64_t call, const uint64_t *arguments)
 {
-	if (call < CLOISTER_CALL_OFFER_READ || call > CLOISTER_CALL_CELL_HALT_CPU)
+	if (call < CLOISTER_CALL_OFFER_READ || call > CLOISTER_CALL_CELL_RESUME_CPU)
 		return REFUSE(NO_CALL, call);
 	if (cell->flags & CLOISTER_CELL_SEALED)
 		return REFUSE(SEALED, cell->id);
-	if (!LOAD(cell->running))
+	if (!LOAD(cell->running) && call < CLOISTER_CALL_CELL_HOLD_CPU && !is_held(cell))
 		return REFUSE(CELL_STATE, cell->id);
 	if (call > CLOISTER_CALL_OFFER_WRITE)
 		return manage_cpu(cell, call, arguments);
-	return copy_offered(cell, arguments[0], arguments[1], arguments[2],
-			    call == CLOISTER_CALL_OFFER_READ ? RIGHT_READ : RIGHT_WRITE);
+	if (!is_offered(cell, arguments[0], arguments[2]) && !is_held(cell))
+		return REFUSE(ADDRESS, arguments[0]);
+	return memory_copy(cell, arguments[0], arguments[1], arguments[2],
+			   call == CLOISTER_CALL_OFFER_READ ? RIGHT_READ : RIGHT_WRITE);
 }

@@ -8,13 +8,19 @@
 #define MICROSECOND 1000
 #define LIMIT_BURST 10 /* lines at once, then one a second */
 
-static char text[LOG_SIZE];
-static uint64_t written;
+#define LOG_MAGIC 0x676f6c2d72657473 /* of any build that lays this out in the same way */
+
+/* The loader leaves this section as it finds it, so that the log outlives a warm reset. */
+static struct {
+	uint64_t magic, written;
+	char text[LOG_SIZE];
+} ring __attribute__((section(".bss.kept")));
 static lock_t log_lock;
 
 static void put(char byte)
 {
-	text[written++ % LOG_SIZE] = byte;
+	ring.text[ring.written % LOG_SIZE] = byte;
+	cache_write_back(&ring.text[ring.written++ % LOG_SIZE], 1); /* a reset loses the caches */
 }
 
 static void put_text(const char *string)
@@ -38,22 +44,20 @@ static void put_number(uint64_t number, unsigned int base, unsigned int width)
 		put(digits[--count]);
 }
 
-static void put_time(uint64_t nanoseconds)
-{
-	put('[');
-	put_number(nanoseconds / SECOND, 10, 0);
-	put('.');
-	put_number(nanoseconds % SECOND / MICROSECOND, 10, 6);
-	put_text("] ");
-}
-
 void log_line(const char *format, ...)
 {
+	uint64_t now = arch_nanoseconds();
 	va_list arguments;
 
 	va_start(arguments, format);
 	lock(&log_lock);
-	put_time(arch_nanoseconds());
+	if (EXCHANGE(ring.magic, LOG_MAGIC) != LOG_MAGIC)
+		ring.written = 0;
+	put('[');
+	put_number(now / SECOND, 10, 0);
+	put('.');
+	put_number(now % SECOND / MICROSECOND, 10, 6);
+	put_text("] ");
 	for (; *format; format++) {
 		unsigned int width = 0;
 		uint64_t number;
@@ -77,6 +81,7 @@ void log_line(const char *format, ...)
 		put_number(number, *format == 'x' ? 16 : 10, width);
 	}
 	put('\n');
+	cache_write_back(&ring, offsetof(typeof(ring), text));
 	unlock(&log_lock);
 	va_end(arguments);
 }
@@ -94,7 +99,7 @@ bool log_allows(struct log_limit *limit)
 
 struct range log_extent(void)
 {
-	uint64_t end = LOAD(written);
+	uint64_t end = LOAD(ring.written);
 
 	return (struct range){ end - MIN(end, LOG_SIZE), end };
 }
@@ -106,6 +111,6 @@ size_t log_read(uint64_t position, char *to, size_t size)
 	size_t count = 0;
 
 	for (; count < size && range_holds(kept, position + count, 1); count++)
-		to[count] = text[(position + count) % LOG_SIZE];
+		to[count] = ring.text[(position + count) % LOG_SIZE];
 	return count;
 }

@@ -59,7 +59,8 @@ struct machine {
 	hpa_t trampoline; /* real-mode code below 1 MiB that leads to core_header.enter_other */
 	void *microcode;  /* an update, which may not be for this CPU */
 	uint64_t microcode_size, ram_size;
-	uint32_t address_bits;
+	uint32_t address_bits, tsc_khz; /* the hypervisor adds the second, and the next */
+	char backend[8];
 	uint32_t timer_port; /* the ACPI PM timer */
 	uint32_t boot_cpu;
 	uint32_t cpu_count, ram_count;

@@ -19,6 +19,7 @@ static result_t report_machine(hpa_t buffer)
 		.cpus = machine.cpu_count,
 		.boot_cpu = machine.boot_cpu,
 		.cells = cell_count,
+		.tsc_khz = machine.tsc_khz,
 		.cache_ways = shareable.ways,
 		.bandwidth_control = shareable.bandwidth_control,
 		.version = CLOISTER_VERSION,
@@ -26,7 +27,7 @@ static result_t report_machine(hpa_t buffer)
 		.interrupt_remapping = iommu_remaps_interrupts,
 	};
 
-	arch_describe(&info);
+	memcpy(info.backend, machine.backend, sizeof(machine.backend));
 	if (iommu)
 		memcpy(info.iommu, iommu->name, sizeof(iommu->name));
 	return copy_to_root(buffer, &info, sizeof(info));

@@ -23,17 +23,12 @@ static struct page *page_at(hpa_t address)
 	return &pages[address / PAGE_SIZE];
 }
 
-static struct range page_range(hpa_t address)
-{
-	return (struct range){ address, address + PAGE_SIZE };
-}
-
 static void page_assign(hpa_t address, struct cell *owner)
 {
 	page_at(address)->owner = owner;
 	page_at(address)->clean = false;
 	if (owner == &root_cell)
-		root_set_view(page_range(address), VIEW_OPEN);
+		root_set_view((struct range){ address, address + PAGE_SIZE }, VIEW_OPEN);
 	else if (owner == &hypervisor)
 		host_map_page(address, true);
 	else if (owner != &pool)
@@ -46,7 +41,7 @@ static void page_withdraw(hpa_t address, struct cell *owner)
 {
 	owner->page_count--;
 	if (owner == &root_cell)
-		root_set_view(page_range(address), VIEW_HIDDEN);
+		root_set_view((struct range){ address, address + PAGE_SIZE }, VIEW_HIDDEN);
 	else if (owner == &hypervisor)
 		host_map_page(address, false);
 	else if (owner != &pool)
@@ -64,9 +59,8 @@ void pages_init(struct frame_store *store)
 
 		page_at(address)->movable = !reserved && machine_is_ram(address, PAGE_SIZE);
 		page_assign(address, reserved ? &hypervisor : &root_cell);
-		if (reserved)
-			root_set_view(page_range(address), VIEW_HIDDEN);
 	}
+	root_set_view(machine.reserved, VIEW_HIDDEN);
 }
 
 static bool page_belongs_to(const struct cell *owner, hpa_t address)

@@ -102,9 +102,7 @@ static struct function *table_at(const struct cell *cell, gpa_t address, hpa_t *
 
 bool cell_bus_claims(const struct cell *cell, gpa_t address)
 {
-	hpa_t real;
-
-	return table_at(cell, address, &real);
+	return table_at(cell, address, &(hpa_t){ 0 });
 }
 
 void cell_bus_access(struct cell *cell, struct access *access)

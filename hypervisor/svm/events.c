@@ -18,11 +18,6 @@ _Static_assert(sizeof(struct event_state) <= sizeof(this_cpu.arch.backend_state)
 
 #define events (*(struct event_state *)this_cpu.arch.backend_state)
 
-void svm_events_reset(void)
-{
-	events = (struct event_state){ 0 };
-}
-
 void svm_raise_exception(enum exception vector)
 {
 	vmcb.event_injection = exception_event(vector, vmcb.cr0);
@@ -53,7 +48,10 @@ void svm_exit_debug(void)
 		exit_stepped();
 	}
 	if (!ours) {
-		svm_raise_exception(EXCEPTION_DB);
+		if (debug_holds(CLOISTER_PACE_WATCHED, vmcb.dr6))
+			vmcb.dr6 = DR6_RESET;
+		else
+			svm_raise_exception(EXCEPTION_DB);
 		return;
 	}
 	if (events.at_iret) /* which has loaded the guest's own flags */

@@ -4,7 +4,6 @@
 
 #include "svm/vmcb.h"
 
-void svm_events_reset(void);
 void svm_raise_exception(enum exception vector);
 void svm_raise_nmi(void);
 void svm_step(void);

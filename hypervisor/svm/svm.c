@@ -132,7 +132,7 @@ static void load(const struct guest_state *state)
 	vmcb.tr = state->tr;
 	set_pat(state->pat);
 	set_efer(state->efer);
-	svm_events_reset();
+	memset(this_cpu.arch.backend_state, 0, sizeof(this_cpu.arch.backend_state));
 	svm_load_hidden();
 }
 
@@ -146,11 +146,19 @@ static void read(struct guest_state *state)
 		.cr4 = vmcb.cr4,
 		.efer = vmcb.efer & ~EFER_SVME,
 		.pat = vmcb.g_pat,
+		.dr7 = vmcb.dr7,
 		.cs = vmcb.cs,
 		.ds = vmcb.ds,
 		.es = vmcb.es,
 		.cpl = vmcb.cpl,
 	};
+}
+
+static void write(const struct cloister_registers *from)
+{
+	vmcb.rip = from->rip;
+	vmcb.rflags = from->rflags;
+	vmcb.dr7 = from->dr7;
 }
 
 static unsigned int cpl(void)
@@ -168,6 +176,7 @@ const struct backend svm_backend = {
 	.load = load,
 	.run = svm_run,
 	.read = read,
+	.write = write,
 	.cpl = cpl,
 	.set_efer = set_efer,
 	.set_pat = set_pat,

@@ -108,9 +108,6 @@ void arch_cell_reset(struct cell *cell)
 void arch_cell_release(struct cell *cell)
 {
 }
-void arch_describe(struct cloister_machine_info *info)
-{
-}
 void arch_set_time(uint64_t nanoseconds)
 {
 }

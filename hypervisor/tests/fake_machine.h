@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <cloister/platform.h>
+
 #include "core/core.h"
 #include "iommu/iommu.h"
 #include "tests/support.h"

@@ -90,14 +90,6 @@ static struct acpi_cursor body_of(const struct acpi_header *table)
 				     table->length - MIN(table->length, sizeof(*table)) };
 }
 
-static bool has_signature(const struct acpi_header *table, const char *signature)
-{
-	for (size_t i = 0; i < sizeof(table->signature); i++)
-		if (table->signature[i] != signature[i])
-			return false;
-	return true;
-}
-
 struct acpi_cursor acpi_find(const void *rsdp, const char *signature)
 {
 	const struct rsdp *root = rsdp;
@@ -107,7 +99,7 @@ struct acpi_cursor acpi_find(const void *rsdp, const char *signature)
 	if (root && root->revision >= RSDP_WITH_XSDT && root->xsdt)
 		list = body_of((const void *)root->xsdt);
 	while ((entry = ACPI_TAKE(&list, xsdt_entry_t)))
-		if (*entry && has_signature((const void *)*entry, signature))
+		if (*entry && !__builtin_memcmp((const void *)*entry, signature, sizeof(uint32_t)))
 			return body_of((const void *)*entry);
 	return (struct acpi_cursor){ 0 };
 }

@@ -16,8 +16,8 @@ continue_as_guest:
 	push %\register
 	.endr
 	lea 1f(%rip), %rax
-	mov %rax, (%rdi)
-	mov %rsp, 8(%rdi)
+	mov %rsp, (%rdi)
+	mov %rax, 8(%rdi)
 	jmp *%rsi
 1:	.irp register, rax, r15, r14, r13, r12, rbp, rbx
 	pop %\register

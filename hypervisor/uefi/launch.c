@@ -35,11 +35,15 @@ static const struct core_header *header(void)
 static bool reserve(struct machine *found)
 {
 	uint64_t size = memory_to_reserve(found, header()->size), head;
-	EFI_PHYSICAL_ADDRESS start;
-
 	/* The firmware aligns only to frames, so take a page more and give back both ends. */
-	if (EFI_ERROR(BS->AllocatePages(AllocateAnyPages, EfiReservedMemoryType,
-					(size + PAGE_SIZE) / FRAME_SIZE, &start)))
+	UINTN frames = (size + PAGE_SIZE) / FRAME_SIZE;
+	/* It works at the top of RAM. Down here the place is the same each time, and undisturbed.
+	 */
+	EFI_PHYSICAL_ADDRESS start = GIB - 1;
+
+	if (EFI_ERROR(
+		    BS->AllocatePages(AllocateMaxAddress, EfiReservedMemoryType, frames, &start)) &&
+	    EFI_ERROR(BS->AllocatePages(AllocateAnyPages, EfiReservedMemoryType, frames, &start)))
 		return false;
 	resident = ROUND_UP(start, PAGE_SIZE);
 	head = resident - start;
@@ -48,7 +52,7 @@ static bool reserve(struct machine *found)
 	BS->FreePages(resident + size, (PAGE_SIZE - head) / FRAME_SIZE);
 	found->reserved = (struct range){ resident, resident + size };
 
-	ZeroMem(own_memory(resident), size);
+	ZeroMem(own_memory(resident + header()->kept), size - header()->kept);
 	CopyMem(own_memory(resident), core_image,
 		(uintptr_t)core_image_end - (uintptr_t)core_image);
 	return true;

@@ -7,7 +7,7 @@ EFI_STATUS efi_main(EFI_HANDLE self, EFI_SYSTEM_TABLE *system);
 
 static void refuse(const char *reason)
 {
-	EFI_GUID vendor = CLOISTER_VENDOR_GUID;
+	EFI_GUID vendor = { CLOISTER_VENDOR_GUID_HEAD, { CLOISTER_VENDOR_GUID_TAIL } };
 
 	Print(L"cloister: %a; booting without the hypervisor\n", reason);
 	RT->SetVariable(L"" CLOISTER_REFUSAL_VARIABLE, &vendor,

@@ -19,26 +19,21 @@
  * An entry's type takes the place of the MTRRs, so that a guest that maps a device as it would on
  * bare metal does not cache it. Where a leaf spans both kinds, the guest's PAT has the last word.
  */
-static uint8_t memory_type(hpa_t start, uint64_t size)
+static uint64_t type_bits(struct range range)
 {
 	uint8_t type = UINT8_MAX;
 
 	for (unsigned int i = 0; i < machine.ram_count; i++)
-		if (ranges_overlap((struct range){ start, start + size }, machine.ram[i]))
-			return WRITE_BACK;
+		if (ranges_overlap(range, machine.ram[i]))
+			return PLACE(WRITE_BACK, EPT_MEMORY_TYPE);
 	/* Of overlapping ranges, the type with the lower number wins (SDM 12.11.4.1). */
 	for (uint8_t i = rdmsr(MSR_MTRR_CAP); i--;) {
 		uint64_t base = rdmsr(MSR_MTRR_BASE(i)), mask = rdmsr(MSR_MTRR_BASE(i) + 1);
 
-		if (mask & MTRR_VALID && !((start ^ base) & mask & ENTRY_ADDRESS))
+		if (mask & MTRR_VALID && !((range.start ^ base) & mask & ENTRY_ADDRESS))
 			type = MIN(type, (uint8_t)base);
 	}
-	return type == UINT8_MAX ? rdmsr(MSR_MTRR_DEFAULT) : type;
-}
-
-static uint64_t type_bits(struct range range)
-{
-	return PLACE(memory_type(range.start, range.end - range.start), EPT_MEMORY_TYPE);
+	return PLACE(type == UINT8_MAX ? rdmsr(MSR_MTRR_DEFAULT) : type, EPT_MEMORY_TYPE);
 }
 
 /*

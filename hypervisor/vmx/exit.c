@@ -28,7 +28,8 @@ enum reason {
 #define IN_ENCLAVE   BIT(27) /* these two are in the reason */
 #define ENTRY_FAILED BIT(31)
 
-#define BLOCKING_SHADOWS (BIT(0) | BIT(1)) /* of STI and of MOV SS */
+#define BLOCKING_STI	 BIT(0)
+#define BLOCKING_SHADOWS (BLOCKING_STI | BIT(1)) /* and that of MOV SS */
 #define BLOCKING_NMI	 BIT(3)
 #define DR6_BREAKPOINTS	 MASK(3, 0)
 #define DR7_GD		 BIT(13)
@@ -74,9 +75,12 @@ void vmx_raise_nmi(void)
 	change_bits(PRIMARY_CONTROLS, 0, NMI_WINDOW_EXITING);
 }
 
-/* If an interrupt comes first, the step ends in its handler, and the instruction exits again. */
+/* Without STI's shadow, an interrupt could come first, and the step would end in its handler. */
 void vmx_step(void)
 {
+	if ((vmread(GUEST_RFLAGS) & (RFLAGS_IF | RFLAGS_TF)) == RFLAGS_IF &&
+	    !vmread(GUEST_ACTIVITY) && !(vmread(ENTRY_EVENT) & EVENT_VALID))
+		change_bits(GUEST_BLOCKING, BLOCKING_SHADOWS, BLOCKING_STI);
 	change_bits(PRIMARY_CONTROLS, 0, MONITOR_TRAP_FLAG);
 }
 
@@ -86,6 +90,7 @@ void vmx_advance(unsigned int length)
 	change_bits(GUEST_BLOCKING, BLOCKING_SHADOWS, 0);
 	if (vmread(GUEST_RFLAGS) & RFLAGS_TF)
 		change_bits(GUEST_PENDING_DEBUG, 0, DR6_BS);
+	debug_holds(CLOISTER_PACE_STEP, 0);
 }
 
 /*
@@ -127,6 +132,8 @@ static void exception_or_nmi(uint64_t causes)
 	if ((uint8_t)event == EXCEPTION_MC)
 		return exit_machine_check();
 	count_exit(CLOISTER_EXIT_EXCEPTION);
+	if ((uint8_t)event == EXCEPTION_DB && debug_holds(CLOISTER_PACE_WATCHED, causes))
+		return;
 	if ((uint8_t)event == EXCEPTION_DB) { /* the exit has left both registers as they were */
 		WRITE_REGISTER(dr6, ((READ_REGISTER(dr6) & ~DR6_BREAKPOINTS) | DR6_RESET | causes) &
 					    ~(causes & DR6_RESET));

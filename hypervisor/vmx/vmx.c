@@ -214,11 +214,19 @@ static void read(struct guest_state *state)
 		.cr4 = vmread(GUEST_CR4),
 		.efer = vmread(GUEST_EFER),
 		.pat = vmread(GUEST_PAT),
+		.dr7 = vmread(GUEST_DR7),
 		.cs.attributes = vmread(GUEST_CS_ACCESS_RIGHTS) >> FLAGS_APART & ~UINT8_MAX,
 		.cpl = vmx_cpl(),
 	};
 	for (unsigned int i = 0; i <= SEGMENT_INDEX(ds); i++)
 		state->segments[i].base = vmread(GUEST_BASES + i * FIELD_STEP);
+}
+
+static void write(const struct cloister_registers *from)
+{
+	vmwrite(GUEST_RIP, from->rip);
+	vmwrite(GUEST_RFLAGS, from->rflags);
+	vmwrite(GUEST_DR7, from->dr7);
 }
 
 const struct backend vmx_backend = {
@@ -230,6 +238,7 @@ const struct backend vmx_backend = {
 	.load = load,
 	.run = vmx_run,
 	.read = read,
+	.write = write,
 	.cpl = vmx_cpl,
 	.set_efer = set_efer,
 	.set_pat = set_pat,

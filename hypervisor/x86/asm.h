@@ -35,6 +35,7 @@
 
 #define RFLAGS_FIXED BIT(1)
 #define RFLAGS_TF    BIT(8)
+#define RFLAGS_IF    BIT(9)
 #define RFLAGS_DF    BIT(10)
 
 #define DR6_RESET 0xffff0ff0
@@ -120,7 +121,6 @@ struct PACKED table_register {
 #define call_handler(vector) __asm__ volatile("int %0" : : "i"(vector) : "memory")
 #define disable_interrupts() __asm__ volatile("cli" : : : "memory")
 #define enable_interrupts()  __asm__ volatile("sti" : : : "memory")
-#define halt()		     __asm__ volatile("hlt")
 
 static inline struct cpuid cpuid(uint32_t leaf, uint32_t subleaf)
 {
@@ -169,48 +169,43 @@ static inline void fence(void)
 	__asm__ volatile("mfence; lfence" : : : "memory");
 }
 
+static inline void write_breakpoints(const uint64_t addresses[4])
+{
+	WRITE_REGISTER(dr0, addresses[0]);
+	WRITE_REGISTER(dr1, addresses[1]);
+	WRITE_REGISTER(dr2, addresses[2]);
+	WRITE_REGISTER(dr3, addresses[3]);
+}
+
 static inline uint64_t rdtsc(void)
 {
 	fence();
 	return __builtin_ia32_rdtsc();
 }
 
-/* Runs an instruction on as many bytes of RAX as `size` says. */
-#define ON_RAX(size, value, before, after, constraint, operand) \
-	do {                                                    \
-		if ((size) == sizeof(uint8_t))                  \
-			__asm__ volatile(before "%b0" after     \
-					 : "+a"(value)          \
-					 : constraint(operand)  \
-					 : "memory");           \
-		else if ((size) == sizeof(uint16_t))            \
-			__asm__ volatile(before "%w0" after     \
-					 : "+a"(value)          \
-					 : constraint(operand)  \
-					 : "memory");           \
-		else if ((size) == sizeof(uint32_t))            \
-			__asm__ volatile(before "%k0" after     \
-					 : "+a"(value)          \
-					 : constraint(operand)  \
-					 : "memory");           \
-		else                                            \
-			__asm__ volatile(before "%0" after      \
-					 : "+a"(value)          \
-					 : constraint(operand)  \
-					 : "memory");           \
-	} while (0)
+/* Runs an instruction on as many bytes of RAX as `size` says. Its other operand is in RDX. */
+#define ON_PART(text, rax, rdx) __asm__ volatile(text : "+a"(rax) : "d"(rdx) : "memory")
+#define ON_RAX(size, rax, before, after, rdx)          \
+	if ((size) == sizeof(uint8_t))                 \
+		ON_PART(before "%b0" after, rax, rdx); \
+	else if ((size) == sizeof(uint16_t))           \
+		ON_PART(before "%w0" after, rax, rdx); \
+	else if ((size) == sizeof(uint32_t))           \
+		ON_PART(before "%k0" after, rax, rdx); \
+	else                                           \
+		ON_PART(before "%0" after, rax, rdx)
 
 static inline uint32_t port_read(uint16_t port, unsigned int size)
 {
 	uint32_t value = 0;
 
-	ON_RAX(size, value, "in %1, ", "", "d", port);
+	ON_RAX(size, value, "in %1, ", "", port);
 	return value;
 }
 
 static inline void port_write(uint16_t port, unsigned int size, uint32_t value)
 {
-	ON_RAX(size, value, "out ", ", %1", "d", port);
+	ON_RAX(size, value, "out ", ", %1", port);
 }
 
 static inline void load_idt(const void *gates, size_t size)

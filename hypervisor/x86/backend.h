@@ -41,6 +41,7 @@ struct backend {
 	void (*run)(void); /* never returns */
 	/* Of the segments, only the bases of ES, CS and DS, and CS's L and DB; and no RSP. */
 	void (*read)(struct guest_state *state);
+	void (*write)(const struct cloister_registers *from); /* RIP, RFLAGS and DR7 */
 	unsigned int (*cpl)(void); /* that field alone, at a tenth of the cost */
 	void (*set_efer)(uint64_t efer);
 	void (*set_pat)(uint64_t pat);

@@ -28,7 +28,7 @@ _Static_assert(sizeof(struct pvclock) == 32, "pvclock_vcpu_time_info");
 #define PVCLOCK_VERSION	   2 /* even: no update is under way */
 #define PVCLOCK_TSC_STABLE BIT(0)
 
-uint32_t tsc_khz, apic_timer_khz;
+uint32_t apic_timer_khz;
 static struct pvclock pvclock = { .version = PVCLOCK_VERSION, .flags = PVCLOCK_TSC_STABLE };
 static uint64_t time_at_tsc_zero;
 
@@ -59,17 +59,10 @@ static struct sample sample_clocks(void)
 	return best;
 }
 
-static void set_scale(uint64_t khz)
-{
-	for (; khz <= NANOSECONDS / KILO; khz *= 2)
-		pvclock.tsc_shift++;
-	pvclock.tsc_to_system_mul = (NANOSECONDS / KILO << 32) / khz;
-}
-
 void clock_calibrate(void)
 {
 	struct sample first, last;
-	uint64_t ticks;
+	uint64_t ticks, khz;
 
 	wrmsr(APIC_LVT_TIMER, LVT_MASKED);
 	wrmsr(APIC_TIMER_DIVIDE, APIC_DIVIDE_BY_1);
@@ -81,10 +74,12 @@ void clock_calibrate(void)
 	} while (ticks < CALIBRATION_TICKS);
 	wrmsr(APIC_TIMER_INITIAL, 0);
 
-	tsc_khz = (last.tsc - first.tsc) * PM_TIMER_HZ / ticks / KILO;
+	machine.tsc_khz = (last.tsc - first.tsc) * PM_TIMER_HZ / ticks / KILO;
 	apic_timer_khz =
 		(uint64_t)(first.apic_timer - last.apic_timer) * PM_TIMER_HZ / ticks / KILO;
-	set_scale(MAX(tsc_khz, 1));
+	for (khz = MAX(machine.tsc_khz, 1); khz <= NANOSECONDS / KILO; khz *= 2)
+		pvclock.tsc_shift++;
+	pvclock.tsc_to_system_mul = (NANOSECONDS / KILO << 32) / khz;
 }
 
 uint64_t arch_nanoseconds(void)

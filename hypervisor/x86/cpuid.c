@@ -116,7 +116,8 @@ static struct cpuid hypervisor_leaf(uint32_t leaf)
 		return (struct cpuid){ CLOISTER_CPUID_INFO, CLOISTER_SIGNATURE_EBX,
 				       CLOISTER_SIGNATURE_ECX, 0 };
 	case CLOISTER_CPUID_INFO:
-		return (struct cpuid){ CLOISTER_ABI, tsc_khz, apic_timer_khz, this_cpu.cell->id };
+		return (struct cpuid){ CLOISTER_ABI, machine.tsc_khz, apic_timer_khz,
+				       this_cpu.cell->id };
 	default:
 		return (struct cpuid){ 0 };
 	}

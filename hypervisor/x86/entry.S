@@ -13,7 +13,7 @@
 #define HAVE_ERROR_CODES 0x60227d00
 
 	.section .header, "a"
-	.quad image_size, prepare, launch, enter_other
+	.quad image_size, kept_size, prepare, launch, enter_other
 
 	.text
 /* The trampoline's CPUs have no stack, so they find their own tables by APIC id. */
@@ -36,6 +36,9 @@ launch:
 	jz 3f
 	test %rdi, %rdi
 	jz 1f
+	rdtsc				/* no C function has begun yet */
+	imul %rax, %rax
+	mov %rax, __stack_chk_guard
 	call remember_root		/* while the loader's memory is still mapped */
 1:	mov CPU_TOP_TABLE(%rbx), %rax
 	mov %rax, %cr3
@@ -78,6 +81,13 @@ trap:
 	iretq
 1:	mov %rsp, %rdi
 	call trap_fatal
+
+.globl __stack_chk_fail, __stack_chk_guard
+	.comm __stack_chk_guard, 8
+__stack_chk_fail:			/* reported as exception 255, at the function's end */
+	push $0
+	push $255
+	jmp 1b
 
 may_fault:
 	.globl try_rdmsr

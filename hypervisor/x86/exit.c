@@ -30,9 +30,7 @@ void guest_stop(enum cloister_stop reason, uint64_t detail)
 		return;
 	}
 	log_line("root cannot go on (%u, 0x%lx) at rip 0x%lx", reason, detail, state.rip);
-	port_write(CLOISTER_RESET_PORT, 1, CLOISTER_RESET_VALUE);
-	load_idt(NULL, 1); /* a triple fault, for a chipset without that port */
-	__builtin_trap();
+	machine_reset();
 }
 
 unsigned int guest_mode(const struct guest_state *state)

@@ -20,15 +20,15 @@ struct segment {
 #define SEGMENT_G    BIT(11)
 
 struct guest_state {
-	uint64_t rip, rsp; /* first, for the loader's assembly code */
-	uint64_t rflags, cr0, cr3, cr4, efer, pat;
+	uint64_t rsp, rip; /* first, for the loader's assembly code */
+	uint64_t rflags, dr7, cr0, cr3, cr4, efer, cpl,
+		pat; /* RIP to CPL as in struct cloister_registers */
 	union {
 		struct {
 			struct segment es, cs, ss, ds, fs, gs, ldt, tr, gdt, idt;
 		};
 		struct segment segments[10];
 	};
-	unsigned int cpl;
 };
 
 #define SEGMENT_INDEX(name)                                                              \

@@ -37,7 +37,11 @@ void host_space_init(struct frame_store *store)
 /* Another CPU may keep the old translation for a while. It does not use it, and it is not wrong. */
 void host_map_page(hpa_t page, bool mapped)
 {
-	paging_map(&shared, page, page, PAGE_SIZE, mapped ? RIGHTS_DATA : 0);
+	/* The image is not mapped a second time, where its code would be writable. */
+	hpa_t start =
+		page == machine.reserved.start ? page + (uintptr_t)image_end - IMAGE_BASE : page;
+
+	paging_map(&shared, start, start, page + PAGE_SIZE - start, mapped ? RIGHTS_DATA : 0);
 	invlpg(page);
 }
 
@@ -88,13 +92,19 @@ void *window_open(enum window window, hpa_t address)
 	       address % FRAME_SIZE;
 }
 
+void windows_close(void)
+{
+	for (enum window window = WINDOW_FROM; window <= WINDOW_DEVICE; window++)
+		show(&this_cpu.arch.frame_windows[window], 0, FRAME_WINDOWS + window * FRAME_SIZE);
+}
+
 /* Through RAX, since AMD's configuration space takes no other register. */
 uint64_t device_read(hpa_t address, unsigned int size)
 {
 	const void *place = window_open(WINDOW_DEVICE, address);
 	uint64_t value = 0;
 
-	ON_RAX(size, value, "mov (%1), ", "", "r", place);
+	ON_RAX(size, value, "mov (%1), ", "", place);
 	return value;
 }
 
@@ -102,7 +112,7 @@ void device_write(hpa_t address, unsigned int size, uint64_t value)
 {
 	void *place = window_open(WINDOW_DEVICE, address);
 
-	ON_RAX(size, value, "mov ", ", (%1)", "r", place);
+	ON_RAX(size, value, "mov ", ", (%1)", place);
 }
 
 void cache_write_back(const void *start, size_t size)

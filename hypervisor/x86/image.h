@@ -8,7 +8,8 @@
 
 /* The loader calls these with its own memory still mapped, and the image at IMAGE_BASE. */
 struct core_header {
-	uint64_t size; /* in memory, where zeroes follow the file */
+	uint64_t size,
+		kept; /* in memory, where zeroes follow from `kept` on; before that is the log */
 	/* Builds every table, and changes nothing outside the reserved memory. Says what is
 	 * missing. */
 	const char *(*prepare)(const struct machine *found);

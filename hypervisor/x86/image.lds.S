@@ -14,10 +14,11 @@ SECTIONS {
 	. = ALIGN(4096);
 	rodata_end = .;
 	.data : { *(.data .data.*) }
-	.bss : { *(.bss .bss.*) }
+	.bss : { *(.bss.kept) kept_end = .; *(.bss .bss.* COMMON) }
 	. = ALIGN(4096);
 	image_end = .;
 	image_size = image_end - IMAGE_BASE;
+	kept_size = kept_end - IMAGE_BASE;
 	/DISCARD/ : { *(.eh_frame .note.*) }
 }
 

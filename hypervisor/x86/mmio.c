@@ -50,6 +50,7 @@ static void emulate(mmio_handler *handler, gpa_t address, bool write)
 
 void exit_stepped(void)
 {
+	debug_holds(CLOISTER_PACE_STEP, 0);
 	while (this_cpu.arch.open_sink_count) {
 		root_close_sink(this_cpu.arch.open_sinks[--this_cpu.arch.open_sink_count]);
 		backend->flush();

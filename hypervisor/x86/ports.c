@@ -81,28 +81,20 @@ static bool access_string(const struct port_exit *exit)
 	return !exit->repeat || !(guest_regs[RCX] & mask);
 }
 
-static void run_instruction(const struct port_exit *exit)
+/* Root's accesses are to the real PCI buses, and so are management. */
+void exit_port(const struct port_exit *exit)
 {
 	uint64_t value = guest_regs[RAX] & MASK(8 * exit->access.size - 1, 0);
 
-	if (exit->string) {
-		if (access_string(exit))
-			backend->advance(exit->length);
-		return;
-	}
-	access_port(exit->access, &value);
-	if (!exit->access.write)
-		guest_set_register(RAX, exit->access.size, value);
-	backend->advance(exit->length);
-}
-
-void exit_port(const struct port_exit *exit)
-{
 	count_exit(CLOISTER_EXIT_PORT);
-	if (this_cpu.cell != &root_cell) {
-		run_instruction(exit);
-	} else if (try_lock(&management_lock)) {
-		run_instruction(exit);
+	if (this_cpu.cell == &root_cell && !try_lock(&management_lock))
+		return;
+	if (!exit->string)
+		access_port(exit->access, &value);
+	if (!exit->string && !exit->access.write)
+		guest_set_register(RAX, exit->access.size, value);
+	if (!exit->string || access_string(exit))
+		backend->advance(exit->length);
+	if (this_cpu.cell == &root_cell)
 		unlock(&management_lock);
-	}
 }

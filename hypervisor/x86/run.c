@@ -66,10 +66,7 @@ static void wipe_cpu(void)
 	try_xsetbv(0, join(xsave.edx, xsave.eax));
 	xrstor_all(&initial_vector_state);
 	try_xsetbv(0, XCR0_X87);
-	WRITE_REGISTER(dr0, 0);
-	WRITE_REGISTER(dr1, 0);
-	WRITE_REGISTER(dr2, 0);
-	WRITE_REGISTER(dr3, 0);
+	write_breakpoints((uint64_t[4]){ 0 });
 	try_wrmsr(MSR_PRED_CMD, PRED_CMD_IBPB);
 	try_wrmsr(MSR_FLUSH_CMD, FLUSH_CMD_L1D);
 	overwrite_predictions();
@@ -116,6 +113,7 @@ static void begin(const struct cpu_start *start)
 static void park(void)
 {
 	exit_stepped();
+	debug_show_registers();
 	apic_quiesce();
 	STORE(this_cpu.parked, true);
 	if (EXCHANGE(this_cpu.arch.machine_check_due, false))
@@ -124,6 +122,7 @@ static void park(void)
 
 void cpu_serve_requests(void)
 {
+	windows_close();
 	for (;;) {
 		struct cpu_start start = { START_NONE };
 		bool wanted;
@@ -131,6 +130,8 @@ void cpu_serve_requests(void)
 		if (LOAD(this_cpu.flush_wanted)) {
 			backend->flush();
 			shares_apply(&this_cpu.arch.shares_seen);
+			if (LOAD(this_cpu.debug.pace) == CLOISTER_PACE_HELD)
+				debug_exchange_registers();
 			STORE(this_cpu.flush_wanted, false);
 		}
 
@@ -146,9 +147,9 @@ void cpu_serve_requests(void)
 
 		if (start.kind != START_NONE)
 			begin(&start);
-		else if (wanted)
+		else if (wanted && LOAD(this_cpu.debug.pace) != CLOISTER_PACE_HELD)
 			break;
-		else if (!this_cpu.parked)
+		else if (!wanted && !this_cpu.parked)
 			park();
 		else
 			backend->await_nmi();

@@ -36,12 +36,6 @@ void arch_cell_reset(struct cell *cell)
 	cell_ioapic_reset(&cell->arch.ioapic);
 }
 
-void arch_describe(struct cloister_machine_info *info)
-{
-	info->tsc_khz = tsc_khz;
-	memcpy(info->backend, backend->name, sizeof(backend->name));
-}
-
 static const char *missing_feature(void)
 {
 	uint32_t features = cpuid(CPUID_FEATURES, 0).ecx;
@@ -71,6 +65,7 @@ FROM_ASSEMBLY const char *prepare(const struct machine *found)
 	if (missing)
 		return missing;
 	machine = *found;
+	memcpy(machine.backend, backend->name, sizeof(machine.backend));
 	*store = (struct frame_store){ machine.reserved.start + ((uintptr_t)image_end - IMAGE_BASE),
 				       machine.reserved.end };
 	machine.microcode = memcpy(frames_take(store, found->microcode_size), found->microcode,
@@ -140,7 +135,7 @@ static void become_root(void)
 	this_cpu.cell = &root_cell;
 	gather_cpus();
 	log_line("Cloister " CLOISTER_VERSION " on %s: %u CPUs, %lu MiB of RAM, TSC at %u kHz",
-		 backend->name, root_cell.cpu_count, machine.ram_size / MIB, tsc_khz);
+		 backend->name, root_cell.cpu_count, machine.ram_size / MIB, machine.tsc_khz);
 	log_line("the hypervisor has %lu MiB at 0x%lx; microcode revision 0x%x",
 		 (machine.reserved.end - machine.reserved.start) / MIB, machine.reserved.start,
 		 microcode_load());

@@ -32,6 +32,13 @@ static struct gate gate_to(const char *entry)
 	return (struct gate){ offset, HOST_CODE, GATE_INTERRUPT, offset >> 16, offset >> 32 };
 }
 
+void machine_reset(void)
+{
+	port_write(CLOISTER_RESET_PORT, 1, CLOISTER_RESET_VALUE);
+	load_idt(NULL, 1); /* a triple fault, for a chipset without that port */
+	__builtin_trap();
+}
+
 FROM_ASSEMBLY void trap_fatal(const struct trap_frame *frame)
 {
 	uint64_t position = log_extent().end;
@@ -45,8 +52,7 @@ FROM_ASSEMBLY void trap_fatal(const struct trap_frame *frame)
 			__builtin_ia32_pause();
 		port_write(COM1, 1, byte);
 	}
-	for (;;)
-		halt();
+	machine_reset();
 }
 
 /* Root must get its own, since Linux panics unless all of its CPUs arrive in the handler. */

@@ -15,6 +15,11 @@
 void host_space_init(struct frame_store *store);
 struct cpu *host_make_cpu(struct frame_store *store, uint32_t apic_id);
 
+/* So that no guest's frame stays mapped after the exit that needed it. */
+void windows_close(void);
+
+/* A warm reset, which the log outlives. */
+_Noreturn void machine_reset(void);
 void traps_init(void);
 /* The second kind of table makes every interrupt do nothing, for draining the APIC. */
 void traps_load(bool ignore_interrupts);
@@ -25,7 +30,7 @@ void traps_load(bool ignore_interrupts);
 #define MSR_KVM_WALL_CLOCK  0x4b564d00
 #define MSR_KVM_SYSTEM_TIME 0x4b564d01
 
-extern uint32_t tsc_khz, apic_timer_khz;
+extern uint32_t apic_timer_khz;
 
 /* Takes 50 ms, and uses this CPU's APIC timer. */
 void clock_calibrate(void);
@@ -39,6 +44,14 @@ bool kvmclock_write(uint32_t msr, uint64_t value);
 void tuning_probe(void);
 /* For the guest that is about to start on this CPU. */
 void tuning_apply(void);
+
+/* debug.c: the calling CPU's part in dumping and debugging. */
+
+void debug_show_registers(void);
+/* Takes them instead, if root has changed them. */
+void debug_exchange_registers(void);
+/* After a step or a debug exception: holds the CPU, if it ran at the pace that ends so. */
+bool debug_holds(enum cloister_pace pace, uint64_t dr6);
 
 /* machine_check.c: machine checks on CPUs where root's Linux is not there to take them. */
 

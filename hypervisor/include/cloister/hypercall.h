@@ -171,6 +171,30 @@ enum cloister_call {
 	CLOISTER_CALL_CELL_RECOVER,
 	/* (cell, cpu) Makes the CPU a waiting one, whatever it is doing, and disturbs no other. */
 	CLOISTER_CALL_CELL_HALT_CPU,
+	/*
+	 * (cell, cpu, buffer) Keeps the CPU out of its guest, fills a struct cloister_registers and
+	 * returns the enum cloister_pace that it had. The cell need not be running. While all of a
+	 * cell's CPUs are held, all of its memory is on offer.
+	 */
+	CLOISTER_CALL_CELL_HOLD_CPU,
+	/* (cell, cpu, buffer, pace) Lets a held CPU go on with those registers. */
+	CLOISTER_CALL_CELL_RESUME_CPU,
+};
+
+/* A CPU that is held by a trap or a step interrupts root. */
+enum cloister_pace {
+	CLOISTER_PACE_FREE,
+	CLOISTER_PACE_WATCHED, /* until a debug exception, which the guest does not get */
+	CLOISTER_PACE_STEP,    /* for one instruction */
+	CLOISTER_PACE_HELD,
+};
+
+/* As the CPU last left its guest; zeroes if it has not run since the cell's start. */
+struct cloister_registers {
+	uint64_t general[16]; /* in the order in which instructions encode them */
+	uint64_t breakpoints[4], rip, rflags, dr7;
+	uint64_t cr0, cr3, cr4, efer, cpl,
+		dr6; /* these cannot be set; DR6 is as at the last trap */
 };
 
 enum cloister_error {

@@ -14,25 +14,16 @@
 #define CLOISTER_HIGH_HOLE_START 0xfd00000000ULL
 #define CLOISTER_HIGH_HOLE_END	 0x10000000000ULL
 
-#define CLOISTER_LINKS_START	 0xf0000000ULL /* up to the console: see link.h */
 #define CLOISTER_CONSOLE_ADDRESS 0xfe000000ULL /* struct cloister_console */
-#define CLOISTER_GRANTS_ADDRESS	 0xfe400000ULL /* up to the IO-APIC: grants for programs */
 #define CLOISTER_IOAPIC_ADDRESS	 0xfec00000ULL /* edge-triggered only */
 #define CLOISTER_IOAPIC_PINS	 24
 
 /*
- * PCI bus 0, through ports 0xcf8 and 0xcfc, with a host bridge in slot 0. BARs cannot be moved;
- * they lie in this window where they fit, and otherwise above the cell's memory. A device's
- * addresses are the cell's. An MSI names one of the cell's CPUs, as it would with no remapping.
+ * PCI bus 0, through ports 0xcf8 and 0xcfc, with a host bridge in slot 0. BARs cannot be moved.
+ * A device's addresses are the cell's. An MSI names one of the cell's CPUs, as it would with no
+ * remapping.
  */
-#define CLOISTER_PCI_SLOTS	  32
-#define CLOISTER_PCI_WINDOW_START CLOISTER_LOW_HOLE_START
-#define CLOISTER_PCI_WINDOW_END	  CLOISTER_LINKS_START
-
-/* The IO-APIC pins for the bells of links, and the ACPI device that lists them. */
-#define CLOISTER_FIRST_LINK_PIN 16
-#define CLOISTER_LINK_PINS	8
-#define CLOISTER_LINKS_DEVICE	"CLST0001"
+#define CLOISTER_PCI_SLOTS 32
 
 #define CLOISTER_UART_PORT 0x3f8 /* a 16550A */
 #define CLOISTER_UART_PIN  4
@@ -52,9 +43,6 @@
 #define CLOISTER_CPUID_INFO 0x40000101
 
 #define CLOISTER_ABI 2
-
-/* The PVH module with this command line is the cell's config, as a flattened device tree. */
-#define CLOISTER_CONFIG_MODULE "cloister-config"
 
 /* Where the byte at `offset` of a cell's memory appears in the cell. */
 static inline gpa_t cloister_guest_address(uint64_t offset)
