@@ -55,10 +55,15 @@ $(BUILD)/cloister.efi: $(HV)/loader.so
 
 PRODUCTS += $(BUILD)/cloister.efi
 
+# $(call with_checker,SOURCES) adds the invariant checker, which includes two of them.
+with_checker = $(filter-out hypervisor/core/pages.c hypervisor/core/bell.c,$(1)) \
+	hypervisor/tests/checker/owners.c hypervisor/tests/checker/tables.c
+
 # All that touches no processor register also runs on the host, against a fake machine.
 HV_HOST_SOURCES := $(wildcard $(foreach part,core iommu pci,hypervisor/$(part)/*.c) \
 	hypervisor/tests/fake_*.c) $(addprefix hypervisor/,x86/decode.c x86/machine_check.c uefi/acpi.c uefi/dmar.c \
 	uefi/ivrs.c uefi/command.c)
+HV_HOST_SOURCES := $(call with_checker,$(HV_HOST_SOURCES))
 HV_TESTS := $(wildcard hypervisor/tests/*_test.c)
 
 $(HV)/host/%.o: hypervisor/%
@@ -87,4 +92,4 @@ TIDY_STEPS += tidy-hypervisor
 tidy-hypervisor:
 	$(call tidy,$(filter %.c,$(HV_CORE_SOURCES)),$(HV_BARE_CFLAGS))
 	$(call tidy,$(filter %.c,$(HV_UEFI_SOURCES)),$(HV_UEFI_CFLAGS))
-	$(call tidy,$(wildcard hypervisor/tests/*.c),$(HV_CFLAGS))
+	$(call tidy,$(wildcard hypervisor/tests/*.c hypervisor/tests/checker/*.c),$(HV_CFLAGS))

@@ -164,7 +164,7 @@ void fake_boot(int iommu_kind)
 	fake_pci_init();
 	root_cell.frames = (struct frame_store){ machine.reserved.start, machine.reserved.end };
 	for (size_t i = 0; i < FAKE_CPUS; i++) {
-		fake_cpus[i] = (struct cpu){ .apic_id = 2 * i, .wanted = true };
+		fake_cpus[i] = (struct cpu){ .cell = &root_cell, .apic_id = 2 * i, .wanted = true };
 		cpus[2 * i].cpu = &fake_cpus[i];
 		cpu_adopt(&root_cell, &fake_cpus[i]);
 	}

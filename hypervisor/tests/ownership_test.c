@@ -2,6 +2,7 @@
 /* Random management calls, after each of which every page and CPU must have at most one user. */
 #include <pthread.h>
 
+#include "tests/checker/checker.h"
 #include "tests/fake_machine.h"
 
 #define CELLS	 3
@@ -178,6 +179,8 @@ TEST(random_calls_keep_one_user_for_everything)
 
 		if (result.error)
 			assert_memory_equal(&before, &after, sizeof(after));
+		else
+			assert_string_equal(invariants_check().rule ?: "none", "none");
 		successes[call - CLOISTER_CALL_INFO] += !result.error;
 		use_pages(&after);
 		before = after;
