@@ -15,9 +15,25 @@ HV_CORE_SOURCES := $(filter-out %.lds.S,$(wildcard $(foreach part,core x86 svm v
 	hypervisor/$(part)/*.c hypervisor/$(part)/*.S)))
 HV_UEFI_SOURCES := $(wildcard hypervisor/uefi/*.c hypervisor/uefi/*.S)
 
+# $(call with_checker,SOURCES) adds the invariant checker, which includes two of them.
+with_checker = $(filter-out hypervisor/core/pages.c hypervisor/core/bell.c,$(1)) \
+	hypervisor/tests/checker/owners.c hypervisor/tests/checker/tables.c
+
+# The checked image, for `ci/vm --checked`, runs it after every management call.
+HV_CHECKED := $(HV)/checked
+HV_CHECKED_SOURCES := $(subst core/manage.c,tests/checker/manage.c, \
+	$(call with_checker,$(HV_CORE_SOURCES)))
+
+define compile_loader
+$(call step,CC)
+$(Q)$(CC) $(HV_UEFI_CFLAGS) $(DEPFLAGS) -DCORE_IMAGE='"$(dir $(@D))image.bin"' -c -o $@ $<
+endef
+
+$(HV_CHECKED)/uefi/%.o: hypervisor/uefi/%
+	$(compile_loader)
+
 $(HV)/uefi/%.o: hypervisor/uefi/%
-	$(call step,CC)
-	$(Q)$(CC) $(HV_UEFI_CFLAGS) $(DEPFLAGS) -DCORE_IMAGE='"$(HV)/image.bin"' -c -o $@ $<
+	$(compile_loader)
 
 $(HV)/%.o: hypervisor/%
 	$(call step,CC)
@@ -30,15 +46,20 @@ $(HV)/image.lds: hypervisor/x86/image.lds.S hypervisor/x86/layout.h
 	$(call step,CPP)
 	$(Q)$(CC) -E -P -Ihypervisor -o $@ $<
 
-$(BUILD)/hypervisor.elf: $(HV_CORE_SOURCES:hypervisor/%=$(HV)/%.o) $(HV)/image.lds
+$(BUILD)/hypervisor.elf: $(HV_CORE_SOURCES:hypervisor/%=$(HV)/%.o)
+$(HV_CHECKED)/hypervisor.elf: $(HV_CHECKED_SOURCES:hypervisor/%=$(HV)/%.o)
+$(BUILD)/hypervisor.elf $(HV_CHECKED)/hypervisor.elf: $(HV)/image.lds
 	$(call step,LD)
 	$(Q)$(CC) $(HV_CORE_CFLAGS) -flto-partition=one -nostdlib -static -no-pie \
 		-Wl,--build-id=none,--no-warn-rwx-segments -T $(HV)/image.lds -o $@ $(filter %.o,$^)
 
 $(HV)/image.bin: $(BUILD)/hypervisor.elf
+$(HV_CHECKED)/image.bin: $(HV_CHECKED)/hypervisor.elf
+$(HV)/image.bin $(HV_CHECKED)/image.bin:
 	$(Q)objcopy -O binary $< $@
 
 $(HV)/uefi/enter.S.o: $(HV)/image.bin
+$(HV_CHECKED)/uefi/enter.S.o: $(HV_CHECKED)/image.bin
 
 # $(call link_efi,OBJECTS) makes a shared object, and $(pack_efi) a UEFI program of that.
 link_efi = ld -shared -Bsymbolic -nostdlib --no-undefined -z nocombreloc -z noexecstack \
@@ -46,18 +67,19 @@ link_efi = ld -shared -Bsymbolic -nostdlib --no-undefined -z nocombreloc -z noex
 pack_efi = objcopy -j .text -j .reloc -j .data -j .dynamic -j .dynsym -j '.rela*' -j .sbat \
 	--target efi-app-x86_64 $< $@
 
-$(HV)/loader.so: $(HV_UEFI_SOURCES:hypervisor/%=$(HV)/%.o)
+HV_LOADER := $(HV_UEFI_SOURCES:hypervisor/%=$(HV)/%.o)
+$(HV)/loader.so: $(HV_LOADER)
+$(HV_CHECKED)/loader.so: $(HV_LOADER:$(HV)/uefi/enter.S.o=$(HV_CHECKED)/uefi/enter.S.o)
+$(HV)/loader.so $(HV_CHECKED)/loader.so:
 	$(Q)$(call link_efi,$^)
 
 $(BUILD)/cloister.efi: $(HV)/loader.so
+$(BUILD)/cloister-checked.efi: $(HV_CHECKED)/loader.so
+$(BUILD)/cloister.efi $(BUILD)/cloister-checked.efi:
 	$(call step,EFI)
 	$(Q)$(pack_efi)
 
 PRODUCTS += $(BUILD)/cloister.efi
-
-# $(call with_checker,SOURCES) adds the invariant checker, which includes two of them.
-with_checker = $(filter-out hypervisor/core/pages.c hypervisor/core/bell.c,$(1)) \
-	hypervisor/tests/checker/owners.c hypervisor/tests/checker/tables.c
 
 # All that touches no processor register also runs on the host, against a fake machine.
 HV_HOST_SOURCES := $(wildcard $(foreach part,core iommu pci,hypervisor/$(part)/*.c) \

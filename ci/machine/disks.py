@@ -52,12 +52,17 @@ def fetch_kernel(source: str) -> Path:
     return kernel
 
 
-def build(kernel: Path, vendor: str) -> None:
+def hypervisor_file(options: Options) -> str:
+    return "build/cloister-checked.efi" if options.checked else "build/cloister.efi"
+
+
+def build(kernel: Path, options: Options) -> None:
     # A make that started us must not pass on its job server or its variables.
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
     run(["make", "-s", "-C", TOP, f"-j{os.cpu_count()}", f"VM_KERNEL={kernel.name}", "KDIR=",
-         "vm-files", *(["bochs-files"] if vendor == "intel" else [])],
+         "vm-files", hypervisor_file(options),
+         *(["bochs-files"] if options.vendor == "intel" else [])],
         env=environment)
 
 
@@ -116,7 +121,7 @@ def fill_volume(volume: Path, options: Options, kernel: Path, settings: bytes) -
     initramfs = BUILD / "vm" / kernel.name / "root.cpio"
     (volume / "initrd").write_bytes(initramfs.read_bytes() + settings)
     if options.hypervisor:
-        shutil.copyfile(BUILD / "cloister.efi", loader)
+        shutil.copyfile(TOP / hypervisor_file(options), loader)
         (loader.parent / "cloister.conf").write_text(f"\\vmlinuz {linux_options(options)}\n")
     if options.vendor == "intel":
         add_first_loader(volume, options)
@@ -134,7 +139,7 @@ def make_disks(options: Options, script: bytes | None, channels: list[str], fold
     kernel = fetch_kernel(options.root_kernel)
     settings = settings_archive(options, script, channels, folder)
     with build_lock():
-        build(kernel, options.vendor)
+        build(kernel, options)
         fill_volume(volume, options, kernel, settings)
     pack_volume(volume, boot)
     return Disks(volume, boot, make_namespaces(options, folder))

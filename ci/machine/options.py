@@ -36,6 +36,7 @@ class Options:
     accel: str
     iommu: str
     hypervisor: bool
+    checked: bool
     share: Path | None
     forward: list[Forward]
     disk: Path | None
@@ -85,6 +86,8 @@ def make_parser() -> argparse.ArgumentParser:
         help="default intel; with --vendor intel, none")
     add("--no-hypervisor", dest="hypervisor", action="store_false",
         help="the same machine with plain Linux")
+    add("--checked", action="store_true",
+        help="a hypervisor that checks its invariants after every management call")
     add("--share", type=Path, metavar="DIR", help="DIR is /share in the root cell, writable")
     add("--forward", type=forward, action="append", default=[], metavar="PORT:IP:PORT[/udp]",
         help=f"from 127.0.0.1 to an address in {NETWORK}; one for each host port")

@@ -21,6 +21,7 @@ struct violation invariants_check(void);
 bool require(bool holds, const char *rule, uint64_t where);
 /* NULL for an address beyond RAM. */
 const struct cell *owner_of_page(hpa_t address);
+uint64_t count_pins(void);
 
 void check_root_tables(void);
 void check_cell_tables(const struct cell *cell);

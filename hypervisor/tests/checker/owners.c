@@ -26,6 +26,15 @@ const struct cell *owner_of_page(hpa_t address)
 	return address < pages_end ? page_at(address)->owner : NULL;
 }
 
+uint64_t count_pins(void)
+{
+	uint64_t count = 0;
+
+	for (hpa_t at = 0; at < pages_end; at += PAGE_SIZE)
+		count += page_at(at)->pins;
+	return count;
+}
+
 static void claim_page(hpa_t page, const struct cell *owner)
 {
 	if (require(page_belongs_to(owner, page), "a cell uses only pages that it owns", page) &&
