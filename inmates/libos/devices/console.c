@@ -109,14 +109,27 @@ static long open_console(struct inode *inode, int flags)
 	return descriptor_add(file_hold(console), flags);
 }
 
+static long open_standard(struct inode *inode, int flags)
+{
+	struct file *file = file_take(inode->unit);
+
+	return file ? descriptor_add(file, flags) : -ENOENT;
+}
+
 void console_init(void)
 {
-	static const char *const names[] = { "console", "tty", "stdin", "stdout", "stderr" };
+	static const char *const names[] = { "stdin", "stdout", "stderr" };
 
 	console = needed(file_create(&console_type, sizeof(*console), O_RDWR));
 	queue_init(&typed);
-	for (size_t index = 0; index < COUNT_OF(names); index++)
-		tree_add(DEVICE_MODE, "/dev/%s", names[index])->open = open_console;
+	tree_add(DEVICE_MODE, "/dev/console")->open = open_console;
+	tree_add(DEVICE_MODE, "/dev/tty")->open = open_console;
+	for (unsigned int number = 0; number < COUNT_OF(names); number++) {
+		struct inode *inode = tree_add(DEVICE_MODE, "/dev/%s", names[number]);
+
+		inode->open = open_standard;
+		inode->unit = number;
+	}
 	if (!node_number() && node_bind_uart(needed(node_interrupt_create(take_input, NULL))))
 		node_port_write(CLOISTER_UART_PORT + UART_IER, UART_IER_RDI);
 }

@@ -49,7 +49,7 @@ static long transfer(int descriptor, const struct iovec *vector, size_t count, l
 {
 	struct file *file = file_of(descriptor);
 	struct buffers buffers;
-	bool advances;
+	bool advances, syncs;
 	long result;
 
 	if (!file)
@@ -57,6 +57,7 @@ static long transfer(int descriptor, const struct iovec *vector, size_t count, l
 	if (offset != AT_POSITION && !file->type->seekable)
 		return -ESPIPE;
 	advances = offset == AT_POSITION && file->type->seekable;
+	syncs = writes && file_is_mounted(file);
 	if (writes && file->flags & O_APPEND)
 		offset = size_of(file);
 	else if (advances)
@@ -66,6 +67,8 @@ static long transfer(int descriptor, const struct iovec *vector, size_t count, l
 		result = (writes ? write_to : read_from)(file, &buffers, offset);
 	if (advances && result > 0)
 		file->offset = offset + result;
+	if (syncs && result > 0) /* last, since others may use the file meanwhile */
+		return mount_finish_write(file) ?: result;
 	return result;
 }
 
@@ -141,11 +144,15 @@ long sys_pwrite64(int descriptor, void *bytes, size_t size, long offset)
 long sys_lseek(int descriptor, uint64_t offset, int whence)
 {
 	struct file *file = file_of(descriptor);
+	long result;
 
 	if (!file)
 		return -EBADF;
 	if (!file->type->seekable)
 		return -ESPIPE;
+	result = whence == SEEK_END && file_is_mounted(file) ? mount_describe(file) : 0;
+	if (result)
+		return result;
 	if (whence == SEEK_CUR)
 		offset += file->offset;
 	else if (whence == SEEK_END)

@@ -33,8 +33,6 @@ static long write_mounted(struct file *file, struct buffers *buffers, uint64_t o
 		buffers->left = 0;
 	if (result > 0)
 		contents->size = MAX(contents->size, offset + result);
-	if (result > 0 && !buffers->left && ((struct mounted_file *)file)->syncs)
-		return mount_sync(file) ?: result;
 	return result;
 }
 
@@ -113,6 +111,11 @@ long mount_open(struct inode *inode, int flags)
 long mount_sync(struct file *file)
 {
 	return type_of(file)->sync ? type_of(file)->sync((struct mounted_file *)file) : 0;
+}
+
+long mount_finish_write(struct file *file)
+{
+	return ((struct mounted_file *)file)->syncs ? mount_sync(file) : 0;
 }
 
 long mount_truncate(struct file *file, uint64_t size)

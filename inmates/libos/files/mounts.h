@@ -81,11 +81,13 @@ long mount_rename(struct inode *inode, const struct place *place);
 long mount_change(struct inode *inode, struct file *file, enum attribute what, uint64_t value);
 long mount_space(struct inode *inode, struct statfs *status);
 long mount_open(struct inode *inode, int flags);
-/* Whether it is a file or folder of a mount's. The next three need that. */
+/* Whether it is a file or folder of a mount's. The next four need that. */
 bool file_is_mounted(const struct file *file);
 long mount_describe(struct file *file);
 long mount_truncate(struct file *file, uint64_t size);
 long mount_sync(struct file *file);
+/* Syncs if it was opened so. The file may have been closed by the time that either returns. */
+long mount_finish_write(struct file *file);
 
 void storage_mount(void);
 /* Makes all of /storage durable, without sleeping. */

@@ -212,6 +212,30 @@ long sys_symlink(const char *target, const char *path)
 	return sys_symlinkat(target, AT_FDCWD, path);
 }
 
+/* An inode has one name. But a socket is only its number, and servers link theirs to replace them.
+ */
+long sys_linkat(int from_base, const char *from_path, int to_base, const char *to_path, int flags)
+{
+	struct place from, to;
+	long result = tree_find(from_base, from_path, flags & AT_SYMLINK_FOLLOW, &from);
+	struct inode model = result ? (struct inode){ 0 } : *from.inode;
+
+	result = result ?: find_free(to_base, to_path, &to);
+	if (result)
+		return result;
+	if (!S_ISSOCK(model.mode) || to.folder->mount)
+		return unsupported(EPERM, "a hard link");
+	result = create(&to, model.mode);
+	if (!result)
+		to.inode->number = model.number;
+	return result;
+}
+
+long sys_link(const char *from, const char *to)
+{
+	return sys_linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
+}
+
 long sys_mkdirat(int base, const char *path, mode_t mode)
 {
 	struct place place;

@@ -14,6 +14,7 @@
 #define STORAGE_MAGIC	0x414c4143 /* "CALA", for statfs() */
 #define NO_MARK		UINT64_MAX
 #define WRITE_BACK_TIME NANOSECONDS
+#define LOOK_INTERVAL	(250 * MICROSECOND)
 
 static struct mount mount;
 static struct caladan_area *area;
@@ -83,9 +84,16 @@ static int open_files(void)
 	return error;
 }
 
+/* A drive may have no interrupt, and beside a thread that computes nothing else would look. */
+static uint64_t look_interval(struct file *file, unsigned int events)
+{
+	(void)file, (void)events;
+	return caladan_descriptor(area) < 0 ? LOOK_INTERVAL : 0;
+}
+
 static long bring_up(void)
 {
-	static const struct file_type progress_type;
+	static const struct file_type progress_type = { .patience = look_interval };
 	static struct service service = { .poll = poll_disk };
 	static int last_error;
 	int error;
@@ -237,7 +245,10 @@ static long sync_file(struct mounted_file *file)
 	(void)file;
 	for (poll_disk(false); !(result = caladan_files_reached(files, mark));) {
 		awaited = MIN(awaited, mark);
-		if (file_wait(progress, READABLE))
+		result = file_wait(progress, READABLE);
+		if (result == -EAGAIN)
+			poll_disk(false);
+		else if (result)
 			return explained(caladan_files_sync(files));
 	}
 	return explained(MIN(result, 0));

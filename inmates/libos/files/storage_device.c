@@ -72,9 +72,10 @@ static int open_namespace(unsigned int slot, struct caladan_device **device)
 	node_config_write(slot, PCI_COMMAND, sizeof(uint16_t),
 			  node_config_read(slot, PCI_COMMAND, sizeof(uint16_t)) |
 				  PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER);
-	nvme = (struct nvme_device){ .device = { .operations = &operations,
-						 .needs_huge_pages = true },
-				     .memory_origin = frames_window };
+	nvme = (struct nvme_device){
+		.device = { .operations = &operations, .descriptor = -1, .needs_huge_pages = true },
+		.memory_origin = frames_window
+	};
 	caladan_nvme_init(&nvme, window, 0, doorbells);
 	*device = &nvme.device;
 	return 0;

@@ -38,6 +38,10 @@ struct heading {
 	uint32_t fragment_id;
 };
 
+typedef struct iphdr unaligned_ipv4 __attribute__((aligned(2)));
+typedef struct ip6_hdr unaligned_ipv6 __attribute__((aligned(2)));
+typedef struct ip6_frag unaligned_fragment __attribute__((aligned(2)));
+
 struct ports {
 	uint16_t source, destination;
 } __attribute__((packed));
@@ -141,7 +145,7 @@ bool connection_move(struct net_connection *connection, struct flow **flow, stru
 
 /* Frames. Each has room for any headers, and one that is too short is dropped wherever it goes. */
 
-static void read_ipv4(const struct iphdr *ip, struct heading *heading)
+static void read_ipv4(const unaligned_ipv4 *ip, struct heading *heading)
 {
 	heading->protocol = ip->protocol;
 	heading->payload = (const uint8_t *)ip + ip->ihl * sizeof(uint32_t);
@@ -151,9 +155,9 @@ static void read_ipv4(const struct iphdr *ip, struct heading *heading)
 	heading->fragment_id = ntohs(ip->id);
 }
 
-static void read_ipv6(const struct ip6_hdr *ip, struct heading *heading)
+static void read_ipv6(const unaligned_ipv6 *ip, struct heading *heading)
 {
-	const struct ip6_frag *fragment = (const void *)(ip + 1);
+	const unaligned_fragment *fragment = (const void *)(ip + 1);
 
 	heading->is_fragment = ip->ip6_nxt == IPPROTO_FRAGMENT;
 	heading->is_later_fragment = heading->is_fragment && fragment->ip6f_offlg & IP6F_OFF_MASK;

@@ -39,6 +39,7 @@ static const uint16_t local_calls[] = {
 	SYS_preadv2,
 	SYS_pwritev2,
 	SYS_sendfile,
+	SYS_splice,
 	SYS_lseek,
 	SYS_fstat,
 	SYS_fcntl,

@@ -1,19 +1,41 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* An inbox's block. Each core keeps one large block, which serves burst after burst. */
+#include "base/lock.h"
+#include "memory/frames.h"
 #include "sockets/inbox.h"
 
 #define SMALLEST_INBOX 240
 #define HEAP_OVERHEAD  16 /* with it the sizes are powers of two */
+#define BUDGET_DIVISOR 8  /* of the cell's memory */
 
 static struct inbox spare;
+static SHARED uint64_t charged; /* not for small blocks, so that cores seldom meet here */
+
+void inboxes_charge(long bytes)
+{
+	__atomic_fetch_add(&charged, bytes, __ATOMIC_RELAXED);
+}
+
+/* They never take more than they leave, however much the program has. */
+bool inboxes_are_over_budget(void)
+{
+	return charged > frames_total_bytes() / BUDGET_DIVISOR || !frames_have_room(charged);
+}
+
+static void give_block(const struct inbox *inbox)
+{
+	if (inbox->size > SMALL_INBOX)
+		inboxes_charge(-(long)inbox->size);
+	heap_give(inbox->block);
+}
 
 void inbox_clear(struct inbox *inbox)
 {
 	if (inbox->size > MAX(spare.size, SMALL_INBOX)) {
-		heap_give(spare.block);
+		give_block(&spare);
 		spare = (struct inbox){ .block = inbox->block, .size = inbox->size };
 	} else {
-		heap_give(inbox->block);
+		give_block(inbox);
 	}
 	*inbox = (struct inbox){ 0 };
 }
@@ -30,6 +52,8 @@ static struct inbox take_block(size_t needed)
 	while (taken.size < needed)
 		taken.size = 2 * taken.size + HEAP_OVERHEAD;
 	taken.block = heap_take(taken.size);
+	if (taken.block && taken.size > SMALL_INBOX)
+		inboxes_charge(taken.size);
 	return taken;
 }
 

@@ -14,6 +14,10 @@ struct inbox {
 
 bool inbox_make_room(struct inbox *inbox, size_t size);
 void inbox_clear(struct inbox *inbox);
+/* Counts memory that unread bytes may take elsewhere, or with a minus no longer. */
+void inboxes_charge(long bytes);
+/* Whether unread bytes take so much of the cell's memory that no more should be let in. */
+bool inboxes_are_over_budget(void);
 
 static inline uint8_t *inbox_front(const struct inbox *inbox)
 {

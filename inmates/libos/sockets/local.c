@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
  * AF_UNIX sockets, between the cell's threads and processes. DPDK opens two whatever it is asked to
- * do. What is sent waits at the receiver. A name is the text that was bound, and a datagram does
- * not carry its sender's.
+ * do. What is sent waits at the receiver. A path leads to a socket by the number of its
+ * inode, and a datagram does not carry its sender's name.
  */
 #include <sys/un.h>
 
@@ -15,8 +15,11 @@ struct local {
 	struct socket socket;
 	struct list link; /* among the bound ones, or else in a backlog */
 	struct address name;
+	uint64_t inode;		  /* 0 for an abstract name */
 	struct local *peer;	  /* of a connection, until that closes */
 	struct address recipient; /* of a connected datagram socket's messages */
+	uint64_t recipient_inode;
+	struct list refused, refused_link; /* strangers that wait for room in the queue */
 	bool connected, cannot_receive, cannot_send;
 	struct list backlog;
 	struct queue queue;
@@ -54,6 +57,7 @@ long local_create(const struct socket *model, struct socket **socket)
 	local->socket.protocol = 0;
 	local->name = unnamed;
 	list_init(&local->backlog);
+	list_init(&local->refused);
 	queue_init(&local->queue);
 	*socket = &local->socket;
 	return 0;
@@ -85,17 +89,20 @@ static long normalise(const struct address *given, struct address *name)
 	return 0;
 }
 
-static struct local *owner_of(const struct address *name)
+static struct local *owner_of(const struct address *name, uint64_t inode)
 {
 	for_each_item(local, &bound, struct local, link)
-		if (local->name.size == name->size &&
-		    !memcmp(&local->name.bytes, &name->bytes, name->size))
+		if (inode ? local->inode == inode
+			  : local->name.size == name->size &&
+				    !memcmp(&local->name.bytes, &name->bytes, name->size))
 			return local;
 	return NULL;
 }
 
-static long create_file(const char *path)
+static long create_file(const char *path, uint64_t *number)
 {
+	mode_t mode = S_IFSOCK | (ACCESSPERMS & ~current_process->inherited.creation_mask);
+	const struct inode *inode;
 	struct place place;
 	long result = tree_find(AT_FDCWD, path, false, &place);
 
@@ -103,10 +110,11 @@ static long create_file(const char *path)
 		return result ?: -EADDRINUSE;
 	if (place.folder->mount)
 		return -EPERM;
-	return tree_create(&place,
-			   S_IFSOCK | (ACCESSPERMS & ~current_process->inherited.creation_mask))
-		       ? 0
-		       : -ENOSPC;
+	inode = tree_create(&place, mode);
+	if (!inode)
+		return -ENOSPC;
+	*number = inode->number;
+	return 0;
 }
 
 static long bind_local(struct socket *socket, const struct address *address)
@@ -118,13 +126,13 @@ static long bind_local(struct socket *socket, const struct address *address)
 	if (result)
 		return result;
 	if (*path_of(&name))
-		result = create_file(path_of(&name));
-	else if (owner_of(&name))
+		result = create_file(path_of(&name), &local->inode);
+	else if (owner_of(&name, 0))
 		result = -EADDRINUSE;
 	if (result)
 		return result;
 	local->name = name;
-	list_add_before(bound.next, &local->link); /* ahead of one whose file was unlinked */
+	list_add_before(&bound, &local->link);
 	return 0;
 }
 
@@ -132,14 +140,16 @@ static long find_target(const struct socket *socket, const struct address *addre
 			struct local **target)
 {
 	struct address name;
-	struct place place;
+	struct place place = { 0 };
 	long result = normalise(address, &name);
 
 	if (!result && *path_of(&name))
 		result = tree_find(AT_FDCWD, path_of(&name), true, &place);
 	if (result)
 		return result;
-	*target = owner_of(&name);
+	if (place.inode && (!S_ISSOCK(place.inode->mode) || place.inode->mount))
+		return -ECONNREFUSED;
+	*target = owner_of(&name, place.inode ? place.inode->number : 0);
 	if (!*target)
 		return -ECONNREFUSED;
 	return (*target)->socket.kind == socket->kind ? 0 : -EPROTOTYPE;
@@ -169,6 +179,8 @@ static long connect_local(struct socket *socket, const struct address *address)
 		return result ?: -EISCONN;
 	if (socket->kind == SOCK_DGRAM) {
 		local->recipient = target->name;
+		local->recipient_inode = target->inode;
+		list_remove(&local->refused_link);
 		return 0;
 	}
 	result =
@@ -212,11 +224,35 @@ static long find_receiver(struct local *local, const struct address *to, struct 
 	*receiver = local->peer;
 	if (local->cannot_send)
 		return -EPIPE;
-	if (local->socket.kind == SOCK_DGRAM && (to || local->recipient.size))
-		return find_target(&local->socket, to ?: &local->recipient, receiver);
+	if (local->socket.kind == SOCK_DGRAM && to)
+		return find_target(&local->socket, to, receiver);
+	if (local->recipient.size) {
+		*receiver = owner_of(&local->recipient, local->recipient_inode);
+		return *receiver && (*receiver)->socket.kind == SOCK_DGRAM ? 0 : -ECONNREFUSED;
+	}
 	if (*receiver)
 		return 0;
 	return local->connected ? -ECONNREFUSED : -ENOTCONN;
+}
+
+static void release_refused(struct local *local)
+{
+	for_each_item(sender, &local->refused, struct local, refused_link) {
+		list_remove(&sender->refused_link);
+		notify(sender, WRITABLE);
+	}
+}
+
+/* It is in one list at most, so those who wait on it for another receiver have to ask again. */
+static void await_room(struct local *sender, struct local *receiver)
+{
+	for_each_item(other, &receiver->refused, struct local, refused_link)
+		if (other == sender)
+			return;
+	if (list_holds(&sender->refused_link))
+		notify(sender, WRITABLE);
+	list_remove(&sender->refused_link);
+	list_add_before(&receiver->refused, &sender->refused_link);
 }
 
 static long send_local(struct socket *socket, struct buffers *buffers, struct envelope *envelope)
@@ -234,8 +270,9 @@ static long send_local(struct socket *socket, struct buffers *buffers, struct en
 	}
 	if (result >= 0)
 		notify(receiver, READABLE);
-	/* The receiver could not tell a stranger when there is room again. */
-	return result == -EAGAIN && receiver != local_of(socket)->peer ? -ENOBUFS : result;
+	if (result == -EAGAIN && receiver != local_of(socket)->peer)
+		await_room(local_of(socket), receiver);
+	return result;
 }
 
 static long receive_local(struct socket *socket, struct buffers *buffers, struct envelope *envelope)
@@ -252,6 +289,7 @@ static long receive_local(struct socket *socket, struct buffers *buffers, struct
 	result = socket->kind == SOCK_STREAM ? queue_take_stream(&local->queue, buffers, peek)
 					     : queue_take_message(&local->queue, buffers, peek);
 	notify(local->peer, WRITABLE);
+	release_refused(local);
 	parcel = local->queue.arrived;
 	local->queue.arrived = NULL;
 	if (envelope->flags & WITH_PARCEL)
@@ -286,7 +324,8 @@ static unsigned int local_events(struct socket *socket)
 
 	if (!queue_is_empty(&local->queue) || !list_is_empty(&local->backlog))
 		events |= READABLE;
-	if (!local->socket.listening && (!peer || queue_has_room(&peer->queue)))
+	if (!local->socket.listening && (!peer || queue_has_room(&peer->queue)) &&
+	    !(local->recipient.size && list_holds(&local->refused_link)))
 		events |= WRITABLE;
 	return local->cannot_receive && local->cannot_send ? events | POLLHUP : events;
 }
@@ -308,6 +347,8 @@ static void close_local(struct socket *socket)
 	notify(local->peer, WRITABLE);
 	for_each_item(waiting, &local->backlog, struct local, link)
 		file_release(&waiting->socket.file);
+	release_refused(local);
+	list_remove(&local->refused_link);
 	list_remove(&local->link);
 	queue_clear(&local->queue);
 }

@@ -4,8 +4,9 @@
 #include "sockets/internet.h"
 #include "threads/cores.h"
 
-#define PORT_BUCKETS 256
-#define GOLDEN_RATIO 0x9e3779b1U /* Fibonacci hashing */
+#define PATIENT_TRIES 16
+#define PORT_BUCKETS  256
+#define GOLDEN_RATIO  0x9e3779b1U /* Fibonacci hashing */
 
 static struct list buckets[PORT_BUCKETS];
 
@@ -122,17 +123,20 @@ struct inet *port_choose(const struct port *port, const struct in6_addr *to,
 	return chosen;
 }
 
-/* From a random start: RFC 6056, 3.3.1. */
+/* From a random start: RFC 6056, 3.3.1. When ports are scarce, TIME_WAIT is cut short. */
 static uint16_t find_free(int protocol, const struct net_address *peer)
 {
+	unsigned int tries = 0;
 	uint16_t start;
 
 	random_fill(&start, sizeof(start));
 	for (uint32_t step = 0; step < EPHEMERAL_PORTS; step++) {
 		uint16_t number = FIRST_EPHEMERAL_PORT + (start + step) % EPHEMERAL_PORTS;
 
-		if (port_core(number) == this_core && !port_find(protocol, number) &&
-		    !(peer && connection_exists(number, peer)))
+		if (port_core(number) != this_core || port_find(protocol, number))
+			continue;
+		if (!peer || !connection_exists(number, peer) ||
+		    (++tries > PATIENT_TRIES && net_recycle(number, peer)))
 			return number;
 	}
 	return 0;

@@ -16,9 +16,14 @@ struct socket *stream_create(const struct socket *model)
 	return socket_of(stream);
 }
 
+static uint32_t receive_limit(const struct stream *stream)
+{
+	return stream->throttled ? SMALL_INBOX : stream->inet.socket.options.receive_buffer;
+}
+
 static bool is_full(const struct stream *stream)
 {
-	return stream->inet.inbox.count >= (uint32_t)stream->inet.socket.options.receive_buffer;
+	return stream->inet.inbox.count >= receive_limit(stream);
 }
 
 static bool is_over(const struct stream *stream)
@@ -31,6 +36,7 @@ static bool is_over(const struct stream *stream)
 void stream_break(struct stream *stream, int error)
 {
 	stream->state = STREAM_BROKEN;
+	stream->throttled = false;
 	stream->connection = NULL;
 	stream->partner = NULL;
 	stream->cannot_receive = stream->cannot_send = true;
@@ -50,6 +56,23 @@ static void note_room(struct stream *stream)
 	socket_notify(socket_of(stream), WRITABLE);
 }
 
+static void set_charged(struct stream *stream, bool charged)
+{
+	if (charged != stream->charged)
+		inboxes_charge(charged ? NET_WINDOW : -NET_WINDOW);
+	stream->charged = charged;
+}
+
+static void hold_back(struct stream *stream)
+{
+	stream->throttled = inboxes_are_over_budget();
+	stream->paused = is_full(stream);
+	set_charged(stream, stream->paused && !stream->throttled);
+	net_narrow_window(stream->connection, stream->throttled);
+	if (stream->paused)
+		net_pause(stream->connection);
+}
+
 void stream_received(struct net_connection *connection, struct net_buffer *buffer)
 {
 	struct stream *stream = connection->context;
@@ -62,10 +85,8 @@ void stream_received(struct net_connection *connection, struct net_buffer *buffe
 	}
 	memcpy(place, buffer->data, buffer->length);
 	stream->inet.inbox.count += buffer->length;
-	if (is_full(stream)) {
-		stream->paused = true;
-		net_pause(connection);
-	}
+	if (stream->inet.inbox.count > SMALL_INBOX || stream->throttled)
+		hold_back(stream);
 	socket_notify(socket_of(stream), READABLE);
 }
 
@@ -150,6 +171,7 @@ static long send_stream(struct socket *socket, struct buffers *buffers, struct e
 static void resume(struct stream *stream)
 {
 	stream->paused = false;
+	set_charged(stream, false);
 	if (stream->partner)
 		note_room(stream->partner);
 	if (stream->connection) {
@@ -188,7 +210,7 @@ static long receive_stream(struct socket *socket, struct buffers *buffers,
 		buffers_put(buffers, inbox_front(inbox), size);
 	if (!(envelope->flags & MSG_PEEK))
 		inbox_drop(inbox, size);
-	if (stream->paused && inbox->count <= socket->options.receive_buffer / 2U)
+	if (stream->paused && inbox->count <= receive_limit(stream) / 2)
 		resume(stream);
 	return size;
 }
@@ -324,6 +346,7 @@ static void close_stream(struct socket *socket)
 	}
 	inet_unbind(&stream->inet);
 	inbox_clear(&stream->inet.inbox);
+	set_charged(stream, false);
 }
 
 const struct socket_family stream_family = {

@@ -20,6 +20,8 @@ struct stream {
 	struct stream *partner; /* on the same core */
 	bool has_room;		/* to send */
 	bool paused;
+	bool throttled; /* its window is narrow, for want of memory */
+	bool charged;	/* for a whole window, as it is paused with that wide */
 	bool peer_finished, cannot_receive, cannot_send;
 	bool owes_result; /* connect() has yet to say how it went */
 	/* A listener's connections that wait to be accepted. */

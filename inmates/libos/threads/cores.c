@@ -55,6 +55,8 @@ bool services_poll(bool idle)
 {
 	bool again = false;
 
+	if (current && current->borrowed) /* a service has called the driver, and that polls */
+		return false;
 	for (struct list *link = services.next; link != &services; link = link->next)
 		again |= OWNER_OF(link, struct service, link)->poll(idle);
 	return again;

@@ -65,11 +65,12 @@ struct connection {
 	uint32_t staged_at_ms;
 	uint8_t *backlog; /* what came while it was paused */
 	uint32_t backlog_length, backlog_size;
-	bool *ended; /* of one that has come from another instance */
+	uint32_t withheld; /* of the window, while that is narrow */
+	bool *ended;	   /* of one that has come from another instance */
 	int error;
 	uint8_t news, ending;
 	bool alive; /* lwIP has not freed the PCB */
-	bool open, paused;
+	bool open, paused, narrow;
 	struct tcp_pcb pcb;
 };
 

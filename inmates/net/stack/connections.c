@@ -8,6 +8,7 @@
 #define MAX_CONNECTIONS	   (1U << 24)
 #define KEEPALIVE_SWEEP_MS 60000
 #define TIME_WAIT_MS	   60000
+#define RECYCLE_AFTER_MS   1000
 #define INITIAL_RTO_MS	   1000 /* RFC 6298, 2.1 */
 
 struct stage half_open = { .members = EMPTY_LIST(half_open.members),
@@ -229,6 +230,20 @@ void connection_take_back(struct connection *connection)
 static uint32_t now_ms(void)
 {
 	return net_now_us() / US_PER_MS;
+}
+
+bool net_recycle(uint16_t port, const struct net_address *peer)
+{
+	struct connection *connection;
+	ip_addr_t ip;
+
+	address_to_lwip(peer, &ip);
+	connection = connection_find(&ip, peer->port, port);
+	if (!connection || connection->stage != &time_wait ||
+	    now_ms() - connection->staged_at_ms < RECYCLE_AFTER_MS)
+		return false;
+	tcp_abort(&connection->pcb);
+	return true;
 }
 
 static struct connection *oldest_in(struct stage *stage)

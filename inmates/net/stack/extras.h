@@ -27,7 +27,13 @@ void net_listener_guard(struct net_listener *listener, net_gate *gate);
 struct net_connection *net_connect_from(uint16_t port, const struct net_address *peer,
 					const struct net_tcp_handlers *handlers, void *context);
 bool net_connection_exists(uint16_t port, const struct net_address *peer);
+/* Forgets the connection if it has been in TIME_WAIT for a second, and returns whether it did. */
+bool net_recycle(uint16_t port, const struct net_address *peer);
 void net_local(const struct net_connection *connection, struct net_address *local);
+/* How many bytes may still come after net_pause(), and be kept. */
+#define NET_WINDOW (128 * 1024)
+/* In received(): makes that a few segments instead, or all of it again. */
+void net_narrow_window(struct net_connection *connection, bool narrow);
 /* Whether net_send() would take anything. If not, writable() follows. */
 bool net_has_room(struct net_connection *connection);
 /* Bytes that were sent, and that the peer has yet to acknowledge. */

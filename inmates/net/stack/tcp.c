@@ -5,9 +5,12 @@
 #include "connection.h"
 
 #define INITIAL_WINDOW_SEGMENTS 10 /* RFC 6928 */
+#define NARROW_WINDOW		(4 * TCP_MSS)
 #define FIN_LENGTH		1
 #define FIRST_EPHEMERAL_PORT	1024 /* RFC 6056, 3.2 */
 #define EPHEMERAL_PORTS		(UINT16_MAX + 1 - FIRST_EPHEMERAL_PORT)
+
+_Static_assert(NET_WINDOW == TCP_WND, "hosts reckon with it");
 
 static struct link listeners = EMPTY_LIST(listeners);
 static struct link newsworthy = EMPTY_LIST(newsworthy);
@@ -120,8 +123,20 @@ static bool is_listening(const struct connection *connection)
 	return connection->handlers && !connection->paused;
 }
 
+/* Returns how much of `room` must stay closed for the window to be narrow. */
+static APART size_t withhold(struct connection *connection, size_t room)
+{
+	size_t part = LWIP_MIN(room, TCP_WND_MAX(&connection->pcb) - NARROW_WINDOW -
+					     connection->withheld);
+
+	connection->withheld += part;
+	return part;
+}
+
 static void reopen_window(struct connection *connection, size_t length)
 {
+	if (unlikely(connection->narrow))
+		length -= withhold(connection, length);
 	for (uint16_t part; length && connection->alive; length -= part) {
 		part = LWIP_MIN(length, UINT16_MAX);
 		tcp_recved(&connection->pcb, part);
@@ -164,6 +179,10 @@ static void tell_backlog(struct connection *connection)
 	connection->handlers->received(&connection->public, &buffer.public);
 	free(bytes);
 	reopen_window(connection, length);
+	if (connection->narrow && connection->alive) { /* lwIP tells only of a large change */
+		tcp_ack_now(&connection->pcb);
+		connection_needs_flush(connection);
+	}
 }
 
 /* Nobody will read it, and the peer should learn that: RFC 1122, 4.2.2.13. */
@@ -433,6 +452,26 @@ void net_peer(const struct net_connection *connection, struct net_address *peer)
 void net_pause(struct net_connection *connection)
 {
 	connection_of(connection)->paused = true;
+}
+
+/* A sender must put up with a window that shrinks: RFC 9293, 3.8.6. */
+void net_narrow_window(struct net_connection *public_connection, bool narrow)
+{
+	struct connection *connection = connection_of(public_connection);
+	struct tcp_pcb *pcb = &connection->pcb;
+
+	if (!connection->alive || narrow == connection->narrow)
+		return;
+	connection->narrow = narrow;
+	if (!narrow) {
+		reopen_window(connection, connection->withheld);
+		connection->withheld = 0;
+		return;
+	}
+	pcb->rcv_wnd -= withhold(connection, pcb->rcv_wnd);
+	pcb->rcv_ann_wnd = pcb->rcv_wnd;
+	pcb->rcv_ann_right_edge = pcb->rcv_nxt + pcb->rcv_wnd;
+	tcp_free_ooseq(pcb);
 }
 
 void net_resume(struct net_connection *public_connection)

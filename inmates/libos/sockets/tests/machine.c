@@ -26,6 +26,16 @@ void (*before_cell_stops)(void);
 static struct service *network_service;
 static uint64_t now = NANOSECONDS;
 
+uint64_t frames_total_bytes(void)
+{
+	return MACHINE_MEMORY;
+}
+
+bool frames_have_room(uint64_t size)
+{
+	return size <= MACHINE_MEMORY;
+}
+
 void *heap_take(size_t size)
 {
 	return calloc(1, size);

@@ -9,8 +9,9 @@
 
 #include "sockets/socket.h"
 
-#define OWN_ADDRESS  "10.0.0.1"
-#define PEER_ADDRESS "10.0.0.2"
+#define OWN_ADDRESS    "10.0.0.1"
+#define PEER_ADDRESS   "10.0.0.2"
+#define MACHINE_MEMORY (8 * MIB)
 
 /* May change a frame on the wire, and returns false to lose it. */
 extern bool (*wire_meddler)(uint8_t *frame, size_t length);

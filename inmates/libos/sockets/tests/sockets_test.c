@@ -9,12 +9,14 @@
 #include <netinet/udp.h>
 #include <setjmp.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
 #include "machine.h"
 #include "network/network.h"
+#include "sockets/inbox.h"
 #include "time/timer.h"
 
 #define MOST_LINES 400
@@ -265,6 +267,91 @@ static void a_forged_loopback_sender_is_not_heard(void **state)
 	assert_int_equal(close(client) + close(server), 0);
 }
 
+#define UPLOADERS   60
+#define UPLOAD_SIZE (400 * KIB)
+
+struct upload {
+	int client, server;
+	size_t sent, received;
+};
+
+static void send_more(struct upload *upload)
+{
+	uint8_t bytes[8 * KIB];
+	long result;
+
+	do {
+		for (size_t index = 0; index < sizeof(bytes); index++)
+			bytes[index] = (upload->sent + index) % 251;
+		result = write(upload->client, bytes,
+			       MIN(sizeof(bytes), UPLOAD_SIZE - upload->sent));
+		assert_true(result >= 0 || errno == EAGAIN);
+		upload->sent += MAX(result, 0);
+	} while (result > 0);
+}
+
+static void receive_more(struct upload *upload)
+{
+	uint8_t bytes[8 * KIB];
+
+	for (long size; (size = read(upload->server, bytes, sizeof(bytes))) > 0;)
+		for (long index = 0; index < size; index++)
+			if (bytes[index] != upload->received++ % 251)
+				fail();
+	assert_int_equal(errno, EAGAIN);
+}
+
+static void unread_uploads_stay_within_a_budget_and_lose_nothing(void **state)
+{
+	int listener = bound_to(SOCK_STREAM, "0.0.0.0", 82), waiting;
+	struct upload uploads[UPLOADERS] = { 0 }, *end = uploads + UPLOADERS;
+	size_t unread = 0;
+
+	(void)state;
+	listen(listener, 1);
+	for (struct upload *upload = uploads; upload < end; upload++) {
+		upload->client = connecting(SOCK_STREAM, 82);
+		upload->server = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+		send_more(upload);
+		ioctl(upload->server, FIONREAD, &waiting);
+		unread += waiting;
+	}
+	assert_in_range(unread, 1, MACHINE_MEMORY / 4);
+	for (struct upload *upload = end; upload-- > uploads;) {
+		for (receive_more(upload); upload->received < UPLOAD_SIZE; receive_more(upload)) {
+			struct pollfd ends[] = { { upload->server, POLLIN, 0 },
+						 { upload->client,
+						   upload->sent < UPLOAD_SIZE ? POLLOUT : 0, 0 } };
+
+			poll(ends, COUNT_OF(ends), -1);
+			send_more(upload);
+		}
+		assert_int_equal(close(upload->client) + close(upload->server), 0);
+	}
+	assert_false(inboxes_are_over_budget());
+	close(listener);
+}
+
+static void a_core_with_few_ports_cuts_time_wait_short(void **state)
+{
+	int listener = bound_to(SOCK_STREAM, "0.0.0.0", 83);
+
+	(void)state;
+	listen(listener, 1);
+	core_count = MAX_CORES;
+	for (int round = 0; round < 2 * EPHEMERAL_PORTS / MAX_CORES; round++) {
+		uint64_t later = deadline_after(5 * MILLISECOND);
+		int client = connecting(SOCK_STREAM, 83), server = accept(listener, NULL, NULL);
+
+		assert_int_equal(close(client), 0);
+		assert_int_equal(close(server), 0);
+		while (time_until(later))
+			machine_idle(later);
+	}
+	core_count = 1;
+	close(listener);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -273,6 +360,8 @@ int main(void)
 		cmocka_unit_test(the_stack_is_like_linux),
 		cmocka_unit_test(a_full_backlog_makes_clients_wait),
 		cmocka_unit_test(what_is_bound_to_loopback_is_closed_to_the_wire),
+		cmocka_unit_test(unread_uploads_stay_within_a_budget_and_lose_nothing),
+		cmocka_unit_test(a_core_with_few_ports_cuts_time_wait_short),
 		cmocka_unit_test(a_forged_loopback_sender_is_not_heard),
 	};
 

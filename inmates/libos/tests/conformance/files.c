@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* Files, folders and descriptors. */
 #include <dirent.h>
+#include <poll.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -53,6 +55,40 @@ static void try_contents(void)
 	SHOW(write(appender, "g", 1));
 	SHOW(lseek(appender, 0, SEEK_CUR));
 	SHOW(close(appender));
+}
+
+static void *write_synced(void *file)
+{
+	for (int round = 0; round < 5; round++)
+		if (write((long)file, "x", 1) != 1)
+			abort();
+	return NULL;
+}
+
+/* One writes while the other waits for the disk. */
+static void try_synced_writers(void)
+{
+	long file = MAKE(open("synced", O_WRONLY | O_CREAT | O_SYNC, 0600));
+	pthread_t other;
+
+	pthread_create(&other, NULL, write_synced, (void *)file);
+	write_synced((void *)file);
+	pthread_join(other, NULL);
+	SHOW(lseek(file, 0, SEEK_END));
+	SHOW(close(file) + unlink("synced"));
+}
+
+static void try_standard_names(void)
+{
+	int saved = dup(STDIN_FILENO), ends[2], again;
+	char byte = 0;
+
+	SHOW(pipe(ends) ?: dup2(ends[0], STDIN_FILENO));
+	again = MAKE(open("/dev/stdin", O_RDONLY));
+	SHOW(write(ends[1], "x", 1));
+	SHOW(poll(&(struct pollfd){ again, POLLIN, 0 }, 1, 0) == 1 && read(again, &byte, 1) == 1);
+	SHOW(dup2(saved, STDIN_FILENO));
+	SHOW(close(saved) + close(again) + close(ends[0]) + close(ends[1]));
 }
 
 static void try_names(void)
@@ -134,6 +170,8 @@ static void try_devices(void)
 void try_files(void)
 {
 	try_contents();
+	try_synced_writers();
+	try_standard_names();
 	try_names();
 	try_listing();
 	try_devices();

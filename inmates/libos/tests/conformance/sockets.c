@@ -3,10 +3,12 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 #include "conformance.h"
 
@@ -69,6 +71,54 @@ static void try_datagrams(void)
 	SHOW(write(pair[1], "xyz", 3));
 	SHOW(read(pair[0], bytes, sizeof(bytes)));
 	SHOW(close(receiver) + close(sender) + close(pair[0]) + close(pair[1]));
+}
+
+static int connect_to_path(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int client = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	return connect(client, (struct sockaddr *)&address, sizeof(address)) ?: close(client);
+}
+
+static void try_other_paths(void)
+{
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	SHOW(unlink(name.sun_path));
+	SHOW(link(name.sun_path, "linked"));
+	SHOW(bind_to_name(listener) + listen(listener, 9));
+	SHOW(link(name.sun_path, "linked"));
+	SHOW(rename(name.sun_path, "renamed"));
+	SHOW(connect_to_path("./renamed"));
+	SHOW(connect_to_path("linked"));
+	SHOW(close(creat(name.sun_path, 0600)));
+	SHOW(connect_to_path(name.sun_path));
+	SHOW(close(listener) + unlink(name.sun_path));
+	SHOW(connect_to_path("renamed"));
+}
+
+static void try_a_full_receiver(void)
+{
+	int receiver = socket(AF_UNIX, SOCK_DGRAM, 0), sender = socket(AF_UNIX, SOCK_DGRAM, 0);
+	static char bytes[PAGE];
+	int count = 0, status;
+
+	SHOW(bind_to_name(receiver) + connect_to_name(sender));
+	while (send(sender, bytes, sizeof(bytes), MSG_DONTWAIT) > 0)
+		count++;
+	SHOW(send(sender, bytes, sizeof(bytes), MSG_DONTWAIT));
+	SHOW(poll(&(struct pollfd){ sender, POLLOUT, 0 }, 1, 0));
+	if (!fork()) {
+		usleep(2000);
+		while (count-- >= 0)
+			recv(receiver, bytes, sizeof(bytes), 0);
+		_exit(0);
+	}
+	SHOW(send(sender, bytes, sizeof(bytes), 0));
+	SHOW(wait(&status) < 0 ? -1 : status);
+	SHOW(close(receiver) + close(sender));
 }
 
 /* Over IPv6, which the rest leaves aside. */
@@ -144,6 +194,8 @@ void try_sockets(void)
 	try_connection(SOCK_STREAM);
 	try_connection(SOCK_SEQPACKET);
 	try_datagrams();
+	try_other_paths();
+	try_a_full_receiver();
 	try_internet("127.0.0.1");
 	try_edges_and_sendfile();
 	try_interfaces();
