@@ -23,8 +23,9 @@ CORES = (1, 2)
 CLIENTS = {"tcp": (1, 50, 1000), "udp": (1, 64)}
 NEAR_CEILING = 0.8
 MEMORY = "384M"
+# It closes idle connections to its back end once a fifth of its descriptors are in use.
 HAPROXY_CONFIG = f"""global
-    maxconn 2500
+    maxconn 8000
 defaults
     mode http
     timeout connect 1m

@@ -16,6 +16,12 @@ $(LIBOS_OBJECTS): $(LIBOS_OBJ)/%.o: inmates/%
 	$(call step,CC)
 	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -c -o $@ $<
 
+# A call's way leads through many small files, so they are optimised as one. The table of calls
+# stays out, since it gives them all one type.
+LIBOS_MERGED_CFLAGS := -flto --param max-inline-insns-auto=40
+$(filter-out %/program/calls.c.o,$(filter $(LIBOS_OBJ)/libos/%.c.o,$(LIBOS_OBJECTS))): \
+	private LIBOS_CFLAGS += $(LIBOS_MERGED_CFLAGS)
+
 $(LIBOS_OBJ)/libos/program/calls.c.o: $(LIBOS_OBJ)/call_names.h
 $(LIBOS_OBJ)/call_names.h:
 	$(call step,GEN)
@@ -29,7 +35,8 @@ $(LIBOS_OBJ)/vdso.so: $(LIBOS)/time/vdso.c $(LIBOS)/time/vdso.ld
 		-Wl,-T,$(LIBOS)/time/vdso.ld,-soname,linux-vdso.so.1,--hash-style=both,--no-undefined
 
 $(BUILD)/images/libos: private CORE_PROGRAM_LIBS := \
-	$(subst program.ld,$(LIBOS)/libos.ld,$(CORE_PROGRAM_LIBS)) -lfdt
+	$(subst program.ld,$(LIBOS)/libos.ld,$(CORE_PROGRAM_LIBS)) -lfdt \
+	$(LIBOS_CFLAGS) $(LIBOS_MERGED_CFLAGS) -flto-partition=one
 $(BUILD)/images/libos: $(LIBOS_OBJECTS) $(BUILD)/obj/net/embedded.o $(CORE_LIBRARY) $(LIBOS)/libos.ld
 	$(call step,LD)
 	$(link_core_program)

@@ -22,6 +22,10 @@
 #define COUNT_OF(array)		       (sizeof(array) / sizeof((array)[0]))
 #define OWNER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
 
+/* For the calls that serve each request: all that they use is inlined, but for what is APART. */
+#define HOT   __attribute__((flatten))
+#define APART __attribute__((noinline))
+
 /* The result of a call that a signal interrupted, and that SA_RESTART makes again. */
 #define ERESTARTABLE 512
 

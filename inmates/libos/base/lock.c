@@ -7,6 +7,17 @@ struct lock *exposed_lock;
 static SHARED struct lock memory;
 static unsigned int memory_depth;
 
+/* It only reads while it waits, so that the holder keeps the cache line. */
+APART void lock_contend(struct lock *lock)
+{
+	unsigned int rounds = 0;
+
+	do
+		node_relax(rounds++);
+	while (__atomic_load_n(&lock->held, __ATOMIC_RELAXED) ||
+	       __atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE));
+}
+
 bool memory_lock(void)
 {
 	if (!memory_depth++)

@@ -16,10 +16,12 @@ struct lock {
 /* One round, of so many so far, of waiting for another core. */
 void node_relax(unsigned int rounds);
 
+void lock_contend(struct lock *lock);
+
 static inline void lock_take(struct lock *lock)
 {
-	for (unsigned int rounds = 0; __atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);)
-		node_relax(rounds++);
+	if (__builtin_expect(__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE), false))
+		lock_contend(lock);
 }
 
 static inline void lock_give(struct lock *lock)

@@ -28,27 +28,43 @@ struct iovec buffers_next(struct buffers *buffers, size_t most)
 	return piece;
 }
 
+static APART void put_pieces(struct buffers *buffers, const char *bytes, size_t size)
+{
+	while (size) {
+		struct iovec piece = buffers_next(buffers, size);
+
+		memcpy(piece.iov_base, bytes, piece.iov_len);
+		bytes += piece.iov_len;
+		size -= piece.iov_len;
+	}
+}
+
 size_t buffers_put(struct buffers *buffers, const void *bytes, size_t size)
 {
 	size = MIN(size, buffers->left);
-	for (size_t done = 0; done < size;) {
-		struct iovec piece = buffers_next(buffers, size - done);
-
-		memcpy(piece.iov_base, (const char *)bytes + done, piece.iov_len);
-		done += piece.iov_len;
+	if (!size || size > buffers->next->iov_len - buffers->used) {
+		put_pieces(buffers, bytes, size);
+		return size;
 	}
+	memcpy((char *)buffers->next->iov_base + buffers->used, bytes, size);
+	buffers->used += size;
+	buffers->left -= size;
 	return size;
 }
 
 size_t buffers_get(struct buffers *buffers, void *bytes, size_t size)
 {
-	size = MIN(size, buffers->left);
-	for (size_t done = 0; done < size;) {
-		struct iovec piece = buffers_next(buffers, size - done);
+	struct buffers rest = *buffers; /* in registers */
+	char *next = bytes;
 
-		memcpy((char *)bytes + done, piece.iov_base, piece.iov_len);
-		done += piece.iov_len;
+	size = rest.left = MIN(size, buffers->left);
+	while (rest.left) {
+		struct iovec piece = buffers_next(&rest, rest.left);
+
+		memcpy(next, piece.iov_base, piece.iov_len);
+		next += piece.iov_len;
 	}
+	*buffers = (struct buffers){ rest.next, rest.used, buffers->left - size };
 	return size;
 }
 

@@ -35,7 +35,7 @@ static struct epoll *epoll_of(struct file *file)
 }
 
 /* With its file's guard. */
-static void forget(struct interest *interest)
+static APART void forget(struct interest *interest)
 {
 	list_remove(&interest->watcher.link);
 	lock_take(&interest->epoll->lock);
@@ -247,7 +247,8 @@ static long collect(struct epoll *epoll, struct epoll_event *events, int most)
 	return count;
 }
 
-static long wait_until(struct epoll *epoll, struct epoll_event *events, int most, uint64_t deadline)
+static APART long wait_until(struct epoll *epoll, struct epoll_event *events, int most,
+			     uint64_t deadline)
 {
 	long count, slept = 0;
 
@@ -264,7 +265,7 @@ static long wait_until(struct epoll *epoll, struct epoll_event *events, int most
 }
 
 /* The time-out is in nanoseconds, or negative for none. The clock is read only to sleep. */
-static long wait_for(int descriptor, struct epoll_event *events, int most, long timeout)
+static HOT long wait_for(int descriptor, struct epoll_event *events, int most, long timeout)
 {
 	struct epoll *epoll = file_of_type(descriptor, &epoll_type);
 	long count;

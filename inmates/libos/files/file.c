@@ -80,7 +80,7 @@ static void bring_along(struct file *file, struct core *to)
 		file->type->arrive(file);
 }
 
-struct file *file_fetch(int descriptor)
+APART struct file *file_fetch(int descriptor)
 {
 	struct file *file = file_take(descriptor);
 
@@ -133,7 +133,7 @@ static long sleep_unless_ready(struct file *file, unsigned int events, uint64_t 
 	return 0;
 }
 
-long file_wait(struct file *file, unsigned int events)
+APART long file_wait(struct file *file, unsigned int events)
 {
 	struct sleeper sleeper;
 	uint64_t patience;

@@ -44,8 +44,8 @@ static inline long write_to(struct file *file, struct buffers *buffers, uint64_t
 	return done ?: result;
 }
 
-static long transfer(int descriptor, const struct iovec *vector, size_t count, long offset,
-		     bool writes)
+static APART long transfer(int descriptor, const struct iovec *vector, size_t count, long offset,
+			   bool writes)
 {
 	struct file *file = file_of(descriptor);
 	struct buffers buffers;
@@ -111,7 +111,7 @@ long sys_pwritev2(int descriptor, const struct iovec *vector, int count, long of
 }
 
 /* A server's calls are nearly all these two, on sockets, so those skip positions and vectors. */
-long sys_read(int descriptor, void *buffer, size_t size)
+HOT long sys_read(int descriptor, void *buffer, size_t size)
 {
 	struct iovec piece = { buffer, size };
 	struct file *file = file_of(descriptor);
@@ -121,7 +121,7 @@ long sys_read(int descriptor, void *buffer, size_t size)
 	return read_from(file, &(struct buffers){ &piece, 0, size }, 0);
 }
 
-long sys_write(int descriptor, void *bytes, size_t size)
+HOT long sys_write(int descriptor, void *bytes, size_t size)
 {
 	struct iovec piece = { bytes, size };
 	struct file *file = file_of(descriptor);

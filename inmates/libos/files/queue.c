@@ -29,7 +29,7 @@ static void consume(struct queue *queue, struct message *message, size_t size)
 	}
 }
 
-void parcel_release(struct parcel *parcel)
+APART void parcel_release(struct parcel *parcel)
 {
 	for (size_t index = 0; parcel && index < parcel->count; index++)
 		file_release(parcel->files[index]);

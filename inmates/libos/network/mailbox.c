@@ -57,7 +57,8 @@ void mailbox_post(struct core *core, struct frame *frame, enum errand errand)
 	core_post(core, &mailbox->ring);
 }
 
-void mailbox_post_copy(struct core *core, const struct departure *departure, enum errand errand)
+APART void mailbox_post_copy(struct core *core, const struct departure *departure,
+			     enum errand errand)
 {
 	struct frame *copy = frame_take();
 

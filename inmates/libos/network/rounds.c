@@ -29,7 +29,7 @@ static uint64_t now_us(void)
 	return node_time() / MICROSECOND;
 }
 
-static __attribute__((noinline)) void wake_up(void)
+static APART void wake_up(void)
 {
 	awake = true;
 	mailbox_wake_up();
@@ -46,7 +46,7 @@ static void note_traffic(void)
 		wake_up();
 }
 
-void host_send(const struct departure *departures, unsigned int count)
+HOT void host_send(const struct departure *departures, unsigned int count)
 {
 	if (has_the_nic() && driver_is_ready()) {
 		driver_send(departures, count);
@@ -69,7 +69,7 @@ static unsigned int receive_from_nic(struct frame **frames)
 	return count;
 }
 
-static bool run_round(void)
+static APART bool run_round(void)
 {
 	struct frame *frames[FRAME_BATCH];
 	bool found = mailbox_has_work();
@@ -166,7 +166,7 @@ bool network_enter(void)
 	return started;
 }
 
-void network_poll(void)
+APART void network_poll(void)
 {
 	if (started)
 		run_round();

@@ -107,7 +107,7 @@ static bool find_ipv4_source(const struct in6_addr *to, struct in6_addr *source)
 			     ip_is_broadcast(to) || ip_is_multicast(to));
 }
 
-static bool find_ipv6_source(const struct in6_addr *to, struct in6_addr *source)
+static APART bool find_ipv6_source(const struct in6_addr *to, struct in6_addr *source)
 {
 	const struct in6_addr *own = network.addresses.ipv6;
 	bool on_link = IN6_IS_ADDR_LINKLOCAL(to) || IN6_IS_ADDR_MC_LINKLOCAL(to);

@@ -61,8 +61,8 @@ static bool deliver(const struct port *port, const struct record *record, const 
 	return true;
 }
 
-static void received(struct net_udp *udp, struct net_buffer *datagram,
-		     const struct net_address *sender, void *port)
+static HOT void received(struct net_udp *udp, struct net_buffer *datagram,
+			 const struct net_address *sender, void *port)
 {
 	(void)udp;
 	if (ip_is_own(&sender->ip)) /* forged */
@@ -96,11 +96,14 @@ static long route(struct inet *inet, const struct address *given, struct net_add
 	return result;
 }
 
+static APART long take_port(struct inet *inet)
+{
+	return inet_bind_anywhere(inet) ? -EAGAIN : open_port(inet);
+}
+
 static long ensure_port(struct inet *inet)
 {
-	if (inet->port)
-		return 0;
-	return inet_bind_anywhere(inet) ? -EAGAIN : open_port(inet);
+	return inet->port ? 0 : take_port(inet);
 }
 
 static long connect_datagram(struct socket *socket, const struct address *address)
@@ -139,9 +142,10 @@ static const void *gather(struct buffers *buffers)
 	static uint8_t joined[LARGEST_DATAGRAM];
 	size_t size = buffers->left;
 
-	buffers_check(*buffers, size);
-	if (size && buffers->next->iov_len == size)
+	if (size && buffers->next->iov_len == size) {
+		buffers_check(*buffers, size);
 		return buffers_next(buffers, size).iov_base;
+	}
 	buffers_get(buffers, joined, size);
 	return joined;
 }
@@ -154,8 +158,8 @@ static void open_parcel(struct job *job)
 	heap_give(parcel);
 }
 
-static long send_within(struct inet *inet, uint16_t port, const struct record *record,
-			const void *bytes)
+static APART long send_within(struct inet *inet, uint16_t port, const struct record *record,
+			      const void *bytes)
 {
 	struct parcel *parcel;
 
@@ -186,7 +190,8 @@ static long send_out(struct inet *inet, const struct net_address *to, const void
 	return result == -EAGAIN ? -ENOBUFS : result;
 }
 
-static long send_datagram(struct socket *socket, struct buffers *buffers, struct envelope *envelope)
+static HOT long send_datagram(struct socket *socket, struct buffers *buffers,
+			      struct envelope *envelope)
 {
 	struct inet *inet = inet_of(socket);
 	struct net_address to = inet->peer;
@@ -219,8 +224,8 @@ static void set_control(struct envelope *envelope, int level, int type, const vo
 	memcpy(envelope->control.bytes, bytes, size);
 }
 
-static void add_packet_info(const struct options *options, const struct in6_addr *destination,
-			    struct envelope *envelope)
+static APART void add_packet_info(const struct options *options, const struct in6_addr *destination,
+				  struct envelope *envelope)
 {
 	int interface = ip_is_loopback(destination) ? LOOPBACK_INDEX : NIC_INDEX;
 	in_addr_t ipv4 = destination->s6_addr32[3];
@@ -235,8 +240,8 @@ static void add_packet_info(const struct options *options, const struct in6_addr
 		set_control(envelope, SOL_IP, IP_PKTINFO, &narrow, sizeof(narrow));
 }
 
-static long receive_datagram(struct socket *socket, struct buffers *buffers,
-			     struct envelope *envelope)
+static HOT long receive_datagram(struct socket *socket, struct buffers *buffers,
+				 struct envelope *envelope)
 {
 	struct inet *inet = inet_of(socket);
 	const struct record *record;

@@ -29,7 +29,7 @@ static void give_block(const struct inbox *inbox)
 	heap_give(inbox->block);
 }
 
-void inbox_clear(struct inbox *inbox)
+APART void inbox_clear(struct inbox *inbox)
 {
 	if (inbox->size > MAX(spare.size, SMALL_INBOX)) {
 		give_block(&spare);
@@ -57,7 +57,7 @@ static struct inbox take_block(size_t needed)
 	return taken;
 }
 
-bool inbox_make_room(struct inbox *inbox, size_t size)
+APART bool inbox_make_room(struct inbox *inbox, size_t size)
 {
 	size_t needed = inbox->count + size;
 	struct inbox larger;

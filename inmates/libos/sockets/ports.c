@@ -109,6 +109,10 @@ struct inet *port_choose(const struct port *port, const struct in6_addr *to,
 	struct inet *chosen = NULL;
 	int best = 1;
 
+	if (port->sockets.next == port->sockets.previous && !list_is_empty(&port->sockets)) {
+		chosen = OWNER_OF(port->sockets.next, struct inet, binding);
+		return fitness(chosen, to, from) ? chosen : NULL;
+	}
 	for_each_item(inet, &port->sockets, struct inet, binding) {
 		int fit = fitness(inet, to, from);
 

@@ -5,7 +5,7 @@
 
 #define MAX_RIGHTS 253 /* as on Linux */
 
-long rights_pack(const struct msghdr *message, struct parcel **parcel)
+APART long rights_pack(const struct msghdr *message, struct parcel **parcel)
 {
 	const struct cmsghdr *header = message->msg_control;
 	int descriptors[MAX_RIGHTS];
@@ -33,7 +33,7 @@ long rights_pack(const struct msghdr *message, struct parcel **parcel)
 	return 0;
 }
 
-void rights_unpack(struct parcel *parcel, struct msghdr *message, size_t room, int flags)
+APART void rights_unpack(struct parcel *parcel, struct msghdr *message, size_t room, int flags)
 {
 	struct cmsghdr *header = message->msg_control;
 	size_t count = 0;

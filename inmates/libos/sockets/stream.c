@@ -33,7 +33,7 @@ static bool is_over(const struct stream *stream)
 
 /* News from the other end */
 
-void stream_break(struct stream *stream, int error)
+APART void stream_break(struct stream *stream, int error)
 {
 	stream->state = STREAM_BROKEN;
 	stream->throttled = false;
@@ -63,7 +63,7 @@ static void set_charged(struct stream *stream, bool charged)
 	stream->charged = charged;
 }
 
-static void hold_back(struct stream *stream)
+static APART void hold_back(struct stream *stream)
 {
 	stream->throttled = inboxes_are_over_budget();
 	stream->paused = is_full(stream);
@@ -73,7 +73,7 @@ static void hold_back(struct stream *stream)
 		net_pause(stream->connection);
 }
 
-void stream_received(struct net_connection *connection, struct net_buffer *buffer)
+HOT void stream_received(struct net_connection *connection, struct net_buffer *buffer)
 {
 	struct stream *stream = connection->context;
 	uint8_t *place = inbox_back(&stream->inet.inbox, buffer->length);
@@ -107,7 +107,7 @@ void stream_failed(struct net_connection *connection, int error)
 
 /* The calls */
 
-static long send_to_partner(struct stream *stream, struct buffers *buffers)
+static APART long send_to_partner(struct stream *stream, struct buffers *buffers)
 {
 	struct stream *partner = stream->partner;
 	size_t size = MIN(buffers->left, (size_t)partner->inet.socket.options.receive_buffer);
@@ -145,7 +145,8 @@ static long send_to_connection(struct stream *stream, struct buffers *buffers, i
 	return done ? (long)done : -EAGAIN;
 }
 
-static long send_stream(struct socket *socket, struct buffers *buffers, struct envelope *envelope)
+static HOT long send_stream(struct socket *socket, struct buffers *buffers,
+			    struct envelope *envelope)
 {
 	struct stream *stream = stream_of(socket);
 	long size = buffers->left;
@@ -168,7 +169,7 @@ static long send_stream(struct socket *socket, struct buffers *buffers, struct e
 	return size;
 }
 
-static void resume(struct stream *stream)
+static APART void resume(struct stream *stream)
 {
 	stream->paused = false;
 	set_charged(stream, false);
@@ -191,8 +192,8 @@ static long explain_emptiness(struct stream *stream)
 	return stream->state == STREAM_FRESH ? -ENOTCONN : -EAGAIN;
 }
 
-static long receive_stream(struct socket *socket, struct buffers *buffers,
-			   struct envelope *envelope)
+static HOT long receive_stream(struct socket *socket, struct buffers *buffers,
+			       struct envelope *envelope)
 {
 	struct stream *stream = stream_of(socket);
 	struct inbox *inbox = &stream->inet.inbox;

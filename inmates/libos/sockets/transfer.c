@@ -53,14 +53,15 @@ static long send_message(struct socket *socket, const struct msghdr *message, in
 	return done ?: result;
 }
 
-long sys_sendmsg(int descriptor, const struct msghdr *message, int flags)
+HOT long sys_sendmsg(int descriptor, const struct msghdr *message, int flags)
 {
 	struct socket *socket;
 
 	return socket_find(descriptor, &socket) ?: send_message(socket, message, flags);
 }
 
-long sys_sendto(int descriptor, void *bytes, size_t size, int flags, void *to, socklen_t to_size)
+HOT long sys_sendto(int descriptor, void *bytes, size_t size, int flags, void *to,
+		    socklen_t to_size)
 {
 	struct iovec vector = { bytes, size };
 	struct msghdr message = { to, to_size, &vector, .msg_iovlen = 1 };
@@ -68,7 +69,7 @@ long sys_sendto(int descriptor, void *bytes, size_t size, int flags, void *to, s
 	return sys_sendmsg(descriptor, &message, flags);
 }
 
-long sys_sendmmsg(int descriptor, struct mmsghdr *messages, unsigned int count, int flags)
+HOT long sys_sendmmsg(int descriptor, struct mmsghdr *messages, unsigned int count, int flags)
 {
 	struct socket *socket;
 	long sent = 0, result = socket_find(descriptor, &socket);
@@ -135,15 +136,15 @@ static long receive_message(struct socket *socket, struct msghdr *message, int f
 	return flags & MSG_TRUNC ? done : MIN(done, room);
 }
 
-long sys_recvmsg(int descriptor, struct msghdr *message, int flags)
+HOT long sys_recvmsg(int descriptor, struct msghdr *message, int flags)
 {
 	struct socket *socket;
 
 	return socket_find(descriptor, &socket) ?: receive_message(socket, message, flags);
 }
 
-long sys_recvfrom(int descriptor, void *buffer, size_t size, int flags, void *from,
-		  socklen_t *from_size)
+HOT long sys_recvfrom(int descriptor, void *buffer, size_t size, int flags, void *from,
+		      socklen_t *from_size)
 {
 	struct iovec vector = { buffer, size };
 	struct msghdr message = { from, from ? *from_size : 0, &vector, .msg_iovlen = 1 };
@@ -155,8 +156,8 @@ long sys_recvfrom(int descriptor, void *buffer, size_t size, int flags, void *fr
 }
 
 /* As on Linux, the time-out is looked at only after a message. */
-long sys_recvmmsg(int descriptor, struct mmsghdr *messages, unsigned int count, int flags,
-		  struct timespec *timeout)
+HOT long sys_recvmmsg(int descriptor, struct mmsghdr *messages, unsigned int count, int flags,
+		      struct timespec *timeout)
 {
 	struct socket *socket;
 	uint64_t deadline;

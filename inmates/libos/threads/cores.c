@@ -8,7 +8,7 @@ unsigned int core_count;
 
 static struct list services = EMPTY_LIST(services);
 
-void core_post(struct core *core, struct job *job)
+APART void core_post(struct core *core, struct job *job)
 {
 	struct job *others = __atomic_load_n(&core->jobs, __ATOMIC_RELAXED);
 

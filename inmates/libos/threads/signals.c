@@ -67,7 +67,7 @@ static struct signal_cause sent_by_caller(int code)
 				      .user = current->identity.user.real };
 }
 
-long signal_thread(struct thread *thread, int number, int code)
+APART long signal_thread(struct thread *thread, int number, int code)
 {
 	return signal_send(thread, number, sent_by_caller(code));
 }

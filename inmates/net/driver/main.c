@@ -9,6 +9,15 @@
 #include "../stack/device.h"
 #include "driver.h"
 
+/* As the library OS and Linux copy packets: with no call, and no choice among sizes. */
+static void *copy(void *to, const void *from, size_t size)
+{
+	void *next = to;
+
+	__asm__ volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
+	return to;
+}
+
 static unsigned int receive(struct frame *const *frames)
 {
 	unsigned int count = device_receive();
@@ -22,7 +31,7 @@ static unsigned int receive(struct frame *const *frames)
 		frames[i]->detours = 0;
 		frames[i]->verified =
 			device_verified(packet, ethernet->type != PP_HTONS(ETHTYPE_IPV6));
-		memcpy(frames[i]->bytes, arrived->data, frames[i]->length);
+		copy(frames[i]->bytes, arrived->data, frames[i]->length);
 		device_release(packet);
 	}
 	return count;
@@ -34,7 +43,7 @@ static void send_frames(const struct departure *departures, unsigned int count)
 		struct packet *packet = device_allocate();
 
 		if (packet)
-			device_send(packet, memcpy(packet_data(packet), next->bytes, next->length),
+			device_send(packet, copy(packet_data(packet), next->bytes, next->length),
 				    next->length, next->offload.checksums, next->offload.ipv4);
 	}
 	device_flush();
