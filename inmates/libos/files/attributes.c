@@ -32,6 +32,8 @@ long sys_fchownat(int base, const char *path, uid_t user, gid_t group, int flags
 		inode->user = user;
 	if (inode && group != UNCHANGED)
 		inode->group = group;
+	if (inode)
+		inode_announce(inode, IN_ATTRIB);
 	return result;
 }
 
@@ -64,6 +66,7 @@ long sys_utimensat(int base, const char *path, const struct timespec *times, int
 	if (time < 0)
 		return time;
 	inode->modified = time;
+	inode_announce(inode, IN_ATTRIB);
 	return inode->mount ? mount_change(inode, NULL, ATTRIBUTE_TIME, time) : 0;
 }
 

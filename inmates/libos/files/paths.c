@@ -266,9 +266,12 @@ long sys_unlinkat(int base, const char *path, int flags)
 
 	if (!result && place.inode->mount)
 		return mount_remove(place.inode);
-	if (!result)
-		tree_remove(place.inode);
-	return result;
+	if (result)
+		return result;
+	inode_announce(place.inode, IN_DELETE_SELF);
+	inode_announce(place.inode, IN_DELETE);
+	tree_remove(place.inode);
+	return 0;
 }
 
 long sys_unlink(const char *path)
@@ -336,8 +339,10 @@ static long change_mode(struct inode *inode, mode_t mode)
 {
 	if (inode && inode->mount)
 		return mount_change(inode, NULL, ATTRIBUTE_MODE, mode & ALLPERMS);
-	if (inode)
+	if (inode) {
 		inode->mode = (inode->mode & S_IFMT) | (mode & ALLPERMS);
+		inode_announce(inode, IN_ATTRIB);
+	}
 	return 0;
 }
 

@@ -37,6 +37,7 @@ static long write_regular(struct file *file, struct buffers *buffers, uint64_t o
 	written = contents_write(file->inode->contents, offset, piece.iov_base, piece.iov_len);
 	if (written < piece.iov_len)
 		buffers->left = 0;
+	inode_announce(file->inode, IN_MODIFY);
 	return written ? (long)written : -ENOSPC;
 }
 
@@ -55,9 +56,17 @@ static long map_regular(struct file *file, struct region *region, uint64_t size)
 	return 0;
 }
 
-static const struct file_type regular_type = {
-	.seekable = true, .read = read_regular, .write = write_regular, .map = map_regular
-};
+static void close_regular(struct file *file)
+{
+	if (file_is_writable(file))
+		inode_announce(file->inode, IN_CLOSE_WRITE);
+}
+
+static const struct file_type regular_type = { .seekable = true,
+					       .read = read_regular,
+					       .write = write_regular,
+					       .map = map_regular,
+					       .close = close_regular };
 static const struct file_type folder_type = { .seekable = true };
 
 static long open_as(const struct file_type *type, struct inode *inode, int flags)
@@ -143,6 +152,7 @@ long inode_resize(struct inode *inode, uint64_t size)
 	if (size < contents->size && erase(contents, size, MAX_CONTENTS_SIZE))
 		return -EBUSY;
 	contents->size = size;
+	inode_announce(inode, IN_MODIFY);
 	inode->modified = node_epoch() + node_time();
 	return 0;
 }

@@ -67,17 +67,23 @@ void tree_remove(struct inode *inode)
 bool tree_rename(struct inode *inode, const struct place *place)
 {
 	char *name = copy_text(place->name, strlen(place->name));
+	bool is_new = !inode->parent;
 
 	if (!name)
 		return false;
-	if (place->inode)
+	if (place->inode) {
+		inode_announce(place->inode, IN_DELETE_SELF);
 		tree_remove(place->inode);
+	}
+	if (!is_new)
+		inode_announce(inode, IN_MOVED_FROM);
 	list_remove(&inode->sibling);
 	heap_give(inode->name);
 	inode->name = name;
 	inode->parent = place->folder;
 	inode->position = next_number++;
 	list_add_before(&place->folder->children, &inode->sibling);
+	inode_announce(inode, is_new ? IN_CREATE : IN_MOVED_TO);
 	return true;
 }
 

@@ -3,6 +3,9 @@
 #ifndef LIBOS_TREE_H
 #define LIBOS_TREE_H
 
+#include <features.h> /* which the next one needs and does not include when freestanding */
+#include <sys/inotify.h>
+
 #include "files/file.h"
 #include "memory/contents.h"
 #include "program/process.h"
@@ -66,6 +69,11 @@ long inode_path(const struct inode *inode, char room[PATH_MAX]);
 long inode_open(struct inode *inode, int flags);
 long inode_resize(struct inode *inode, uint64_t size);
 void inode_unlock(struct file *file);
+/*
+ * Tells inotify of one IN_* change. A rename is IN_MOVED_FROM before it and IN_MOVED_TO after, and
+ * an inode that is to lose its name has IN_DELETE_SELF.
+ */
+void inode_announce(const struct inode *inode, uint32_t change);
 
 /* For the start. These make the folders on the way, replace what is there, and cannot fail. */
 struct inode *tree_add(mode_t mode, const char *pattern, ...) PRINTF_LIKE(2, 3);

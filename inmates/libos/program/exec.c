@@ -59,6 +59,7 @@ static void start_afresh(void)
 	vector_state_load(&initial_vector_state);
 	__asm__ volatile("wrfsbase %0; wrgsbase %0" : : "r"(0UL));
 	signals_reset();
+	capabilities_reset(&current->identity);
 	node_attention = true;
 }
 

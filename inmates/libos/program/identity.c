@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The calls that read and change user and group ids, by the rules of credentials(7). */
+#include <linux/capability.h>
+
 #include "threads/thread.h"
 
 #define UNCHANGED UINT32_MAX
@@ -9,14 +11,14 @@ static struct identity *own_identity(void)
 	return &current->identity;
 }
 
-static bool is_privileged(void)
+static bool is_privileged(const struct ids *ids)
 {
-	return !own_identity()->user.effective;
+	return identity_may(own_identity(), ids == &own_identity()->user ? CAP_SETUID : CAP_SETGID);
 }
 
 static bool may_take(const struct ids *ids, uint32_t id)
 {
-	return id == UNCHANGED || is_privileged() || id == ids->real || id == ids->effective ||
+	return id == UNCHANGED || is_privileged(ids) || id == ids->real || id == ids->effective ||
 	       id == ids->saved;
 }
 
@@ -27,10 +29,13 @@ static uint32_t or_else(uint32_t id, uint32_t old)
 
 static long set_all(struct ids *ids, uint32_t real, uint32_t effective, uint32_t saved)
 {
+	struct ids old_user = own_identity()->user;
+
 	if (!may_take(ids, real) || !may_take(ids, effective) || !may_take(ids, saved))
 		return -EPERM;
 	*ids = (struct ids){ or_else(real, ids->real), or_else(effective, ids->effective),
 			     or_else(saved, ids->saved) };
+	capabilities_follow(own_identity(), old_user);
 	return 0;
 }
 
@@ -38,7 +43,8 @@ static long set_one(struct ids *ids, uint32_t id)
 {
 	if (id == UNCHANGED)
 		return -EINVAL;
-	return is_privileged() ? set_all(ids, id, id, id) : set_all(ids, UNCHANGED, id, UNCHANGED);
+	return is_privileged(ids) ? set_all(ids, id, id, id)
+				  : set_all(ids, UNCHANGED, id, UNCHANGED);
 }
 
 static long set_two(struct ids *ids, uint32_t real, uint32_t effective)
@@ -106,7 +112,7 @@ long sys_setgroups(unsigned int count, const uint32_t *groups)
 {
 	struct identity *identity = own_identity();
 
-	if (!is_privileged())
+	if (!is_privileged(&identity->group))
 		return -EPERM;
 	if (count > MAX_GROUPS)
 		return -EINVAL;

@@ -230,10 +230,14 @@ long sys_prctl(int request, char *name)
 			return -EINVAL;
 		current_process->orphan_signal = (uintptr_t)name;
 		return 0;
+	case PR_GET_KEEPCAPS:
+	case PR_SET_KEEPCAPS:
+	case PR_CAPBSET_READ:
+	case PR_CAPBSET_DROP:
+		return capabilities_control(request, (uintptr_t)name);
 	case PR_SET_TIMERSLACK: /* there is none of any of these */
 	case PR_SET_DUMPABLE:
 	case PR_GET_DUMPABLE:
-	case PR_SET_KEEPCAPS:
 	case PR_SET_THP_DISABLE:
 	case PR_SET_NO_NEW_PRIVS:
 		return 0;

@@ -32,6 +32,7 @@ void store_byte(volatile char *address);
 
 void try_memory(void);
 void try_files(void);
+void try_watches(void);
 void try_events(void);
 void try_sockets(void);
 void try_internet(const char *address);

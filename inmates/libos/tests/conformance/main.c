@@ -125,6 +125,7 @@ int main(int count, char **arguments)
 	try_clocks();
 	try_memory();
 	try_files();
+	try_watches();
 	try_events();
 	try_sockets();
 	try_threads();

@@ -2,12 +2,15 @@
 /* Children: what they get, how they end, and the programs that they start. */
 #include <grp.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "conformance.h"
@@ -255,6 +258,33 @@ static void try_endings(void)
 	signal(SIGCHLD, SIG_DFL);
 }
 
+/* As a server does that goes on as another user, with one capability. */
+static int keep_a_capability(void)
+{
+	struct __user_cap_header_struct header = { 0 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	const uint32_t wanted = 1U << CAP_SETGID;
+
+	SHOW(syscall(SYS_capget, &header, NULL) ?: header.version);
+	SHOW(syscall(SYS_capget, &header, sets) ?: sets->effective & wanted);
+	SHOW(prctl(PR_CAPBSET_DROP, CAP_CHOWN));
+	SHOW(prctl(PR_CAPBSET_READ, CAP_CHOWN));
+	SHOW(prctl(PR_CAPBSET_READ, CAP_KILL));
+	SHOW(prctl(PR_CAPBSET_READ, 99));
+	SHOW(prctl(PR_SET_KEEPCAPS, true));
+	SHOW(setuid(NOBODY));
+	SHOW(syscall(SYS_capget, &header, sets) ?: sets->effective);
+	SHOW(setgid(NOBODY));
+	memset(sets, 0, sizeof(sets));
+	sets->effective = sets->permitted = wanted;
+	SHOW(syscall(SYS_capset, &header, sets));
+	SHOW(setgid(NOBODY));
+	SHOW(setuid(0));
+	sets->permitted |= 1U << CAP_SETUID;
+	SHOW(syscall(SYS_capset, &header, sets));
+	return 0;
+}
+
 int run_again(char **words)
 {
 	for (words += 2; *words; words++)
@@ -320,6 +350,7 @@ static int become_nobody(void)
 
 void try_processes(void)
 {
+	SHOW(status_of(start(keep_a_capability)));
 	try_snapshot();
 	try_many();
 	try_sharing();
