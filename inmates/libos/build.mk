@@ -17,7 +17,7 @@ $(LIBOS_OBJECTS): $(LIBOS_OBJ)/%.o: inmates/%
 	$(Q)$(CC) $(LIBOS_CFLAGS) $(DEPFLAGS) -c -o $@ $<
 
 # A call's way leads through many small files, so they are optimised as one. The table of calls
-# stays out, since it gives them all one type.
+# stays out, since it gives them all one type. Across files, the guesses at unset variables are wrong.
 LIBOS_MERGED_CFLAGS := -flto --param max-inline-insns-auto=40
 $(filter-out %/program/calls.c.o,$(filter $(LIBOS_OBJ)/libos/%.c.o,$(LIBOS_OBJECTS))): \
 	private LIBOS_CFLAGS += $(LIBOS_MERGED_CFLAGS)
@@ -36,7 +36,7 @@ $(LIBOS_OBJ)/vdso.so: $(LIBOS)/time/vdso.c $(LIBOS)/time/vdso.ld
 
 $(BUILD)/images/libos: private CORE_PROGRAM_LIBS := \
 	$(subst program.ld,$(LIBOS)/libos.ld,$(CORE_PROGRAM_LIBS)) -lfdt \
-	$(LIBOS_CFLAGS) $(LIBOS_MERGED_CFLAGS) -flto-partition=one
+	$(LIBOS_CFLAGS) $(LIBOS_MERGED_CFLAGS) -flto-partition=one -Wno-maybe-uninitialized
 $(BUILD)/images/libos: $(LIBOS_OBJECTS) $(BUILD)/obj/net/embedded.o $(CORE_LIBRARY) $(LIBOS)/libos.ld
 	$(call step,LD)
 	$(link_core_program)
