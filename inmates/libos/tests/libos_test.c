@@ -95,6 +95,12 @@ struct file *file_fetch(int descriptor)
 	return NULL;
 }
 
+long unsupported(int error, const char *pattern, ...)
+{
+	(void)pattern;
+	return -error;
+}
+
 void give_up(const char *pattern, ...)
 {
 	fail_msg("%s", pattern);
