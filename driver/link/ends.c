@@ -24,6 +24,8 @@ static const struct {
 	[CLOISTER_PROTOCOL_CONTROL] = { NULL, &control_protocol },
 	[CLOISTER_PROTOCOL_AGENT] = { &file_protocol, &file_protocol },
 	[CLOISTER_PROTOCOL_REQUESTS] = { &file_protocol, &file_protocol },
+	[CLOISTER_PROTOCOL_EXPORT] = { &file_protocol, &file_protocol },
+	[CLOISTER_PROTOCOL_RULES] = { &file_protocol, &file_protocol },
 };
 
 static DEFINE_MUTEX(ends_lock);
@@ -221,6 +223,7 @@ void link_end_set_peer_state(struct link_end *end, enum cloister_peer_state stat
 		return;
 	if (end->link.peer_state == CLOISTER_PEER_RUNNING)
 		WRITE_ONCE(end->peer_stops, end->peer_stops + 1);
+	WRITE_ONCE(end->link.changes, end->link.changes + 2); /* a program can tell it has run */
 	smp_store_mb(end->link.peer_state, state);
 	wake_from_task(end);
 }

@@ -156,6 +156,13 @@ void functions_withdraw(struct cell *cell);
 /* Puts them into the cell again, once it is wiped. */
 int functions_restore(struct cell *cell, struct cloister_request *request);
 
+/* stopped_storage.c */
+
+struct cloister_storage_request;
+
+/* Returns a file descriptor. */
+int stopped_storage_open(struct cell *cell, const struct cloister_storage_request *request);
+
 /* claims.c and directory.c: the callers of the first two hold pool_lock. */
 
 struct cloister_link_request;

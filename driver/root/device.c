@@ -12,6 +12,7 @@
 #include <linux/uaccess.h>
 #include <cloister/links.h>
 #include <cloister/nodes.h>
+#include <cloister/stopped-storage.h>
 
 #define OWNER_ONLY 0600
 
@@ -28,6 +29,7 @@ union any_request {
 	struct cloister_link_request link;
 	struct cloister_resize_request resize;
 	struct cloister_usage_request usage;
+	struct cloister_storage_request storage;
 };
 
 int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail)
@@ -102,6 +104,8 @@ static int serve_cell(struct cell *cell, unsigned int command, union any_request
 		return links_change(cell, command, &any->link);
 	case CLOISTER_LINKS:
 		return links_list(cell, &any->list);
+	case CLOISTER_STORAGE_OPEN:
+		return stopped_storage_open(cell, &any->storage);
 	case CLOISTER_CELL_USAGE:
 		return usage_report(cell, &any->usage);
 	case CLOISTER_CELL_POWER_OFF:
@@ -188,6 +192,7 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_LINKS:
 	case CLOISTER_CELL_USAGE:
 	case CLOISTER_CELL_POWER_OFF:
+	case CLOISTER_STORAGE_OPEN:
 	case CLOISTER_NODES:
 	case CLOISTER_KERNEL_SWAP:
 	case CLOISTER_NODE_MOVE:

@@ -15,6 +15,7 @@ enum function_place {
 	FUNCTION_IN_ROOT,
 	FUNCTION_IN_POOL,
 	FUNCTION_IN_CELL,
+	FUNCTION_LENT, /* to root, which reads its stopped cell's namespace */
 };
 
 /* Each step of taking a function notes here what there is to undo. */
@@ -66,6 +67,9 @@ static inline int refuse_function_for(struct cloister_request *request, enum clo
 
 /* Linux is removing the device. Fails the cell, and gives the function back to root. */
 void function_lose(struct function *function);
+/* For a stopped cell's storage, under operation_lock. A start or a destroy ends the loan too. */
+int function_lend(struct function *function);
+void function_end_loan(struct function *function);
 
 /* eligibility.c */
 
@@ -114,6 +118,11 @@ void nic_restore(struct function *function);
 int storage_prepare(struct function *function, struct cloister_request *request);
 /* Each time that the function has been reset and added to the cell. */
 int storage_set_up(struct function *function, struct cloister_request *request);
+/* These three are for a function that is lent. The last gives how many bytes it has read. */
+#define STORAGE_READ_SIZE (128 * SZ_1K)
+int storage_set_up_for_root(struct function *function);
+u64 storage_size(const struct function *function);
+ssize_t storage_read(struct function *function, void *bytes, size_t size, u64 offset);
 void storage_release(struct function *function);
 
 /* bars.c */

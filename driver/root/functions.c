@@ -114,8 +114,18 @@ static int reset_if_needed(struct function *function, struct cloister_request *r
 	return 0;
 }
 
+void function_end_loan(struct function *function)
+{
+	if (function->place != FUNCTION_LENT)
+		return;
+	pci_clear_master(function->device);
+	if (hypervisor_tell(HYPERCALL(FUNCTION_DONATE, function->placement.id)))
+		function->place = FUNCTION_IN_POOL;
+}
+
 static void remove_from_cell(struct function *function)
 {
+	function_end_loan(function);
 	if (function->place == FUNCTION_IN_CELL &&
 	    hypervisor_tell(
 		    HYPERCALL(CELL_REMOVE_FUNCTION, function->cell->id, function->placement.slot)))
@@ -132,6 +142,7 @@ static int add_to_cell(struct function *function, struct cloister_request *reque
 	if (function->lost)
 		return refuse_function(request, CLOISTER_REFUSAL_FUNCTION_LOST,
 				       function->placement.id, 0);
+	function_end_loan(function);
 	error = reset_if_needed(function, request);
 	if (error)
 		return error;
@@ -245,6 +256,25 @@ static void reclaim(struct function *function)
 	if (function->place == FUNCTION_IN_POOL &&
 	    hypervisor_tell(HYPERCALL(FUNCTION_RECLAIM, function->placement.id)))
 		function->place = FUNCTION_IN_ROOT;
+}
+
+int function_lend(struct function *function)
+{
+	struct cloister_request ignored;
+	int error;
+
+	if (function->place == FUNCTION_LENT)
+		return 0;
+	remove_from_cell(function);
+	if (function->place != FUNCTION_IN_POOL || reset_if_needed(function, &ignored) ||
+	    !hypervisor_tell(HYPERCALL(FUNCTION_RECLAIM, function->placement.id)))
+		return -EIO;
+	function->place = FUNCTION_LENT;
+	function->needs_reset = true;
+	error = storage_set_up_for_root(function);
+	if (error)
+		function_end_loan(function);
+	return error;
 }
 
 void function_lose(struct function *function)

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Gives a cell I/O queues on an NVMe VF, as cloister/storage.h describes, after each reset. The
- * command has attached the namespaces and brought the VF online. Nothing is ever read back from the
- * window, which the cell can write, and what the controller says is checked before it is used.
+ * command has attached the namespaces and brought the VF online. Nothing that a cell has written is
+ * read back from the window, and what the controller says is checked before it is used.
  */
 #include "function.h"
 #include "nvme_admin.h"
+#include <linux/iopoll.h>
 #include <linux/slab.h>
 
 #define KEPT_FRAMES	1
@@ -13,12 +14,15 @@
 #define MIN_BLOCK_SHIFT 9
 #define MAX_BLOCK_SHIFT 12
 #define MAX_MDTS	9 /* 2 MiB */
+#define READ_POLL_US	20
+#define READ_TIMEOUT_US (10 * USEC_PER_SEC)
 
 struct storage {
 	struct admin admin;
 	struct cloister_storage *window;
 	struct cloister_grant grant; /* the hypercall's buffer */
 	bool window_granted;
+	void *read_buffer; /* from the first time that the function is lent */
 
 	/* While the queues are being made. */
 	u32 used; /* of the window */
@@ -47,6 +51,11 @@ static int grant(struct function *function, struct cloister_request *request,
 				       : cell_extend(function->cell, request, call);
 }
 
+static gpa_t admin_address_in(u32 slot)
+{
+	return CLOISTER_STORAGE_DMA(slot) + CLOISTER_STORAGE_WINDOW_SIZE;
+}
+
 /* The function's grants end whenever it leaves the cell. The cell's own stays. */
 static int grant_all(struct function *function, struct cloister_request *request)
 {
@@ -58,8 +67,8 @@ static int grant_all(struct function *function, struct cloister_request *request
 	const struct cloister_grant grants[] = {
 		{ window, CLOISTER_STORAGE_DMA(slot), CLOISTER_STORAGE_WINDOW_SIZE,
 		  CLOISTER_GRANT_WRITE, slot },
-		{ admin, storage->admin.dma_address, read_only, 0, slot },
-		{ admin + read_only, storage->admin.dma_address + read_only,
+		{ admin, admin_address_in(slot), read_only, 0, slot },
+		{ admin + read_only, admin_address_in(slot) + read_only,
 		  sizeof(struct admin_frames) - read_only, CLOISTER_GRANT_WRITE, slot },
 		{ window, CLOISTER_STORAGE_WINDOW(slot), CLOISTER_STORAGE_WINDOW_SIZE,
 		  CLOISTER_GRANT_WRITE },
@@ -197,14 +206,17 @@ static int add_namespace(struct storage *storage, u16 index, u32 id)
 	return error;
 }
 
-static int create_queues(struct storage *storage, const struct cloister_function_claim *claim)
+/* The addresses are where the function finds the window and the admin queue. */
+static int create_queues(struct storage *storage, const struct cloister_function_claim *claim,
+			 u64 window_address, u64 admin_address)
 {
 	unsigned int count = namespace_count(claim);
 	int error;
 
 	memset(storage->window, 0, CLOISTER_STORAGE_WINDOW_SIZE);
 	storage->window->magic = CLOISTER_STORAGE_MAGIC;
-	storage->window->dma_address = CLOISTER_STORAGE_DMA(claim->slot);
+	storage->window->dma_address = window_address;
+	storage->admin.dma_address = admin_address;
 	storage->window->namespace_count = count;
 	storage->used = CLOISTER_FRAME_SIZE;
 	storage->queues = 0;
@@ -227,11 +239,89 @@ int storage_set_up(struct function *function, struct cloister_request *request)
 
 	if (error)
 		return error;
-	error = create_queues(function->storage, &function->claim);
+	error = create_queues(function->storage, &function->claim,
+			      CLOISTER_STORAGE_DMA(function->claim.slot),
+			      admin_address_in(function->claim.slot));
 	if (error)
 		return refuse_function(request, CLOISTER_REFUSAL_NVME, function->placement.id,
 				       -error);
 	return 0;
+}
+
+/* Root's functions reach its memory at its physical addresses. */
+int storage_set_up_for_root(struct function *function)
+{
+	struct storage *storage = function->storage;
+	u16 command;
+
+	if (!storage->read_buffer)
+		storage->read_buffer = alloc_pages_exact(STORAGE_READ_SIZE, GFP_GENTLE);
+	if (!storage->read_buffer)
+		return -ENOMEM;
+	memset(storage->read_buffer, 0, STORAGE_READ_SIZE);
+	pci_read_config_word(function->device, PCI_COMMAND, &command);
+	pci_write_config_word(function->device, PCI_COMMAND,
+			      command | PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER);
+	return create_queues(storage, &function->claim, hypervisor_buffer(storage->window),
+			     hypervisor_buffer(storage->admin.frames));
+}
+
+u64 storage_size(const struct function *function)
+{
+	const struct cloister_storage_namespace *first = function->storage->window->namespaces;
+
+	return min_t(u64, first->blocks, S64_MAX >> first->block_shift) << first->block_shift;
+}
+
+/* NVM Express Base Specification 2.0, 4.1.1: two pages are named, and more are listed. */
+static void describe_read(struct storage *storage, struct nvme_rw_command *read, size_t size,
+			  u64 offset)
+{
+	const struct cloister_storage_namespace *first = storage->window->namespaces;
+	__le64 *list = (void *)storage->window + first->scratch;
+	hpa_t buffer = hypervisor_buffer(storage->read_buffer);
+	size_t frames = size / CLOISTER_FRAME_SIZE;
+
+	for (size_t frame = 1; frame < frames; frame++)
+		list[frame - 1] = cpu_to_le64(buffer + frame * CLOISTER_FRAME_SIZE);
+	*read = (struct nvme_rw_command){ .opcode = nvme_cmd_read,
+					  .nsid = cpu_to_le32(first->id),
+					  .slba = cpu_to_le64(offset >> first->block_shift),
+					  .length = cpu_to_le16((size >> first->block_shift) - 1) };
+	read->dptr.prp1 = cpu_to_le64(buffer);
+	if (frames > 1)
+		read->dptr.prp2 = frames == 2 ? list[0] : cpu_to_le64(hypervisor_buffer(list));
+}
+
+ssize_t storage_read(struct function *function, void *bytes, size_t size, u64 offset)
+{
+	struct storage *storage = function->storage;
+	struct cloister_storage *window = storage->window;
+	struct cloister_storage_queues *pair = &window->namespaces->pairs[CLOISTER_STORAGE_POLLED];
+	struct nvme_command *commands = (void *)window + pair->submissions;
+	struct nvme_completion *completions = (void *)window + pair->completions;
+	void __iomem *doorbells = storage->admin.registers + NVME_REG_DBS;
+	u16 at = pair->tail, status;
+
+	if ((offset | size) % CLOISTER_FRAME_SIZE)
+		return -EINVAL;
+	size = min_t(u64, size, storage_size(function) - min(offset, storage_size(function)));
+	size = round_down(min_t(size_t, size, window->max_transfer), CLOISTER_FRAME_SIZE);
+	if (!size)
+		return 0;
+	describe_read(storage, &commands[at].rw, size, offset);
+	pair->tail = (at + 1) % window->queue_depth;
+	writel(pair->tail, doorbells + pair->submission_doorbell);
+	if (read_poll_timeout(le16_to_cpu, status, (status & 1) == pair->phase, READ_POLL_US,
+			      READ_TIMEOUT_US, false, READ_ONCE(completions[at].status)))
+		return -ETIMEDOUT;
+	dma_rmb();
+	pair->phase ^= !pair->tail;
+	writel(pair->tail, doorbells + pair->completion_doorbell);
+	if (status >> 1)
+		return -EIO;
+	memcpy(bytes, storage->read_buffer, size);
+	return (ssize_t)size;
 }
 
 int storage_prepare(struct function *function, struct cloister_request *request)
@@ -257,8 +347,6 @@ int storage_prepare(struct function *function, struct cloister_request *request)
 	storage->admin.frames =
 		alloc_pages_exact(sizeof(struct admin_frames), GFP_GENTLE | __GFP_ZERO);
 	storage->admin.registers = pci_iomap(device, 0, mapped);
-	storage->admin.dma_address =
-		CLOISTER_STORAGE_DMA(function->claim.slot) + CLOISTER_STORAGE_WINDOW_SIZE;
 	if (!storage->window || !storage->admin.frames || !storage->admin.registers)
 		return -ENOMEM;
 
@@ -271,7 +359,7 @@ void storage_release(struct function *function)
 {
 	struct storage *storage = function->storage;
 
-	if (!storage || function->place == FUNCTION_IN_CELL)
+	if (!storage || function->place == FUNCTION_IN_CELL || function->place == FUNCTION_LENT)
 		return;
 	if (storage->window_granted &&
 	    !hypervisor_tell(HYPERCALL(CELL_REVOKE, function->cell->id,
@@ -283,5 +371,7 @@ void storage_release(struct function *function)
 		free_pages_exact(storage->admin.frames, sizeof(struct admin_frames));
 	if (storage->window)
 		free_pages_exact(storage->window, CLOISTER_STORAGE_WINDOW_SIZE);
+	if (storage->read_buffer)
+		free_pages_exact(storage->read_buffer, STORAGE_READ_SIZE);
 	kfree(storage);
 }

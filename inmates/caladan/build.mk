@@ -8,7 +8,7 @@ CALADAN_SANITIZED := $(BUILD)/obj/caladan-sanitized/libcaladan.a
 CALADAN_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -Iinmates/lib/include \
 	-D_GNU_SOURCE -msse4.2 -fno-strict-aliasing
 CALADAN_SOURCES := $(wildcard inmates/caladan/lib/*.c inmates/caladan/devices/*.c \
-	inmates/caladan/files/*.c)
+	inmates/caladan/files/*.c inmates/caladan/export/*.c)
 CALADAN_TESTS := $(wildcard inmates/caladan/tests/*_test.c)
 caladan_objects = $(patsubst inmates/caladan/%.c,$(BUILD)/obj/$(1)/%.o,$(2))
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The store's command line, and its place in the event loop. */
+#include <caladan/export.h>
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -51,6 +52,7 @@ static const char usage[] =
 	"  --never-sleep         poll even when idle\n";
 
 static struct caladan_area *area;
+static struct caladan_export *export;
 
 static int64_t read_number(const char *option, int64_t most)
 {
@@ -191,6 +193,11 @@ static void tick(struct net_timer *timer)
 	net_timer_start(timer, store_tick());
 }
 
+static void serve_export(struct net_timer *timer)
+{
+	net_timer_start(timer, caladan_export_serve(export));
+}
+
 static void stop(UNUSED int signal)
 {
 	net_stop(); /* NOLINT(bugprone-signal-handler): it is made for this */
@@ -199,7 +206,8 @@ static void stop(UNUSED int signal)
 static void serve(const struct options *options)
 {
 	static struct net_poller poller = { .poll = poll_store, .arm = may_sleep };
-	static struct net_timer timer = { .expired = tick };
+	static struct net_timer timer = { .expired = tick },
+				export_timer = { .expired = serve_export };
 	struct net_listener *listener;
 	char address[NET_ADDRESS_TEXT_SIZE];
 
@@ -210,6 +218,8 @@ static void serve(const struct options *options)
 	if (!listener)
 		err(EXIT_FAILURE, "cannot listen on %s", address);
 	net_timer_start(&timer, 0);
+	if (!options->file && !caladan_export_open(area, &export))
+		net_timer_start(&export_timer, 0);
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	printf("store: ready on %s with %zu keys%s\n", address, bank_count_keys(keyspace.bank),
@@ -217,6 +227,8 @@ static void serve(const struct options *options)
 	fflush(stdout);
 	net_run();
 	net_listener_close(listener);
+	if (export)
+		caladan_export_close(export);
 }
 
 int main(int argc, char **argv)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "daemon.h"
 #include "devices.h"
 #include "output.h"
 #include "rules.h"
@@ -168,10 +169,11 @@ static void report_nic(struct report *report, const struct nic_config *nic, uint
 		report_text(&group, "poll_time", nic->poll_time);
 }
 
-static void report_storage(struct report *report, const struct storage_config *storage,
-			   uint32_t function)
+static void report_storage(struct report *report, const struct config *config,
+			   const struct storage_config *storage, uint32_t function)
 {
 	struct report group = report_group(report, storage->name);
+	char folder[sizeof(DAEMON_EXPORTS "/") + sizeof(config->name)];
 
 	report_text(&group, "parent", storage->parent);
 	report_text(&group, "function", function ? pci_name(function).text : "");
@@ -182,6 +184,9 @@ static void report_storage(struct report *report, const struct storage_config *s
 	report_text(&group, "file", storage->file);
 	if (storage->served)
 		report_flag(&group, "read_only", storage->read_only);
+	snprintf(folder, sizeof(folder), DAEMON_EXPORTS "/%s", config->name);
+	if (storage == config->devices.storages && config_exports(config))
+		report_text(&group, "export", folder);
 }
 
 void report_devices(struct report *report, const struct config *config,
@@ -201,7 +206,7 @@ void report_devices(struct report *report, const struct config *config,
 	for (size_t i = 0; i < config->devices.storage_count; i++) {
 		const struct storage_config *storage = &config->devices.storages[i];
 
-		report_storage(report, storage, functions ? functions[storage->slot] : 0);
+		report_storage(report, config, storage, functions ? functions[storage->slot] : 0);
 	}
 	buffer_free(&devices);
 	buffer_free(&ports);

@@ -124,6 +124,24 @@ int backing_open_disk(const struct supervisor *supervisor, const struct served_c
 	return give_up(file, path, error);
 }
 
+int backing_peek_at_disk(const struct served_cell *cell, const char *link, const char *path,
+			 struct error *error)
+{
+	struct stat status;
+	struct identity identity;
+	int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	if (file < 0 || fstat(file, &status)) {
+		error_set(error, "%s", strerror(errno));
+		return give_up(file, path, error);
+	}
+	identity = identity_of(&status);
+	if (has_identity(cell, link, &identity))
+		return file;
+	error_set(error, "this is not the disk that the cell has");
+	return give_up(file, path, error);
+}
+
 /* A mount of its own, attached nowhere, on which Linux enforces what the server does too. */
 int backing_open_folder(const struct served_cell *cell, const struct cloister_link *link,
 			const char *path, struct error *error)

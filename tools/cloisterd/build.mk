@@ -3,7 +3,7 @@
 # cloisterd, and the two programs for Linux cells that talk to it. All are static: the daemon starts
 # itself anew for each link, and the others go into systems that we know nothing of.
 
-DAEMON_SOURCES := $(wildcard tools/cloisterd/*.c tools/cloisterd/share/*.c)
+DAEMON_SOURCES := $(wildcard tools/cloisterd/*.c tools/cloisterd/share/*.c tools/cloisterd/export/*.c)
 DAEMON_TEST_SOURCES := $(wildcard tools/cloisterd/tests/*_test.c)
 AGENT_SOURCES := $(wildcard tools/agent/*.c)
 REQUEST_SOURCES := $(wildcard tools/request/*.c)
@@ -15,10 +15,15 @@ INSTALL_STEPS += install-daemon
 TIDY_STEPS += tidy-daemon
 CELL_PROGRAMS += $(CELL_TOOLS)
 CELL_MODULES += 9p 9pnet_fd
+ROOT_MODULES += fuse
 
-$(BUILD)/bin/cloisterd: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
+TOOLS_CFLAGS += $(CALADAN_INCLUDE)
+DAEMON_LIBS := $(TOOLS_LIBS) -lseccomp -lfuse3 -Wl,--wrap=dlopen
+
+$(BUILD)/bin/cloisterd: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a \
+		$(CALADAN_LIBRARY)
 	$(call step,LD)
-	$(Q)$(CC) -static -o $@ $^ $(TOOLS_LIBS) -lseccomp
+	$(Q)$(CC) -static -o $@ $^ $(DAEMON_LIBS)
 
 $(BUILD)/bin/cloister-agent: $(AGENT_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a
 $(BUILD)/bin/cloister-request: $(REQUEST_SOURCES:tools/%.c=$(TOOLS_OBJ)/%.o) $(TOOLS_OBJ)/libcloister.a \
@@ -33,9 +38,9 @@ $(TOOLS_SANITIZED)/libcloisterd.a: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_SANITIZED)
 	$(Q)rm -f $@ && ar rcs $@ $^
 
 $(BUILD)/tests/cloisterd/%: $(TOOLS_SANITIZED)/cloisterd/tests/%.o $(TOOLS_SANITIZED)/libcloisterd.a \
-		$(TOOLS_SANITIZED)/libcloister.a
+		$(TOOLS_SANITIZED)/libcloister.a $(CALADAN_SANITIZED)
 	$(call step,LD)
-	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(TOOLS_LIBS) -lseccomp -lcmocka
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(DAEMON_LIBS) -lcmocka
 
 install-daemon: $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $<

@@ -118,6 +118,7 @@ void cells_catch_up(struct supervisor *supervisor)
 		remove_gone_cells(supervisor);
 	for (struct served_cell *cell = supervisor->cells; cell; cell = cell->next)
 		supervisor->is_behind |= !services_catch_up(supervisor, cell);
+	exports_sweep(supervisor);
 	supervisor->is_behind |= !services_keep_balancer(supervisor);
 	if (!supervisor->cells) {
 		control_close(&supervisor->control);

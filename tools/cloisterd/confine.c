@@ -35,6 +35,8 @@ static const int *const further_calls[] = {
 		CALLS(SYS_openat, SYS_openat2, SYS_fstat, SYS_newfstatat, SYS_read, SYS_mmap,
 		      SYS_mremap, SYS_getrandom, SYS_sysinfo, SYS_lseek, SYS_pread64, SYS_access,
 		      SYS_readlink, SYS_getcwd, SYS_getdents64, SYS_fcntl, SYS_futex),
+	[CONFINE_TO_EXPORT] = CALLS(SYS_read, SYS_write, SYS_writev, SYS_pread64, SYS_lseek,
+				    SYS_mmap, SYS_mremap, SYS_getrandom, SYS_futex),
 };
 
 bool keep_capabilities(uint64_t capabilities, struct error *error)
@@ -85,7 +87,7 @@ bool confine(enum confinement confinement, uint64_t capabilities, struct error *
 		return false;
 	filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
 	status = allow(filter, common_calls) ?: allow(filter, further_calls[confinement]) ?:
-		 allow_ioctl(filter, CLOISTER_LINK_ARM) ?:
+		 allow_ioctl(filter, CLOISTER_LINK_ARM) ?: allow_ioctl(filter, CLOISTER_LINK_DESCRIBE) ?:
 		 allow_ioctl(filter, CLOISTER_LINK_RING) ?: seccomp_load(filter);
 	seccomp_release(filter);
 	return !status || fail(error, "cannot filter system calls: %s", strerror(-status));

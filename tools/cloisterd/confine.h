@@ -18,6 +18,7 @@ enum confinement {
 	CONFINE_TO_FOLDER,  /* work on files beneath its root */
 	CONFINE_TO_CLIENTS, /* accept connections and talk on them */
 	CONFINE_TO_IMAGES,  /* read files beneath its root, and allocate */
+	CONFINE_TO_EXPORT,  /* answer FUSE, read the disk that it has, and allocate */
 };
 
 /* Neither this process nor a program that it runs can get others. */

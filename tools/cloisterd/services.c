@@ -71,11 +71,20 @@ static bool prepare_requests(struct start *start, struct error *error)
 	return true;
 }
 
+static bool prepare_export(struct start *start, struct error *error)
+{
+	start->role = "export";
+	start->files.backing = exports_open_disk(start->supervisor, start->cell,
+						 start->config.devices.storages, error);
+	return start->files.backing >= 0;
+}
+
 static bool (*const preparers[])(struct start *start, struct error *error) = {
 	[CLOISTER_PROTOCOL_DISK] = prepare_disk,
 	[CLOISTER_PROTOCOL_SHARE] = prepare_share,
 	[CLOISTER_PROTOCOL_AGENT] = prepare_agent,
 	[CLOISTER_PROTOCOL_REQUESTS] = prepare_requests,
+	[CLOISTER_PROTOCOL_EXPORT] = prepare_export,
 };
 
 /* The names may have passed to another cell just now, which must not get this one's files. */

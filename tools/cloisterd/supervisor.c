@@ -25,7 +25,9 @@ static const char *trouble_of(const struct supervisor *supervisor, const char *n
 	for (const struct served_cell *cell = supervisor->cells; cell; cell = cell->next)
 		for (const struct service *service = cell->services; service;
 		     service = service->next)
-			if (!service->worker && !strcmp(cell->name.text, name))
+			if (!service->worker && !strcmp(cell->name.text, name) &&
+			    service->link.protocol !=
+				    CLOISTER_PROTOCOL_EXPORT /* it runs without */)
 				return service->trouble.text;
 	return "";
 }
@@ -113,5 +115,6 @@ bool supervise(int listener, struct error *error)
 	cells_keep_consoles(&supervisor);
 	for (struct served_cell *cell = supervisor.cells; cell; cell = cell->next)
 		services_stop(cell);
+	exports_sweep(&supervisor);
 	return true;
 }

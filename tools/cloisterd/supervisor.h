@@ -64,6 +64,17 @@ int backing_open_disk(const struct supervisor *supervisor, const struct served_c
 		      const struct cloister_link *link, const char *path, struct error *error);
 int backing_open_folder(const struct served_cell *cell, const struct cloister_link *link,
 			const char *path, struct error *error);
+/* For reading, beside the worker that serves it. */
+int backing_peek_at_disk(const struct served_cell *cell, const char *link, const char *path,
+			 struct error *error);
+
+/* exports.c */
+
+/* Returns a file that reads the storage while its cell does not run, or -1. */
+int exports_open_disk(struct supervisor *supervisor, const struct served_cell *cell,
+		      const struct storage_config *storage, struct error *error);
+/* Removes the mounts that no worker serves. */
+void exports_sweep(const struct supervisor *supervisor);
 
 /* namespaces.c */
 

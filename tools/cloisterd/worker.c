@@ -12,6 +12,7 @@
 
 #include "confine.h"
 #include "disk.h"
+#include "export/export.h"
 #include "share/share.h"
 #include "worker.h"
 
@@ -171,6 +172,16 @@ static bool run_share(struct worker *worker)
 	return true;
 }
 
+static bool run_export(struct worker *worker)
+{
+	if (!open_port(worker, 0) ||
+	    !export_mount(worker->cell, &worker->port, FILE_BACKING, &worker->error) ||
+	    !become_ready(worker, CONFINE_TO_EXPORT, 0))
+		return false;
+	export_serve();
+	return true;
+}
+
 static bool run_relay(struct worker *worker)
 {
 	if (!open_port(worker, 0) || !become_ready(worker, CONFINE_TO_CLIENTS, 0))
@@ -210,6 +221,7 @@ static const struct {
 } roles[] = {
 	{ "disk", run_disk },	      { "share", run_share },	{ "agent", run_relay },
 	{ "requests", run_requests }, { "parent", run_parent }, { "balancer", run_balancer },
+	{ "export", run_export },
 };
 
 int worker_main(const char *role, const char *cell)

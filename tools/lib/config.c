@@ -443,7 +443,8 @@ bool config_from_tree(const struct buffer *tree, struct config *config, struct e
 		if (!read_subnode(config, fdt, offset, error))
 			return false;
 	}
-	return check_whole(config, error) && device_config_finish(&config->devices, error);
+	return check_whole(config, error) && device_config_finish(&config->devices, error) &&
+	       storages_check(config, error);
 }
 
 void config_to_tree(const struct config *config, struct buffer *tree)

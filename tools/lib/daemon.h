@@ -10,9 +10,10 @@
 
 #include "control.h"
 
-#define DAEMON_FOLDER "/run/cloister"
-#define DAEMON_SOCKET DAEMON_FOLDER "/daemon"
-#define DAEMON_CELLS  DAEMON_FOLDER "/cells"
+#define DAEMON_FOLDER  "/run/cloister"
+#define DAEMON_SOCKET  DAEMON_FOLDER "/daemon"
+#define DAEMON_CELLS   DAEMON_FOLDER "/cells"
+#define DAEMON_EXPORTS DAEMON_FOLDER "/exports"
 
 #define STATE_SUFFIX  ".state"
 #define STATE_VERSION 1

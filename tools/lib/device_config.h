@@ -45,6 +45,12 @@ struct nic_config {
 		poll_time[sizeof("18446744073709551us")];
 };
 
+enum export_choice {
+	EXPORT_UNSAID,
+	EXPORT_NO,
+	EXPORT_YES,
+};
+
 struct storage_config {
 	char name[NODE_NAME_SIZE];
 	char parent[NODE_NAME_SIZE]; /* a controller's name, or a PCI address in full */
@@ -52,6 +58,7 @@ struct storage_config {
 	size_t namespace_count;
 	char file[SERVED_PATH_SIZE]; /* instead of a parent */
 	bool read_only;
+	enum export_choice export;
 	bool served; /* by root, over a link: a file, or any disk of a Linux cell */
 	uint32_t slot;
 };
@@ -121,6 +128,10 @@ bool read_poll_time(void *node, struct value value, struct error *error);
 bool storage_read(struct device_config *devices, const void *tree, int node, struct error *error);
 /* Decides whether root serves it. */
 bool storage_finish(struct storage_config *storage, bool for_linux, struct error *error);
+/* Whether root shows what the cell's first storage holds. */
+bool config_exports(const struct config *config);
+/* Once the nodes are in order. */
+bool storages_check(const struct config *config, struct error *error);
 void storage_write(const struct storage_config *storage, void *tree);
 
 #endif

@@ -3,11 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <cloister/ring.h>
+#include <cloister/link-export.h>
 
 #include "config.h"
 
 #define MAX_USER_RING MIB /* more only adds to what has to pass through the caches */
+#define EXPORT_RING   (32 * KIB)
 
 static const struct {
 	const char *name;
@@ -21,6 +22,9 @@ static const struct {
 	[CLOISTER_PROTOCOL_CONTROL] = { "control", 16 * KIB },
 	[CLOISTER_PROTOCOL_AGENT] = { "agent", 128 * KIB },
 	[CLOISTER_PROTOCOL_REQUESTS] = { "requests", 128 * KIB },
+	[CLOISTER_PROTOCOL_EXPORT] = { CLOISTER_EXPORT_LINK, EXPORT_RING,
+				       CLOISTER_FRAME_SIZE + 2 * EXPORT_RING +
+					       CLOISTER_EXPORT_BUFFER_SIZE },
 };
 
 _Static_assert(MAX_NICS + MAX_STORAGES + MAX_SHARES + MAX_USER_LINKS + 3 <= CLOISTER_MAX_LINKS,
@@ -99,6 +103,8 @@ void links_claim(const struct config *config, struct link_claims *claims)
 	if (*config->elastic.balance.batch || config->family.children)
 		claim_service(claims, CLOISTER_PROTOCOL_REQUESTS);
 	claim_devices(&config->devices, claims);
+	if (config_exports(config))
+		claim_service(claims, CLOISTER_PROTOCOL_EXPORT);
 	for (size_t i = 0; i < links->share_count; i++)
 		claim_from_root(claims, CLOISTER_PROTOCOL_SHARE, links->shares[i].name,
 				links->shares[i].read_only);

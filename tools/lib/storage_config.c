@@ -91,14 +91,31 @@ static bool read_read_only(void *node, struct value value, struct error *error)
 	return value_to_flag(value, &storage->read_only, error);
 }
 
+static bool read_export(void *node, struct value value, struct error *error)
+{
+	struct storage_config *storage = node;
+	const char *text = "yes";
+
+	if (value.size && !value_to_text(value, "no", &text, error))
+		return false;
+	storage->export = strcasecmp(text, "yes") ? EXPORT_NO : EXPORT_YES;
+	return storage->export == EXPORT_YES || !strcasecmp(text, "no") ||
+	       fail(error, "this takes \"yes\" or \"no\"");
+}
+
 static const struct node_property properties[] = {
-	{ "parent", read_parent }, { "namespace", read_namespaces },
-	{ "file", read_file },	   { "read-only", read_read_only },
-	{ "slot", read_slot },	   { 0 },
+	{ "parent", read_parent },
+	{ "namespace", read_namespaces },
+	{ "file", read_file },
+	{ "read-only", read_read_only },
+	{ "slot", read_slot },
+	{ "export", read_export },
+	{ 0 },
 };
 
 static const struct node_type type = { "a storage node",
-				       "parent and namespace, or file, and read-only", properties };
+				       "parent and namespace, or file, and read-only and export",
+				       properties };
 
 static bool check_whole(const struct storage_config *storage, struct error *error)
 {
@@ -134,6 +151,28 @@ bool storage_finish(struct storage_config *storage, bool for_linux, struct error
 	       fail(error, "read-only: a cell that drives the queues itself can always write");
 }
 
+bool config_exports(const struct config *config)
+{
+	enum export_choice choice = config->devices.storages[0].export;
+
+	return config->kind == KIND_DATAPLANE && config->devices.storage_count &&
+	       (choice == EXPORT_YES || (choice == EXPORT_UNSAID && !config->sealed));
+}
+
+bool storages_check(const struct config *config, struct error *error)
+{
+	for (size_t i = 0; i < config->devices.storage_count; i++) {
+		const struct storage_config *storage = &config->devices.storages[i];
+
+		if (storage->export == EXPORT_YES && (i || config->kind != KIND_DATAPLANE))
+			return fail(
+				error,
+				"%s: export: only a dataplane cell's first storage can be exported",
+				storage->name);
+	}
+	return true;
+}
+
 void storage_write(const struct storage_config *storage, void *tree)
 {
 	fdt32_t namespaces[CLOISTER_STORAGE_NAMESPACES];
@@ -149,5 +188,7 @@ void storage_write(const struct storage_config *storage, void *tree)
 			     (int)(storage->namespace_count * sizeof(*namespaces)));
 	tree_put_text(tree, "file", storage->file);
 	tree_put_flag(tree, "read-only", storage->read_only);
+	if (storage->export)
+		tree_put_text(tree, "export", storage->export == EXPORT_YES ? "yes" : "no");
 	fdt_end_node(tree);
 }

@@ -30,6 +30,9 @@ Every command takes *--help*, and *--json* to print its result as one line of JS
 _/etc/cloister/_
 	Cells to start at boot, and the key that signs the hypervisor for Secure Boot.
 
+_/run/cloister/exports/_
+	The logs, queues and files of each dataplane cell, read-only.
+
 _/usr/share/cloister/configs/_
 	Example cell files.
 

@@ -30,6 +30,8 @@ enum cloister_protocol {
 	CLOISTER_PROTOCOL_CONTROL,  /* root's driver calls a Linux cell's */
 	CLOISTER_PROTOCOL_AGENT,    /* root's command calls a Linux cell's agent */
 	CLOISTER_PROTOCOL_REQUESTS, /* the cell calls cloisterd */
+	CLOISTER_PROTOCOL_EXPORT,   /* the cell serves link-export.h */
+	CLOISTER_PROTOCOL_RULES, /* root shows rules that the cell enforces itself: own-rules.h */
 };
 
 enum cloister_peer_state {

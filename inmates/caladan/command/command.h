@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The `caladan` command. It only reads. */
+/* The `caladan` command. Only `restore` writes. */
 #ifndef CALADAN_COMMAND_H
 #define CALADAN_COMMAND_H
 
@@ -16,6 +16,8 @@ struct job {
 bool list_log(struct job *job, const struct caladan_listing *listing, struct caladan_log *log);
 bool check_log(struct job *job, const struct caladan_listing *listing, struct caladan_log *log);
 bool dump_log(struct job *job, const struct caladan_listing *listing, struct caladan_log *log);
+
+bool restore_log(const struct job *job, const char *name, const char *copy_path);
 
 /* Prints caladan_error() on standard error, and returns false. */
 bool complain(const struct job *job);

@@ -8,13 +8,15 @@
 
 #include "command.h"
 
-#define EXIT_USAGE 2
+#define EXIT_USAGE    2
+#define RESTORE_WORDS 4
 
 static const char usage[] =
 	"Usage: caladan list AREA [LOG] [--json]         the logs and queues, and how full they are\n"
 	"       caladan check AREA [LOG] [--json]        read every entry, and report damage\n"
 	"       caladan dump AREA LOG [--json | --raw]   print the entries, one a line\n"
-	"AREA is a file or a block device that no program has open. It is never changed.\n";
+	"       caladan restore AREA LOG COPY            make a log from a copy of an exported one\n"
+	"AREA is a file or a block device that no program has open. Only restore changes it.\n";
 
 static const struct verb {
 	const char *name;
@@ -103,6 +105,12 @@ int main(int count, char **words)
 
 	while ((option = getopt_long(count, words, "h", options, NULL)) == 'j' || option == 'r')
 		*(option == 'j' ? &job.json : &job.raw) = true;
+	if (option == -1 && count - optind == RESTORE_WORDS && !strcmp(words[optind], "restore") &&
+	    !job.json && !job.raw) {
+		job.path = words[optind + 1];
+		return restore_log(&job, words[optind + 2], words[optind + 3]) ? EXIT_SUCCESS
+									       : EXIT_FAILURE;
+	}
 	if (option == -1)
 		verb = find_verb(&job, words + optind, count - optind);
 	if (!verb) {

@@ -51,7 +51,7 @@ int caladan_files_open(struct caladan_area *area, unsigned int flags, struct cal
 	if (error)
 		caladan_files_close(files);
 	else
-		*opened = files;
+		*opened = area->files = files;
 	return error;
 }
 
@@ -59,6 +59,8 @@ int caladan_files_close(struct caladan_files *files)
 {
 	int error = 0;
 
+	if (files->area->files == files)
+		files->area->files = NULL;
 	caladan_journal_settle(files);
 	if (files->reader)
 		caladan_reader_close(files->reader);

@@ -41,6 +41,7 @@ struct node *caladan_node_get(struct caladan_files *files, uint32_t number)
 	node = calloc(1, sizeof(*node));
 	if (node) {
 		node->file.number = number;
+		node->birth = files->area->file_births++;
 		account(files, node, 1);
 	}
 	files->nodes[number] = node;
@@ -68,6 +69,7 @@ void caladan_node_name(struct caladan_files *files, struct node *node, char *nam
 void caladan_node_link(struct node *node, struct caladan_file *folder)
 {
 	node->file.folder = folder;
+	node->arrival = ++node_of(folder)->arrivals;
 	node->file.next_sibling = folder->first_child;
 	if (folder->first_child)
 		node_of(folder->first_child)->link = &node->file.next_sibling;

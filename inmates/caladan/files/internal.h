@@ -17,6 +17,8 @@ struct node {
 	uint64_t position;	    /* of its last CHANGE_FILE, or 0 */
 	uint32_t folder;	    /* while the log is being read */
 	unsigned int holds;
+	uint64_t birth;		    /* tells it from earlier files of its number */
+	uint64_t arrival, arrivals; /* it is its folder's nth, and has had so many itself */
 	struct pieces pieces;
 };
 

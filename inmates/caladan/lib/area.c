@@ -255,6 +255,7 @@ int caladan_log_remove(struct caladan_area *area, const char *name)
 		if (log->extent.offset == extent->offset)
 			return fail(EBUSY, "log \"%s\" is open", name);
 
+	area_warn_onlooker(area);
 	last = &area->label->extents[--area->label->count];
 	memmove(extent, extent + 1, (last - extent) * sizeof(*extent));
 	memset(last, 0, sizeof(*last));

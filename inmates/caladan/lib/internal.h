@@ -19,6 +19,12 @@ struct twin {
 	void (*locate_second)(struct caladan_area *area);
 };
 
+/* One who reads logs behind the program's back, and lets go before any is opened or changed. */
+struct onlooker {
+	void (*forget)(void *context);
+	void *context;
+};
+
 struct caladan_area {
 	struct caladan_device *device;
 	struct twin twin;
@@ -26,8 +32,11 @@ struct caladan_area {
 	struct caladan_log *logs; /* those that are open */
 	unsigned int requests;	  /* at the device */
 	bool read_only;
-	bool work_waits; /* some log may have a cycle to start */
-	int error;	 /* the label on the disk may differ from ours */
+	bool work_waits;	     /* some log may have a cycle to start */
+	int error;		     /* the label on the disk may differ from ours */
+	struct caladan_files *files; /* while they are open */
+	uint64_t file_births;
+	struct onlooker onlooker;
 };
 
 struct waiter {
@@ -87,6 +96,12 @@ struct caladan_log {
 	struct caladan_reader *popper;
 	struct caladan_log *next;
 };
+
+static inline void area_warn_onlooker(const struct caladan_area *area)
+{
+	if (area->onlooker.forget)
+		area->onlooker.forget(area->onlooker.context);
+}
 
 /* io.c */
 
@@ -177,6 +192,9 @@ static inline void update_limits(struct caladan_log *log)
 	log->limits[0] = base + min(room - min(room, log->reserve), log->buffer_size);
 }
 
+/* Opens a log only to read it, unseen by the area and the disk. The second ends that. */
+int caladan_log_peek(struct caladan_area *area, const char *name, struct caladan_log **opened);
+void caladan_log_free(struct caladan_log *log);
 int caladan_log_failure(const struct caladan_log *log);
 void caladan_cycle_init(struct caladan_log *log);
 /* Starts a cycle if the log has work and runs none. */

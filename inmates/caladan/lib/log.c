@@ -16,7 +16,7 @@ static size_t memory_size(const struct caladan_log *log)
 	return CALADAN_BLOCK + 2 * log->buffer_size;
 }
 
-static void log_free(struct caladan_log *log)
+void caladan_log_free(struct caladan_log *log)
 {
 	caladan_buffer_free(log->area, log->twin.contents, memory_size(log));
 	free(log->filling.waiters.first);
@@ -44,7 +44,7 @@ static struct caladan_log *log_allocate(struct caladan_area *area, const struct 
 		.offsets = { extent->offset, extent->offset + extent->size - CALADAN_BLOCK },
 	};
 	if (!log->twin.contents) {
-		log_free(log);
+		caladan_log_free(log);
 		return NULL;
 	}
 	log->filling.buffer = (uint8_t *)log->twin.contents + CALADAN_BLOCK;
@@ -135,6 +135,7 @@ int caladan_log_open(struct caladan_area *area, const char *name,
 	struct extent extent;
 	int error;
 
+	area_warn_onlooker(area);
 	options = options ?: &defaults;
 	error = find_extent(area, name, options, &extent);
 	if (error)
@@ -144,7 +145,7 @@ int caladan_log_open(struct caladan_area *area, const char *name,
 		return fail_memory();
 	error = bring_up(log);
 	if (error) {
-		log_free(log);
+		caladan_log_free(log);
 		return error;
 	}
 	update_limits(log);
@@ -152,6 +153,22 @@ int caladan_log_open(struct caladan_area *area, const char *name,
 	area->logs = log;
 	*opened = log;
 	return 0;
+}
+
+int caladan_log_peek(struct caladan_area *area, const char *name, struct caladan_log **opened)
+{
+	const struct extent *extent = caladan_extent_find(area, name);
+	struct caladan_log *log = extent ? log_allocate(area, extent, CALADAN_BLOCK) : NULL;
+	int error;
+
+	if (!log)
+		return extent ? fail_memory() : fail(ENOENT, "the area has no log \"%s\"", name);
+	error = recover(log);
+	if (error)
+		caladan_log_free(log);
+	else
+		*opened = log;
+	return error;
 }
 
 int caladan_log_failure(const struct caladan_log *log)
@@ -170,8 +187,9 @@ int caladan_sync(struct caladan_log *log)
 	return log->error && !log->area->read_only ? caladan_log_failure(log) : 0;
 }
 
-static void close_popper(struct caladan_log *log)
+static void close_own_readers(struct caladan_log *log)
 {
+	area_warn_onlooker(log->area);
 	if (log->popper)
 		caladan_reader_close(log->popper);
 	log->popper = NULL;
@@ -201,7 +219,7 @@ int caladan_drop_from(struct caladan_log *log, uint64_t position)
 		error = find_commit_from(log, position, &end);
 	if (error || end == log->durable)
 		return error;
-	close_popper(log);
+	close_own_readers(log);
 	log->start = log->durable = end;
 	log->error = begin_epoch(log, log->horizon_distance);
 	update_limits(log);
@@ -213,14 +231,14 @@ int caladan_log_close(struct caladan_log *log)
 	struct caladan_log **link = &log->area->logs;
 	int error = caladan_sync(log);
 
-	close_popper(log);
+	close_own_readers(log);
 	while (*link != log)
 		link = &(*link)->next;
 	*link = log->next;
 	/* With all of it settled, damage to the last commit cannot pass for a torn write. */
 	if (!log->error)
 		error = begin_epoch(log, 0);
-	log_free(log);
+	caladan_log_free(log);
 	return error;
 }
 

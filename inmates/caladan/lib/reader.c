@@ -53,7 +53,8 @@ static int overtaken(struct caladan_reader *reader, uint64_t position)
 		    reader->log->extent.name);
 }
 
-int caladan_read(struct caladan_reader *reader, unsigned int flags, struct caladan_entry *entry)
+static inline int read_from(struct caladan_reader *reader, const uint64_t *head, unsigned int flags,
+			    struct caladan_entry *entry)
 {
 	struct caladan_log *log = reader->log;
 
@@ -67,7 +68,7 @@ int caladan_read(struct caladan_reader *reader, unsigned int flags, struct calad
 		error = caladan_next_record(reader, log->durable, flags, &record);
 		if (error == -EAGAIN)
 			return error;
-		if (position < log->head && (error || record_type(record) == RECORD_ENTRY))
+		if (position < *head && (error || record_type(record) == RECORD_ENTRY))
 			return overtaken(reader, position);
 		if (error == -EUCLEAN)
 			return fail(EUCLEAN, "log \"%s\" is damaged at position %" PRIu64,
@@ -80,6 +81,16 @@ int caladan_read(struct caladan_reader *reader, unsigned int flags, struct calad
 			return 1;
 		}
 	}
+}
+
+int caladan_read(struct caladan_reader *reader, unsigned int flags, struct caladan_entry *entry)
+{
+	return read_from(reader, &reader->log->head, flags, entry);
+}
+
+int caladan_read_safe(struct caladan_reader *reader, struct caladan_entry *entry)
+{
+	return read_from(reader, &reader->log->safe_head, CALADAN_NO_WAIT, entry);
 }
 
 int caladan_reader_skip_damage(struct caladan_reader *reader)

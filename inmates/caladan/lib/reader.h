@@ -23,6 +23,14 @@ struct caladan_reader {
 	int error;
 };
 
+static inline bool caladan_reader_waits(const struct caladan_reader *reader)
+{
+	return reader->reading;
+}
+
+/* As caladan_read() with CALADAN_NO_WAIT, but a trim counts only once it is safe. */
+int caladan_read_safe(struct caladan_reader *reader, struct caladan_entry *entry);
+
 /* These read nothing at or after `end`. Their -EUCLEAN comes with no sentence. */
 
 /* Checks the next record, and moves past it. */

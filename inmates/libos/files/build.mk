@@ -2,7 +2,8 @@
 # Caladan and the links' library, as the library OS has them. files/storage_libc.c has the C library.
 
 LIBOS_CALADAN_SOURCES := $(filter-out %/error.c,$(wildcard inmates/caladan/lib/*.c)) \
-	$(wildcard inmates/caladan/files/*.c) $(addprefix inmates/caladan/devices/,nvme.c served.c)
+	$(wildcard inmates/caladan/files/*.c inmates/caladan/export/*.c) \
+	$(addprefix inmates/caladan/devices/,nvme.c served.c)
 LIBOS_CALADAN_LIBC := aligned_alloc calloc clock_gettime __errno_location free getrandom mmap munmap \
 	poll reallocarray strerror
 LIBOS_CALADAN_OBJECTS := $(LIBOS_CALADAN_SOURCES:inmates/%=$(LIBOS_OBJ)/%.o)

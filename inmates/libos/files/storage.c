@@ -3,6 +3,7 @@
  * /storage: Caladan's files on the cell's storage. That is opened when the folder is first used, so
  * a program that has its own use for the storage never meets this.
  */
+#include <caladan/export.h>
 #include <caladan/files.h>
 
 #include "files/mounts.h"
@@ -19,6 +20,7 @@
 static struct mount mount;
 static struct caladan_area *area;
 static struct caladan_files *files;
+static struct caladan_export *export;
 static struct file *progress;	   /* those who sync wait on it, */
 static uint64_t awaited = NO_MARK; /* and this is the first of their marks */
 
@@ -70,6 +72,21 @@ static long changed(long result)
 	return explained(result);
 }
 
+static void serve_export(struct timer *timer, uint64_t times)
+{
+	(void)times;
+	timer_set(timer, deadline_after(caladan_export_serve(export) * MICROSECOND), 0);
+	poll_disk(false); /* it may have polled the disk for one who syncs */
+}
+
+static void start_export(void)
+{
+	static struct timer timer = { .expire = serve_export };
+
+	if (!caladan_export_open(area, &export))
+		timer_set(&timer, deadline_after(MILLISECOND), 0);
+}
+
 static int open_files(void)
 {
 	struct caladan_device *device;
@@ -109,6 +126,7 @@ static long bring_up(void)
 		return error == -ENOENT ? -EBUSY : error;
 	mount.top->handle = caladan_files_top(files);
 	service_add(&service);
+	start_export();
 	return 0;
 }
 
