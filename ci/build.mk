@@ -12,7 +12,7 @@ VM_RELEASE := $(file < $(KERNELS)/$(VM_KERNEL)/release)
 VM := $(BUILD)/vm/$(VM_KERNEL)
 VM_IMAGES := /usr/lib/cloister/images
 
-ROOT_PROGRAMS += jq dtc script $(patsubst ci/guest/%.c,$(BUILD)/vm/bin/%,$(wildcard ci/guest/*.c))
+ROOT_PROGRAMS += jq dtc flock script $(patsubst ci/guest/%.c,$(BUILD)/vm/bin/%,$(wildcard ci/guest/*.c))
 ROOT_MODULES += virtio_pci virtio_console 9pnet_virtio 9pnet_fd 9p efivarfs msr cpuid \
 	igb igbvf nvme ext4 crc32c_generic
 ROOT_MODULES += $(BUILD)/driver/$(VM_RELEASE)/cloister.ko $(BUILD)/driver/$(VM_RELEASE)/cloister-link.ko

@@ -6,6 +6,7 @@
 #include "rules.h"
 #include "routes.h"
 #include "storage.h"
+#include "timing.h"
 #include "units.h"
 
 static enum status finish(struct invocation *call, const char *name)
@@ -124,7 +125,7 @@ static bool destroy_and_sweep(struct invocation *call)
 	if (known && done)
 		routes_remove(&config);
 	family_end_orphans(&call->control);
-	if (!storage_sweep(&cause) && done)
+	if (!TIMED(TIMING_DEVICE, storage_sweep(&cause)) && done)
 		notice("the cell is gone, but a VF is left over: %s", cause.text);
 	signals_release(&signals);
 	/* So that its files are free, and with the last cell the driver too. */

@@ -32,6 +32,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_SIZE] = { "size", "SIZE", "of its rings and buffers together; default: 1M" },
 	[OPTION_GROUP] = { "group", "GROUP", "for messages to several cells at once" },
 	[OPTION_JSON] = { "json", NULL, "print the result as JSON" },
+	[OPTION_TIMING] = { "timing", NULL, "tell on standard error where the time went" },
 	[OPTION_HELP] = { "help", NULL, "print this help" },
 	[OPTION_VERSION] = { "version", NULL, "print the version" },
 };

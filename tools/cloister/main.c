@@ -8,6 +8,7 @@
 #include "command.h"
 #include "output.h"
 #include "text.h"
+#include "timing.h"
 
 #define FIRST_OPTION_CODE 256 /* above every character */
 #define OPERAND_CODE	  1
@@ -217,13 +218,17 @@ int main(int argc, char **argv)
 
 	split(argc, argv, &words, &call);
 	find_command(&words, &call);
+	if (call.options[OPTION_TIMING])
+		timing_start();
 	status = run(&words, &call);
 	control_close(&call.control);
-	if (status == STATUS_DONE && !output_flush(&call.error))
+	if (status == STATUS_DONE && !TIMED(TIMING_FLUSH, output_flush(&call.error)))
 		status = STATUS_FAILED;
 	if (status == STATUS_USAGE && !call.status_is_anothers)
 		report_usage(&words, &call.error);
 	else if (status != STATUS_DONE && !call.status_is_anothers)
 		notice("%s", call.error.text);
+	if (call.options[OPTION_TIMING] && status != STATUS_USAGE)
+		output_timing(call.options[OPTION_JSON]);
 	return status;
 }

@@ -7,6 +7,7 @@
 
 #include "output.h"
 #include "text.h"
+#include "timing.h"
 #include "units.h"
 
 #define VALUE_COLUMN 20
@@ -136,7 +137,7 @@ struct report report_group(struct report *report, const char *key)
 	if (report->json)
 		json_object_object_add(report->json, key, group.json);
 	else
-		printf("%s:\n", key);
+		printf("%*s%s:\n", report->indent, "", key);
 	group.indent = report->indent + INDENT;
 	return group;
 }
@@ -170,6 +171,31 @@ void output_text(const struct buffer *text, uint64_t lost, bool json)
 		notice("%" PRIu64 " byte%s of earlier output had already been overwritten", lost,
 		       plural(lost));
 	fwrite(buffer_string(text), 1, text->size, stdout);
+}
+
+void output_timing(bool json)
+{
+	static const char *const names[TIMING_PARTS] = { [TIMING_OWN] = "own",
+							 [TIMING_QUEUED] = "queued",
+							 [TIMING_DEVICE] = "device",
+							 [TIMING_FLUSH] = "flush" };
+	uint64_t total = 0;
+
+	timing_enter(TIMING_OWN);
+	fputs(json ? "{ \"timing\": { " : "cloister: timing: ", stderr);
+	for (enum timing_part part = 0; part <= TIMING_PARTS; part++) {
+		bool is_last = part == TIMING_PARTS;
+		const char *name = is_last ? "total" : names[part];
+		uint64_t spent = is_last ? total : timing_spent(part);
+
+		total += spent;
+		if (json)
+			fprintf(stderr, "\"%s_ns\": %" PRIu64 "%s", name, spent,
+				is_last ? " } }\n" : ", ");
+		else
+			fprintf(stderr, "%s %.3f ms%s", name, (double)spent / NS_PER_MS,
+				is_last ? "\n" : ", ");
+	}
 }
 
 bool output_flush(struct error *error)

@@ -32,6 +32,8 @@ void report_end(struct report *report);
 void output_json(json_object *value);
 /* Prints filtered text from a console or the log, and says if some was lost before it. */
 void output_text(const struct buffer *text, uint64_t lost, bool json);
+/* Prints on standard error where the program's time has gone. */
+void output_timing(bool json);
 bool output_flush(struct error *error);
 
 #endif

@@ -11,6 +11,7 @@
 #include "rules.h"
 #include "resize.h"
 #include "storage.h"
+#include "timing.h"
 #include "units.h"
 
 static bool find_functions(struct control *control, struct cell *cell, struct error *error)
@@ -196,9 +197,10 @@ static bool make_with_storage(struct control *control, struct config *config,
 	if (!device_queue_count(&config->devices))
 		return make(control, config, boot, cpus, error);
 	signals = signals_hold();
-	made = storage_prepare(control, config, error) && make(control, config, boot, cpus, error);
+	made = TIMED(TIMING_DEVICE, storage_prepare(control, config, error)) &&
+	       make(control, config, boot, cpus, error);
 	if (!made)
-		storage_sweep(&ignored);
+		TIMED(TIMING_DEVICE, storage_sweep(&ignored));
 	signals_release(&signals);
 	return made;
 }

@@ -11,13 +11,14 @@
 #include "control.h"
 #include "explain.h"
 #include "pci.h"
+#include "timing.h"
 
 #define FIRST_LIST_SIZE 2048 /* bytes; enough for most lists to take one request */
 #define MAX_READ_SIZE	MIB  /* a cell that never stops writing must not hold its reader */
 
 bool control_lock(struct control *control, struct error *error)
 {
-	return !flock(control->device, LOCK_EX) ||
+	return !TIMED(TIMING_QUEUED, flock(control->device, LOCK_EX)) ||
 	       fail(error, "cannot lock %s: %s", CLOISTER_DEVICE, strerror(errno));
 }
 
@@ -54,7 +55,7 @@ bool control_call(struct control *control, unsigned long code, const char *cell,
 	*request = (struct cloister_request){ 0 };
 	if (cell && !config_set_text(request->cell, sizeof(request->cell), cell, error))
 		return fail_in(error, "the cell's name");
-	if (!ioctl(control->device, code, request))
+	if (!TIMED(TIMING_DEVICE, ioctl(control->device, code, request)))
 		return true;
 	explain_refusal(request, errno, error);
 	return false;

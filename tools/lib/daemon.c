@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon.h"
+#include "timing.h"
 
 #define ANSWER_SECONDS 60
 
@@ -99,7 +100,7 @@ bool daemon_settle(const char *cell, struct error *error)
 
 	if (answer.fd < 0)
 		return false;
-	if (poll(&answer, 1, ANSWER_SECONDS * MS_PER_SECOND) > 0)
+	if (TIMED(TIMING_FLUSH, poll(&answer, 1, ANSWER_SECONDS * MS_PER_SECOND)) > 0)
 		size = recv(answer.fd, error->text, sizeof(error->text), 0);
 	close(answer.fd);
 	if (size <= 0)

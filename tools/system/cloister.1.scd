@@ -16,7 +16,8 @@ Cloister is a partitioning hypervisor. The machine's ordinary Linux is the _root
 whatever no other cell does. A cell is described by a device-tree source file, and runs Linux, a
 bare-metal program, a small replaceable kernel, or a dataplane.
 
-Every command takes *--help*, and *--json* to print its result as one line of JSON.
+Every command takes *--help*, *--json* to print its result as one line of JSON, and *--timing* to
+tell where its time went.
 
 # COMMANDS
 

@@ -207,4 +207,26 @@ int caladan_reader_skip_damage(struct caladan_reader *reader);
 int caladan_pop(struct caladan_log *log, unsigned int flags, struct caladan_entry *entry,
 		caladan_callback *done, void *context);
 
+/* Timing. These are the calls above, and also tell where their time went. */
+
+struct caladan_timing {
+	uint64_t queued_ns; /* until its commit began: behind another, or until the next poll */
+	uint64_t device_ns; /* until a poll found it written, or read */
+	uint64_t flush_ns;  /* until one found it durable, if the device has a cache to flush */
+	struct {
+		struct caladan_log *log;
+		caladan_callback *done;
+		void *context;
+		uint64_t start;
+	} own; /* Caladan's */
+};
+
+/* `timing` has to last until the entry is durable or has failed. It is filled before `done` runs.
+ */
+void caladan_append_timed(struct caladan_log *log, size_t size, caladan_callback *done,
+			  void *context, struct caladan_timing *timing);
+int caladan_sync_timed(struct caladan_log *log, struct caladan_timing *timing);
+int caladan_read_timed(struct caladan_reader *reader, struct caladan_entry *entry,
+		       struct caladan_timing *timing);
+
 #endif

@@ -72,6 +72,8 @@ static void write_commit(struct caladan_log *log, uint8_t *bytes, uint8_t *end)
 	update_limits(log);
 
 	log->cycle.has_commit = true;
+	if (unlikely(log->timed_calls))
+		log->stamps.began = caladan_clock();
 	submit_write(log, &log->cycle.pieces[0], bytes, offset, before_wrap);
 	if (unlikely(size > before_wrap))
 		submit_write(log, &log->cycle.pieces[1], bytes + before_wrap, ring_offset(log, 0),
@@ -208,6 +210,16 @@ static __attribute__((noinline)) void end_cycle(struct caladan_log *log)
 		log->area->work_waits = true;
 }
 
+static __attribute__((cold, noinline)) void stamp(struct caladan_log *log,
+						  enum caladan_operation operation)
+{
+	if (!log->cycle.has_commit)
+		return;
+	log->stamps.ended = caladan_clock();
+	if (operation == CALADAN_WRITE)
+		log->stamps.written = log->stamps.ended;
+}
+
 static void end_request(struct caladan_request *request, int error)
 {
 	struct caladan_log *log = container_of(request, struct log_request, request)->log;
@@ -219,6 +231,8 @@ static void end_request(struct caladan_request *request, int error)
 	if (--cycle->requests)
 		return;
 
+	if (unlikely(log->timed_calls))
+		stamp(log, request->operation);
 	if (unlikely(cycle->error))
 		give_up(log);
 	else if (request->operation == CALADAN_WRITE && !log->area->device->writes_through)

@@ -78,6 +78,10 @@ struct caladan_log {
 	struct cycle cycle;
 	uint64_t durable;
 	int error;
+	unsigned int timed_calls; /* that wait */
+	struct {
+		uint64_t began, written, ended;
+	} stamps; /* of the last commit that one of them saw */
 
 	uint64_t head;		/* as last trimmed */
 	uint64_t safe_head;	/* all that was appended before this trim is durable */
@@ -102,6 +106,10 @@ static inline void area_warn_onlooker(const struct caladan_area *area)
 	if (area->onlooker.forget)
 		area->onlooker.forget(area->onlooker.context);
 }
+
+/* timing.c */
+
+uint64_t caladan_clock(void);
 
 /* io.c */
 

@@ -51,7 +51,7 @@ static long control_socket(struct file *file, unsigned int request, void *argume
 	long count;
 
 	if (request != SIOCINQ && request != SIOCOUTQ)
-		return interfaces_control(request, argument);
+		return timing_control(socket, request, argument);
 	count = socket->listening ? -EINVAL : socket->family->queued(socket, request == SIOCINQ);
 	if (count >= 0)
 		*(int *)argument = count;

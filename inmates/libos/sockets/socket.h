@@ -108,5 +108,7 @@ long netlink_create(const struct socket *model, struct socket **socket);
 
 /* The SIOCGIF* requests, which any socket takes. */
 long interfaces_control(unsigned int request, void *argument);
+/* Those of <cloister/socket-timing.h>. It passes others on to the above. */
+long timing_control(struct socket *socket, unsigned int request, void *argument);
 
 #endif
