@@ -1,7 +1,7 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
+/* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Judges a frame by <cloister/link-rules.h>, and meters frames. It keeps no state of conversations,
- * uses nothing of Linux's, and is tested on the host. What it cannot read does not pass.
+ * uses nothing of Linux's, and also serves a cell's own stack. What it cannot read does not pass.
  */
 #ifndef CLOISTER_LINK_FILTER_H
 #define CLOISTER_LINK_FILTER_H
@@ -38,7 +38,7 @@ struct sighting {
 	unsigned int checksum_at;
 };
 
-struct packet {
+struct ip_packet {
 	const uint8_t *source, *destination, *payload;
 	uint8_t address_size, protocol;
 	bool later_fragment; /* it has no ports, and is useless without the first */
@@ -84,17 +84,17 @@ static inline bool arp_is_honest(const struct cloister_rules *rules, const uint8
 }
 
 /* RFC 791, 3.1, and RFC 8200, 3. A fragment that could rewrite TCP's flags is RFC 1858's attack. */
-static inline bool read_packet(const uint8_t *frame, struct packet *packet)
+static inline bool read_packet(const uint8_t *frame, struct ip_packet *packet)
 {
 	const uint8_t *ip = frame + ETH_HLEN;
 	unsigned int header = (ip[0] & 0xf) * 4, offset = big_endian_at(ip + 6) & IPV4_OFFSET_BITS;
 
 	if (big_endian_at(ip - 2) == ETH_P_IPV6) {
-		*packet = (struct packet){ ip + 8,    ip + 24, ip + IPV6_HEADER,
-					   IPV6_SIZE, ip[6],   false };
+		*packet = (struct ip_packet){ ip + 8,	 ip + 24, ip + IPV6_HEADER,
+					      IPV6_SIZE, ip[6],	  false };
 		return true;
 	}
-	*packet = (struct packet){ ip + 12, ip + 16, ip + header, IPV4_SIZE, ip[9], offset };
+	*packet = (struct ip_packet){ ip + 12, ip + 16, ip + header, IPV4_SIZE, ip[9], offset };
 	return big_endian_at(ip - 2) == ETH_P_IP && header >= IPV4_HEADER &&
 	       (packet->protocol != IPPROTO_TCP ||
 		(offset ? offset > 1 : big_endian_at(ip + 2) > header + TCP_FLAGS_AT));
@@ -105,7 +105,7 @@ static inline bool has_ports(uint8_t protocol)
 	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP;
 }
 
-static inline bool rule_allows(const struct cloister_rule *rule, const struct packet *packet,
+static inline bool rule_allows(const struct cloister_rule *rule, const struct ip_packet *packet,
 			       bool from_cell)
 {
 	bool to_listener = from_cell == !!rule->outgoing;
@@ -125,7 +125,7 @@ static inline bool rule_allows(const struct cloister_rule *rule, const struct pa
 }
 
 /* What IP needs whatever the rules: finding neighbours and an address, and hearing of errors. */
-static inline bool is_upkeep(const struct cloister_rules *rules, const struct packet *packet,
+static inline bool is_upkeep(const struct cloister_rules *rules, const struct ip_packet *packet,
 			     bool from_cell)
 {
 	uint8_t type = packet->payload[0];
@@ -144,7 +144,7 @@ static inline bool is_upkeep(const struct cloister_rules *rules, const struct pa
 }
 
 static inline bool is_honest(const struct cloister_rules *rules, const struct sighting *frame,
-			     const struct packet *packet)
+			     const struct ip_packet *packet)
 {
 	unsigned int checksum =
 		packet->payload - frame->bytes +
@@ -157,7 +157,7 @@ static inline bool is_honest(const struct cloister_rules *rules, const struct si
 static inline bool filter_passes(const struct cloister_rules *rules, const struct sighting *frame)
 {
 	bool is_arp = big_endian_at(frame->bytes + ETH_HLEN - 2) == ETH_P_ARP;
-	struct packet packet;
+	struct ip_packet packet;
 
 	if (frame->from_cell && __builtin_memcmp(frame->bytes + ETH_ALEN, rules->mac, ETH_ALEN))
 		return false;
@@ -178,15 +178,12 @@ static inline bool filter_applies(const struct cloister_rules *rules, bool from_
 	return rules->rule_count || (from_cell && rules->address_count);
 }
 
-#define METER_BURST_NS	      20000000ULL /* time that may be saved up: a few of the timer's ticks */
 #define NS_PER_BYTE_AT_1_MBIT 8000
 
 /* Charges for bytes at a rate in Mbit/s. `paid_until` is when more may pass, in nanoseconds. */
 static inline void meter_charge(uint64_t *paid_until, uint64_t now, uint64_t bytes, uint32_t rate)
 {
-	if (*paid_until + METER_BURST_NS < now)
-		*paid_until = now - METER_BURST_NS;
-	*paid_until += (bytes * NS_PER_BYTE_AT_1_MBIT + rate - 1) / rate;
+	cloister_meter_charge(paid_until, now, (bytes * NS_PER_BYTE_AT_1_MBIT + rate - 1) / rate);
 }
 
 #endif

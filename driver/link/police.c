@@ -15,18 +15,6 @@ struct rule_set {
 	struct cloister_rules rules;
 };
 
-static bool is_valid(const struct cloister_rules *rules)
-{
-	if (rules->rule_count > CLOISTER_MAX_RULES ||
-	    rules->address_count > CLOISTER_MAX_OWN_ADDRESSES)
-		return false;
-	for (unsigned int i = 0; i < rules->rule_count; i++) {
-		if (rules->rules[i].others.prefix > BITS_PER_BYTE * rules->rules[i].others.size)
-			return false;
-	}
-	return true;
-}
-
 static void replace(struct police *police, struct rule_set *set)
 {
 	struct rule_set *old = rcu_replace_pointer(police->set, set, true);
@@ -42,7 +30,7 @@ static int set_rules(struct police *police, const void __user *rules)
 
 	if (set && copy_from_user(&set->rules, rules, sizeof(set->rules)))
 		error = -EFAULT;
-	else if (set && !is_valid(&set->rules))
+	else if (set && !cloister_rules_are_valid(&set->rules))
 		error = -EINVAL;
 	if (error)
 		kfree(set);

@@ -156,10 +156,12 @@ void functions_withdraw(struct cell *cell);
 /* Puts them into the cell again, once it is wiped. */
 int functions_restore(struct cell *cell, struct cloister_request *request);
 
-/* stopped_storage.c */
+/* nic.c and stopped_storage.c */
 
 struct cloister_storage_request;
+struct cloister_vf_rate_request;
 
+int nic_serve_rate(struct cell *cell, struct cloister_vf_rate_request *vf, bool sets);
 /* Returns a file descriptor. */
 int stopped_storage_open(struct cell *cell, const struct cloister_storage_request *request);
 

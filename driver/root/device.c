@@ -13,6 +13,7 @@
 #include <cloister/links.h>
 #include <cloister/nodes.h>
 #include <cloister/stopped-storage.h>
+#include <cloister/vf-rate.h>
 
 #define OWNER_ONLY 0600
 
@@ -30,6 +31,7 @@ union any_request {
 	struct cloister_resize_request resize;
 	struct cloister_usage_request usage;
 	struct cloister_storage_request storage;
+	struct cloister_vf_rate_request vf_rate;
 };
 
 int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail)
@@ -106,6 +108,9 @@ static int serve_cell(struct cell *cell, unsigned int command, union any_request
 		return links_list(cell, &any->list);
 	case CLOISTER_STORAGE_OPEN:
 		return stopped_storage_open(cell, &any->storage);
+	case CLOISTER_VF_RATE_GET:
+	case CLOISTER_VF_RATE_SET:
+		return nic_serve_rate(cell, &any->vf_rate, command == CLOISTER_VF_RATE_SET);
 	case CLOISTER_CELL_USAGE:
 		return usage_report(cell, &any->usage);
 	case CLOISTER_CELL_POWER_OFF:
@@ -193,6 +198,8 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_CELL_USAGE:
 	case CLOISTER_CELL_POWER_OFF:
 	case CLOISTER_STORAGE_OPEN:
+	case CLOISTER_VF_RATE_GET:
+	case CLOISTER_VF_RATE_SET:
 	case CLOISTER_NODES:
 	case CLOISTER_KERNEL_SWAP:
 	case CLOISTER_NODE_MOVE:

@@ -8,6 +8,7 @@
 #include <linux/etherdevice.h>
 #include <linux/netdevice.h>
 #include <linux/rtnetlink.h>
+#include <cloister/vf-rate.h>
 
 #define LINK_TRIES   200
 #define LINK_WAIT_MS 50
@@ -150,6 +151,45 @@ int nic_configure(struct function *function, struct cloister_request *request)
 	error = interface ? configure(interface, function, &step) : -EOPNOTSUPP;
 	rtnl_unlock();
 	return error ? refuse_function(request, step, function->claim.id, -error) : 0;
+}
+
+static int change_rate(struct function *function, struct cloister_request *request, u32 rate)
+{
+	struct net_device *interface = lock_interface(function->named);
+	int error = -EOPNOTSUPP;
+
+	if (interface && interface->netdev_ops->ndo_set_vf_rate)
+		error = interface->netdev_ops->ndo_set_vf_rate(interface, (int)function->claim.vf,
+							       0, (int)rate);
+	rtnl_unlock();
+	if (error)
+		return refuse_function(request, CLOISTER_REFUSAL_VF_RATE, function->claim.id,
+				       -error);
+	function->claim.rate = rate;
+	return 0;
+}
+
+/* A look must not wait for other cells' work. A destroy takes both locks before the functions go.
+ */
+int nic_serve_rate(struct cell *cell, struct cloister_vf_rate_request *vf, bool sets)
+{
+	struct function *function;
+	struct mutex *lock = sets ? &pool_lock : &cell->state_lock;
+	int error = cell_lock(cell, lock, &vf->request);
+
+	if (error)
+		return error;
+	error = -ENODEV;
+	list_for_each_entry(function, &cell->functions, link) {
+		if (function->claim.slot != vf->slot || function->claim.use != CLOISTER_USE_NIC_VF)
+			continue;
+		error = sets && vf->rate != function->claim.rate
+				? change_rate(function, &vf->request, vf->rate)
+				: 0;
+		vf->rate = function->claim.rate;
+	}
+	mutex_unlock(lock);
+	return error;
 }
 
 void nic_restore(struct function *function)

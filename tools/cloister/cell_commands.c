@@ -58,7 +58,7 @@ enum status command_cell_rules(struct invocation *call)
 	if (!config_read(call->operands[1], &wanted, &call->error) ||
 	    !call_open(call, CONTROL_CHANGE) ||
 	    !control_config(&call->control, name, &cell, &call->error) ||
-	    !rules_apply(&call->control, &cell, &wanted, &call->error))
+	    !rules_change(&call->control, &cell, &wanted.devices, &call->error))
 		return STATUS_FAILED;
 	return finish(call, name);
 }

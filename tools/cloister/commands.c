@@ -242,10 +242,11 @@ const struct command commands[] = {
 		.name = "rules",
 		.run = command_cell_rules,
 		.operands = { "NAME", "FILE" },
-		.summary = "change what a cell's nics may send and receive, also while it runs",
+		.summary = "change a cell's filters and rates, also while it runs",
 		.details =
 			"Each nic in the cell file FILE gives its rate, receive-rate, send and receive to the\n"
-			"cell's nic of that name, in place of all four. Nothing else in FILE is used.\n",
+			"cell's nic of that name, in place of all four. Each storage does so with its rate and\n"
+			"iops. Nothing else in FILE is used.\n",
 	},
 	{
 		.group = "kernel",

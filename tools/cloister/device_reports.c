@@ -131,6 +131,39 @@ enum status command_device_list(struct invocation *call)
 	return status_of(done);
 }
 
+static void report_nic_enforcers(struct report *report, const struct nic_config *nic)
+{
+	const char *filter = nic_goes_to_root(nic) ? "root" : "cell";
+	struct report group;
+
+	if (!nic->rate && !nic->rules.receive_rate && !nic->rules.rule_count)
+		return;
+	group = report_group(report, "enforced_by");
+	report_text(&group, "rate", !nic->rate ? "" : *nic->parent ? "device" : filter);
+	report_text(&group, "receive_rate", nic->rules.receive_rate ? filter : "");
+	/* One rule closes both ways to all else. */
+	report_text(&group, "send", nic->rules.rule_count ? filter : "");
+	report_text(&group, "receive", nic->rules.rule_count ? filter : "");
+}
+
+static void report_limits(struct report *report, const struct storage_config *storage)
+{
+	const char *enforcer = storage->served ? "root" : "cell";
+	struct report group;
+
+	if (storage->self_enforced)
+		report_flag(report, "self_enforced", true);
+	if (!storage_is_limited(storage))
+		return;
+	if (storage->limits.rate)
+		report_size(report, "rate_per_second", storage->limits.rate);
+	if (storage->limits.iops)
+		report_number(report, "iops", storage->limits.iops);
+	group = report_group(report, "enforced_by");
+	report_text(&group, "rate", storage->limits.rate ? enforcer : "");
+	report_text(&group, "iops", storage->limits.iops ? enforcer : "");
+}
+
 static void report_rules(struct report *report, const struct nic_config *nic)
 {
 	if (nic->rules.receive_rate)
@@ -142,8 +175,9 @@ static void report_rules(struct report *report, const struct nic_config *nic)
 		report_texts(report, outgoing ? "send" : "receive", &texts);
 		buffer_free(&texts);
 	}
-	if (nic->rate || nic->rules.receive_rate || nic->rules.rule_count)
-		report_text(report, "enforced_by", *nic->parent ? "device" : "root");
+	if (nic->self_enforced)
+		report_flag(report, "self_enforced", true);
+	report_nic_enforcers(report, nic);
 }
 
 static void report_nic(struct report *report, const struct nic_config *nic, uint32_t function)
@@ -187,6 +221,7 @@ static void report_storage(struct report *report, const struct config *config,
 	snprintf(folder, sizeof(folder), DAEMON_EXPORTS "/%s", config->name);
 	if (storage == config->devices.storages && config_exports(config))
 		report_text(&group, "export", folder);
+	report_limits(&group, storage);
 }
 
 void report_devices(struct report *report, const struct config *config,

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,8 +15,9 @@
 
 #include "disk.h"
 
-#define MAX_FORESEEN 128
-#define ZEROES_SIZE  (256 * KIB)
+#define MAX_FORESEEN	128
+#define LONGEST_WAIT_MS 100 /* before it looks for new limits */
+#define ZEROES_SIZE	(256 * KIB)
 
 static bool is_on_disk(const struct disk *disk, uint64_t offset, uint64_t size)
 {
@@ -33,6 +35,11 @@ static uint8_t *find_buffer(const struct disk *disk, uint64_t offset, uint32_t s
 	    (uint64_t)buffer + size > end->link.size)
 		return NULL;
 	return end->memory + buffer;
+}
+
+static bool is_limited(const struct disk *disk)
+{
+	return disk->limits.rate || disk->limits.iops;
 }
 
 static int describe(void *context, const struct cloister_disk_describe_request *request,
@@ -80,7 +87,7 @@ static int read_blocks(void *context, const struct cloister_disk_read_request *r
 		       (off_t)request->offset, disk->can_try ? RWF_NOWAIT : 0);
 	if (done < 0 && errno == EOPNOTSUPP)
 		disk->can_try = false;
-	if (done < request->size)
+	if (done < request->size && !is_limited(disk))
 		start_queued_reads(disk);
 	for (ssize_t got = 0, at = MAX(done, 0); at < request->size; at += got) {
 		got = pread(disk->file, buffer + at, request->size - at,
@@ -150,6 +157,32 @@ static int zero_blocks(void *context, const struct cloister_disk_zero_request *r
 	return status;
 }
 
+/* In nanoseconds. New limits forgive what is owed under the old. */
+static uint64_t time_to_wait(struct disk *disk)
+{
+	uint64_t now;
+
+	if (memcmp(&disk->limits, &disk->state->limits, sizeof(disk->limits)) != 0) {
+		disk->limits = disk->state->limits;
+		disk->paid_until = 0;
+	}
+	now = is_limited(disk) ? clock_ns(CLOCK_MONOTONIC) : 0;
+	return MAX(disk->paid_until, now) - now;
+}
+
+static int attend(void *context)
+{
+	uint64_t wait = time_to_wait(context);
+
+	return wait ? (int)MIN(howmany(wait, NS_PER_MS), LONGEST_WAIT_MS) : -1;
+}
+
+static uint64_t bytes_moved(const struct disk *disk)
+{
+	return disk->port->usage->bytes_read + disk->port->usage->bytes_written;
+}
+
+/* A request is paid for afterwards, and the next waits in the ring meanwhile. */
 static enum progress step(void *context)
 {
 	static const struct cloister_disk_server calls = { .describe = describe,
@@ -158,8 +191,18 @@ static enum progress step(void *context)
 							   .flush = flush,
 							   .zero = zero_blocks };
 	struct disk *disk = context;
+	uint64_t before = bytes_moved(disk), start;
+	enum progress progress;
 
-	return cloister_disk_serve(&disk->port->end.ring, &calls, disk);
+	if (time_to_wait(disk))
+		return PROGRESS_NONE;
+	start = is_limited(disk) ? clock_ns(CLOCK_MONOTONIC) : 0;
+	progress = cloister_disk_serve(&disk->port->end.ring, &calls, disk);
+	if (start && progress != PROGRESS_NONE)
+		cloister_meter_charge(
+			&disk->paid_until, start,
+			cloister_disk_cost(&disk->limits, bytes_moved(disk) - before));
+	return progress;
 }
 
 static void forget(void *context)
@@ -191,5 +234,7 @@ bool disk_open(struct disk *disk, struct port *port, int file)
 
 struct server disk_server(struct disk *disk)
 {
-	return (struct server){ .step = step, .forget = forget, .context = disk };
+	return (struct server){
+		.step = step, .forget = forget, .context = disk, .attend = attend, .news = -1
+	};
 }

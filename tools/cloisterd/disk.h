@@ -7,11 +7,6 @@
 
 #define DISK_SECTOR 512
 
-struct disk_state {
-	/* Linux reports lost writes once, and then calls the pages clean. */
-	uint32_t lost_writes;
-};
-
 struct disk {
 	struct port *port;
 	struct disk_state *state;
@@ -19,8 +14,10 @@ struct disk {
 	uint64_t size;
 	uint32_t block_size;
 	bool read_only;
-	bool can_try;	   /* a read that does not wait */
-	uint64_t foreseen; /* in the ring: reads before this have been started */
+	bool can_try;			    /* a read that does not wait */
+	uint64_t foreseen;		    /* in the ring: reads before this have been started */
+	struct cloister_disk_limits limits; /* that `paid_until` was reckoned by */
+	uint64_t paid_until;
 };
 
 /* Sets errno on failure. */

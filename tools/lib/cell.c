@@ -174,7 +174,7 @@ static bool make(struct control *control, const struct config *config, const str
 	if (!control_create(control, config, cpus, CLOISTER_CREATE_PROVISIONAL, error))
 		return false;
 	made = (!needs_daemon(config) || daemon_settle(config->name, error)) &&
-	       rules_apply(control, config, config, error) && routes_add(control, config, error) &&
+	       rules_apply(control, config, error) && routes_add(control, config, error) &&
 	       (!boot || launch(control, boot, error)) &&
 	       control_act(control, CLOISTER_CELL_KEEP, config->name, error);
 	if (!made)

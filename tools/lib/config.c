@@ -444,7 +444,7 @@ bool config_from_tree(const struct buffer *tree, struct config *config, struct e
 			return false;
 	}
 	return check_whole(config, error) && device_config_finish(&config->devices, error) &&
-	       storages_check(config, error);
+	       nics_check(config, error) && storages_check(config, error);
 }
 
 void config_to_tree(const struct config *config, struct buffer *tree)

@@ -30,6 +30,13 @@ struct usage {
 	uint64_t latency_ns, latency_reports; /* the cell's last report, and how many it has made */
 };
 
+/* What follows the first frame of a served disk's state file. */
+struct disk_state {
+	/* Linux reports lost writes once, and then calls the pages clean. */
+	uint32_t lost_writes;
+	struct cloister_disk_limits limits; /* the command writes these, at any time */
+};
+
 /* The packet on DAEMON_SOCKET. The answer is a sentence, which is empty if all is well. */
 struct daemon_request {
 	uint32_t wants_answer;

@@ -37,7 +37,7 @@ struct nic_config {
 	uint8_t mac[CLOISTER_MAC_SIZE]; /* all zeroes until one is given or chosen */
 	uint32_t vlan, rate;		/* 0 for none; the rate is in Mbit/s */
 	uint32_t slot;
-	bool dhcp;
+	bool dhcp, self_enforced;
 	struct ip_list addresses, gateways;
 	struct cloister_rules rules; /* only `receive_rate`, and the list */
 	/* For the library OS's sockets, as they are written for it; empty if not set. */
@@ -59,6 +59,8 @@ struct storage_config {
 	char file[SERVED_PATH_SIZE]; /* instead of a parent */
 	bool read_only;
 	enum export_choice export;
+	struct cloister_disk_limits limits;
+	bool self_enforced;
 	bool served; /* by root, over a link: a file, or any disk of a Linux cell */
 	uint32_t slot;
 };
@@ -110,6 +112,11 @@ void nic_write(const struct nic_config *nic, void *tree);
 const struct ip_address *ip_find_family(const struct ip_list *list, int family);
 struct device_text ip_text(const struct ip_address *address);
 bool nic_goes_to_root(const struct nic_config *nic);
+/* It may, and has to: root sees nothing of what passes. */
+bool nic_enforces_itself(const struct nic_config *nic);
+/* Fails if nobody would enforce one of its rules. */
+bool nic_check_enforcers(const struct nic_config *nic, struct error *error);
+bool nics_check(const struct config *config, struct error *error);
 bool nic_has_mac(const struct nic_config *nic);
 /* These are empty if the nic has none. Several addresses are parted by commas. */
 struct device_text nic_mac_text(const struct nic_config *nic);
@@ -128,6 +135,10 @@ bool read_poll_time(void *node, struct value value, struct error *error);
 bool storage_read(struct device_config *devices, const void *tree, int node, struct error *error);
 /* Decides whether root serves it. */
 bool storage_finish(struct storage_config *storage, bool for_linux, struct error *error);
+bool storage_is_limited(const struct storage_config *storage);
+/* Like the nic's. */
+bool storage_enforces_itself(const struct storage_config *storage);
+bool storage_check_enforcer(const struct storage_config *storage, struct error *error);
 /* Whether root shows what the cell's first storage holds. */
 bool config_exports(const struct config *config);
 /* Once the nodes are in order. */

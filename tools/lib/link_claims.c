@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <cloister/link-export.h>
+#include <cloister/own-rules.h>
 
 #include "config.h"
 
@@ -25,10 +26,12 @@ static const struct {
 	[CLOISTER_PROTOCOL_EXPORT] = { CLOISTER_EXPORT_LINK, EXPORT_RING,
 				       CLOISTER_FRAME_SIZE + 2 * EXPORT_RING +
 					       CLOISTER_EXPORT_BUFFER_SIZE },
+	[CLOISTER_PROTOCOL_RULES] = { "rules", 4 * KIB, 16 * KIB },
 };
 
-_Static_assert(MAX_NICS + MAX_STORAGES + MAX_SHARES + MAX_USER_LINKS + 3 <= CLOISTER_MAX_LINKS,
-	       "there is room for those of a cell file, and control, agent and requests");
+_Static_assert(
+	MAX_NICS + MAX_STORAGES + MAX_SHARES + MAX_USER_LINKS + 4 <= CLOISTER_MAX_LINKS,
+	"there is room for those of a cell file, requests, and either control and agent, or export and two of rules");
 
 const char *protocol_name(uint32_t protocol)
 {
@@ -83,6 +86,11 @@ static void claim_devices(const struct device_config *devices, struct link_claim
 		if (devices->storages[i].served)
 			claim_from_root(claims, CLOISTER_PROTOCOL_DISK, devices->storages[i].name,
 					devices->storages[i].read_only);
+	if (devices->nic_count && nic_enforces_itself(devices->nics))
+		claim_from_root(claims, CLOISTER_PROTOCOL_RULES, CLOISTER_NIC_RULES_LINK, false);
+	if (devices->storage_count && storage_enforces_itself(devices->storages))
+		claim_from_root(claims, CLOISTER_PROTOCOL_RULES, CLOISTER_STORAGE_RULES_LINK,
+				false);
 }
 
 /* These are named after their protocol. */

@@ -123,6 +123,11 @@ static bool read_receive(void *node, struct value value, struct error *error)
 	return rules_read(&((struct nic_config *)node)->rules, false, value, error);
 }
 
+static bool read_self_enforced(void *node, struct value value, struct error *error)
+{
+	return value_to_flag(value, &((struct nic_config *)node)->self_enforced, error);
+}
+
 static bool read_slot(void *node, struct value value, struct error *error)
 {
 	struct nic_config *nic = node;
@@ -221,6 +226,7 @@ static const struct node_property properties[] = {
 	{ "receive-rate", read_receive_rate },
 	{ "send", read_send },
 	{ "receive", read_receive },
+	{ "self-enforced", read_self_enforced },
 	{ "slot", read_slot },
 	{ "port-cores", read_port_cores },
 	{ "poll-time", read_poll_time },
@@ -229,7 +235,7 @@ static const struct node_property properties[] = {
 
 static const struct node_type type = {
 	"a nic",
-	"parent or peer, mac, vlan, address, gateway, rate, receive-rate, send, receive, port-cores and poll-time",
+	"parent or peer, mac, vlan, address, gateway, rate, receive-rate, send, receive, self-enforced, port-cores and poll-time",
 	properties
 };
 
@@ -238,14 +244,42 @@ bool nic_goes_to_root(const struct nic_config *nic)
 	return !strcmp(nic->peer, ROOT_NAME);
 }
 
+bool nic_enforces_itself(const struct nic_config *nic)
+{
+	return nic->self_enforced && !nic_goes_to_root(nic);
+}
+
 /* A NIC limits only what a VF sends, and no third party sees a link between two cells. */
 static const char *unenforceable_rule(const struct nic_config *nic)
 {
-	if (nic_goes_to_root(nic))
+	if (nic_goes_to_root(nic) || nic->self_enforced)
 		return NULL;
 	if (nic->rules.rule_count)
 		return nic->rules.rules[0].outgoing ? "send" : "receive";
 	return nic->rules.receive_rate ? "receive-rate" : nic->rate && *nic->peer ? "rate" : NULL;
+}
+
+bool nic_check_enforcers(const struct nic_config *nic, struct error *error)
+{
+	return !unenforceable_rule(nic) ||
+	       fail(error,
+		    "%s: nothing outside the cell could enforce this; make the cell without %s, so that the nic is a link to root, or with \"self-enforced;\" to trust its own stack",
+		    unenforceable_rule(nic), *nic->peer ? "peer" : "parent");
+}
+
+bool nics_check(const struct config *config, struct error *error)
+{
+	for (size_t i = 0; i < config->devices.nic_count; i++) {
+		const struct nic_config *nic = &config->devices.nics[i];
+
+		if (nic_enforces_itself(nic) &&
+		    (i || config->kind != KIND_DATAPLANE || !node_is_first(nic->name, "nic")))
+			return fail(
+				error,
+				"%s: self-enforced: only a dataplane cell's stack does this, and only for nic or nic0",
+				nic->name);
+	}
+	return true;
 }
 
 static bool check_whole(const struct nic_config *nic, struct error *error)
@@ -255,11 +289,8 @@ static bool check_whole(const struct nic_config *nic, struct error *error)
 			    "peer: a nic is either a VF of a parent or a link to a peer; keep one");
 	if (*nic->peer && nic->vlan)
 		return fail(error, "vlan: only a nic with a parent has this");
-	if (unenforceable_rule(nic))
-		return fail(
-			error,
-			"%s: nothing outside the cell could enforce this; leave out %s, so that the nic is a link to root",
-			unenforceable_rule(nic), *nic->peer ? "peer" : "parent");
+	if (!nic_check_enforcers(nic, error))
+		return false;
 	if (nic->dhcp && ip_find_family(&nic->addresses, AF_INET))
 		return fail(error, "address: give either \"" DHCP "\" or IPv4 addresses");
 	for (size_t i = 0; i < nic->gateways.count; i++)
@@ -362,6 +393,7 @@ void nic_write(const struct nic_config *nic, void *tree)
 	write_rate(tree, "receive-rate", nic->rules.receive_rate);
 	write_rules(tree, "send", &nic->rules, true);
 	write_rules(tree, "receive", &nic->rules, false);
+	tree_put_flag(tree, "self-enforced", nic->self_enforced);
 	tree_put_text(tree, "port-cores", nic->port_cores);
 	tree_put_text(tree, "poll-time", nic->poll_time);
 	fdt_end_node(tree);

@@ -131,6 +131,11 @@ bool node_read(const struct node_type *type, const void *tree, int node, void *t
 	return node_for_each_property(tree, node, read_property, &reader, error);
 }
 
+bool node_is_first(const char *name, const char *type)
+{
+	return !strcmp(name, type) || !strcmp(name + strlen(type), "0");
+}
+
 void tree_put_text(void *tree, const char *name, const char *text)
 {
 	if (*text)

@@ -47,6 +47,9 @@ struct node_type {
 bool node_read(const struct node_type *type, const void *tree, int node, void *to,
 	       struct error *error);
 
+/* Is it "nic" or "nic0", say? Those are the ones that a dataplane cell's libraries take. */
+bool node_is_first(const char *name, const char *type);
+
 /* These leave out a text that is empty, and a flag that is not set. */
 void tree_put_text(void *tree, const char *name, const char *text);
 void tree_put_flag(void *tree, const char *name, bool flag);

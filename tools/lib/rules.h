@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a `nic` may send and receive, and how fast. */
+/* What a `nic` may send and receive, and how fast it and a `storage` may be. */
 #ifndef TOOLS_RULES_H
 #define TOOLS_RULES_H
 
@@ -15,9 +15,11 @@ void rules_format(const struct cloister_rules *rules, bool outgoing, struct buff
 
 /* rules.c */
 
-/* Gives root's end of each of the cell's links the rules of its nic in `wanted`, if that has it. */
-bool rules_apply(struct control *control, const struct config *cell, const struct config *wanted,
-		 struct error *error);
+/* Gives each of the cell's rules to whoever enforces it. */
+bool rules_apply(struct control *control, const struct config *cell, struct error *error);
+/* Each node in `wanted` replaces all rules of the cell's node of its name: all of them, or none. */
+bool rules_change(struct control *control, struct config *cell, const struct device_config *wanted,
+		  struct error *error);
 /* Puts the rules that are in force in the place of those that the cell was made with. */
 void rules_refresh(struct control *control, struct config *cell);
 

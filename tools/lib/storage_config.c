@@ -7,8 +7,11 @@
 
 #include "config.h"
 #include "pci.h"
+#include "units.h"
 
 #define DEVICE_FOLDER "/dev/"
+#define LEAST_RATE    (4 * KIB)
+#define MOST_IOPS     100000000
 #define MAX_NAMESPACE 0xfffffffeU /* the next one means all */
 
 static bool read_parent(void *node, struct value value, struct error *error)
@@ -91,6 +94,34 @@ static bool read_read_only(void *node, struct value value, struct error *error)
 	return value_to_flag(value, &storage->read_only, error);
 }
 
+static bool read_rate(void *node, struct value value, struct error *error)
+{
+	struct storage_config *storage = node;
+	const char *text;
+
+	if (value_is_numbers(value))
+		return fail(
+			error,
+			"a bare number has no unit; write the rate in quotes, such as \"50M/s\"");
+	return value_to_text(value, "50M/s", &text, error) &&
+	       byte_rate_parse(text, &storage->limits.rate, error) &&
+	       (storage->limits.rate >= LEAST_RATE ||
+		fail(error, "the least is %s/s", size_format(LEAST_RATE).text));
+}
+
+static bool read_iops(void *node, struct value value, struct error *error)
+{
+	struct storage_config *storage = node;
+
+	return value_to_count(value, MOST_IOPS, &storage->limits.iops, error) &&
+	       (storage->limits.iops || fail(error, "the least is 1; for no limit, leave it out"));
+}
+
+static bool read_self_enforced(void *node, struct value value, struct error *error)
+{
+	return value_to_flag(value, &((struct storage_config *)node)->self_enforced, error);
+}
+
 static bool read_export(void *node, struct value value, struct error *error)
 {
 	struct storage_config *storage = node;
@@ -110,12 +141,17 @@ static const struct node_property properties[] = {
 	{ "read-only", read_read_only },
 	{ "slot", read_slot },
 	{ "export", read_export },
+	{ "rate", read_rate },
+	{ "iops", read_iops },
+	{ "self-enforced", read_self_enforced },
 	{ 0 },
 };
 
-static const struct node_type type = { "a storage node",
-				       "parent and namespace, or file, and read-only and export",
-				       properties };
+static const struct node_type type = {
+	"a storage node",
+	"parent and namespace, or file, and read-only, export, rate, iops and self-enforced",
+	properties
+};
 
 static bool check_whole(const struct storage_config *storage, struct error *error)
 {
@@ -151,11 +187,31 @@ bool storage_finish(struct storage_config *storage, bool for_linux, struct error
 	       fail(error, "read-only: a cell that drives the queues itself can always write");
 }
 
+bool storage_is_limited(const struct storage_config *storage)
+{
+	return storage->limits.rate || storage->limits.iops;
+}
+
+bool storage_enforces_itself(const struct storage_config *storage)
+{
+	return storage->self_enforced && !storage->served;
+}
+
+/* NVMe has no standard way to limit a function. */
+bool storage_check_enforcer(const struct storage_config *storage, struct error *error)
+{
+	return !storage_is_limited(storage) || storage->served || storage->self_enforced ||
+	       fail(error,
+		    "%s: nothing outside the cell could enforce this; make the cell with a file, which root serves, or with \"self-enforced;\" to trust its own Caladan",
+		    storage->limits.rate ? "rate" : "iops");
+}
+
 bool config_exports(const struct config *config)
 {
 	enum export_choice choice = config->devices.storages[0].export;
 
 	return config->kind == KIND_DATAPLANE && config->devices.storage_count &&
+	       node_is_first(config->devices.storages[0].name, "storage") &&
 	       (choice == EXPORT_YES || (choice == EXPORT_UNSAID && !config->sealed));
 }
 
@@ -163,11 +219,20 @@ bool storages_check(const struct config *config, struct error *error)
 {
 	for (size_t i = 0; i < config->devices.storage_count; i++) {
 		const struct storage_config *storage = &config->devices.storages[i];
+		bool is_first = !i && config->kind == KIND_DATAPLANE &&
+				node_is_first(storage->name, "storage");
 
-		if (storage->export == EXPORT_YES && (i || config->kind != KIND_DATAPLANE))
+		if (!storage_check_enforcer(storage, error))
+			return fail_in(error, storage->name);
+		if (storage_enforces_itself(storage) && (!is_first || storage->namespace_count > 1))
 			return fail(
 				error,
-				"%s: export: only a dataplane cell's first storage can be exported",
+				"%s: self-enforced: only a dataplane cell does this, for storage or storage0 with one namespace",
+				storage->name);
+		if (storage->export == EXPORT_YES && !is_first)
+			return fail(
+				error,
+				"%s: export: only a dataplane cell's storage or storage0 can be exported",
 				storage->name);
 	}
 	return true;
@@ -188,6 +253,11 @@ void storage_write(const struct storage_config *storage, void *tree)
 			     (int)(storage->namespace_count * sizeof(*namespaces)));
 	tree_put_text(tree, "file", storage->file);
 	tree_put_flag(tree, "read-only", storage->read_only);
+	tree_put_text(tree, "rate",
+		      storage->limits.rate ? size_format(storage->limits.rate).text : "");
+	if (storage->limits.iops)
+		fdt_property_u32(tree, "iops", storage->limits.iops);
+	tree_put_flag(tree, "self-enforced", storage->self_enforced);
 	if (storage->export)
 		tree_put_text(tree, "export", storage->export == EXPORT_YES ? "yes" : "no");
 	fdt_end_node(tree);

@@ -13,6 +13,7 @@
 #define DECIMAL		  10
 #define MAX_DIGITS	  19 /* what 64 bits always hold */
 #define MEGA_PER_GIGA	  1000
+#define BYTES_PER_MBIT	  125000ULL
 #define MAX_SECONDS	  INT32_MAX
 #define ROUND_TO_MIB_FROM (16 * MIB)
 
@@ -163,6 +164,26 @@ bool rate_parse(const char *text, uint32_t *megabits, struct error *error)
 		return fail(error, "\"%s\" is not a whole number of Mbit/s from 1 to %d", text,
 			    INT32_MAX);
 	*megabits = scaled / quantity.scale;
+	return true;
+}
+
+bool byte_rate_parse(const char *text, uint64_t *bytes, struct error *error)
+{
+	const char *per = strchrnul(text, '/');
+	char size[2 * MAX_DIGITS];
+	uint32_t megabits;
+
+	if (strcasestr(text, "bit") || strstr(text, "bps") || strstr(text, "b/s")) {
+		if (!rate_parse(text, &megabits, error))
+			return false;
+		*bytes = megabits * BYTES_PER_MBIT;
+		return true;
+	}
+	if ((*per && (tolower((unsigned char)per[1]) != 's' || *skip_spaces(per + 2))) ||
+	    snprintf(size, sizeof(size), "%.*s", (int)(per - text), text) >= (int)sizeof(size) ||
+	    !size_parse(size, bytes, error))
+		return fail(error, "\"%s\" is not a rate; write it like \"50M/s\" or \"400Mbit\"",
+			    text);
 	return true;
 }
 

@@ -22,6 +22,8 @@ struct size_text size_format_rounded(uint64_t bytes);
 
 /* "100M", "100 Mbit/s", "2.5Gbps", in Mbit/s. Units are decimal, as they are for links. */
 bool rate_parse(const char *text, uint32_t *megabits, struct error *error);
+/* "50M", "50 MiB/s" or, in bits, "400Mbit"; in bytes a second. */
+bool byte_rate_parse(const char *text, uint64_t *bytes, struct error *error);
 bool count_parse(const char *text, uint32_t limit, uint32_t *count, struct error *error);
 /* "500us", "2.5 ms", "1s". */
 bool time_parse(const char *text, uint64_t *nanoseconds, struct error *error);

@@ -41,4 +41,48 @@ struct cloister_rules {
 	uint16_t dhcp; /* so any IPv4 address may be its own */
 };
 
+/* Of a `storage`. 0 is no limit. */
+struct cloister_disk_limits {
+	uint64_t rate; /* bytes read and written in a second */
+	uint32_t iops; /* requests, flushes among them */
+	uint32_t reserved;
+};
+
+static inline bool cloister_rules_are_valid(const struct cloister_rules *rules)
+{
+	if (rules->rule_count > CLOISTER_MAX_RULES ||
+	    rules->address_count > CLOISTER_MAX_OWN_ADDRESSES)
+		return false;
+	for (unsigned int i = 0; i < rules->rule_count; i++) {
+		const struct cloister_network *others = &rules->rules[i].others;
+
+		if (others->size > sizeof(others->bytes) || others->prefix > 8 * others->size)
+			return false;
+	}
+	return true;
+}
+
+#define CLOISTER_METER_BURST_NS 20000000ULL /* may be saved up: a few of the timer's ticks */
+#define CLOISTER_METER_SECOND	1000000000ULL
+
+/* `paid_until` is when more may pass. All three are nanoseconds. */
+static inline void cloister_meter_charge(uint64_t *paid_until, uint64_t now, uint64_t cost)
+{
+	if (*paid_until + CLOISTER_METER_BURST_NS < now)
+		*paid_until = now - CLOISTER_METER_BURST_NS;
+	*paid_until += cost;
+}
+
+/* Of one request, by the limit that it comes nearer to. */
+static inline uint64_t cloister_disk_cost(const struct cloister_disk_limits *limits, uint64_t bytes)
+{
+	uint64_t each = limits->iops ? CLOISTER_METER_SECOND / limits->iops : 0, transfer = 0;
+
+	if (limits->rate)
+		transfer = bytes <= ~0ULL / CLOISTER_METER_SECOND
+				   ? bytes * CLOISTER_METER_SECOND / limits->rate
+				   : bytes / limits->rate * CLOISTER_METER_SECOND;
+	return each > transfer ? each : transfer;
+}
+
 #endif

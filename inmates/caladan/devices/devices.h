@@ -16,6 +16,8 @@ int caladan_storage_open(uint32_t namespace, struct caladan_device **device);
 int caladan_served_open(const char *name, unsigned int flags, struct caladan_device **device);
 /* The same for the cell's first storage node. */
 int caladan_first_served_open(unsigned int flags, struct caladan_device **device);
+/* Puts a `self-enforced` storage's limits in front of its NVMe device, or else closes that. */
+int caladan_limit(struct caladan_device **device);
 
 struct request_list {
 	struct caladan_request *first, *last;

@@ -269,6 +269,13 @@ static int take_queues(struct storage_device *storage)
 	return 0;
 }
 
+/* Only the first storage node can be, and its variables have no number. */
+static bool is_self_enforced(const struct storage_device *storage)
+{
+	return getenv("CLOISTER_STORAGE_SELF_ENFORCED") &&
+	       strtoul(getenv("CLOISTER_STORAGE_SLOT") ?: "", NULL, 0) == storage->slot;
+}
+
 int caladan_storage_open(uint32_t namespace, struct caladan_device **device)
 {
 	struct storage_device *storage = malloc(sizeof(*storage));
@@ -285,9 +292,10 @@ int caladan_storage_open(uint32_t namespace, struct caladan_device **device)
 		.function = -1,
 	};
 	error = find_namespace(storage, namespace) ?: take_queues(storage);
-	if (error)
+	if (error) {
 		storage_close(&storage->nvme.device);
-	else
-		*device = &storage->nvme.device;
-	return error;
+		return error;
+	}
+	*device = &storage->nvme.device;
+	return is_self_enforced(storage) ? caladan_limit(device) : 0;
 }

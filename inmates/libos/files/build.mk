@@ -3,7 +3,7 @@
 
 LIBOS_CALADAN_SOURCES := $(filter-out %/error.c,$(wildcard inmates/caladan/lib/*.c)) \
 	$(wildcard inmates/caladan/files/*.c inmates/caladan/export/*.c) \
-	$(addprefix inmates/caladan/devices/,nvme.c served.c)
+	$(addprefix inmates/caladan/devices/,limited.c nvme.c served.c)
 LIBOS_CALADAN_LIBC := aligned_alloc calloc clock_gettime __errno_location free getrandom mmap munmap \
 	poll reallocarray strerror
 LIBOS_CALADAN_OBJECTS := $(LIBOS_CALADAN_SOURCES:inmates/%=$(LIBOS_OBJ)/%.o)

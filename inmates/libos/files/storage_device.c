@@ -90,7 +90,9 @@ int storage_device_open(struct caladan_device **device)
 	if (node < 0)
 		node = fdt_subnode_offset(config, 0, "storage0");
 	slot = node < 0 ? NULL : fdt_getprop(config, node, "slot", NULL);
-	if (slot && node_function(fdt32_ld(slot)))
-		return open_namespace(fdt32_ld(slot), device);
-	return caladan_first_served_open(0, device);
+	if (!slot || !node_function(fdt32_ld(slot)))
+		return caladan_first_served_open(0, device);
+	return open_namespace(fdt32_ld(slot), device)
+		       ?: fdt_getprop(config, node, "self-enforced", NULL) ? caladan_limit(device)
+									   : 0;
 }

@@ -161,7 +161,7 @@ int device_open(struct device *device)
 	int result;
 
 	on_link = !eal_has_device() && link_port_open(device->mac);
-	result = eal_start(on_link ? NULL : &port);
+	result = rules_open() ?: eal_start(on_link ? NULL : &port);
 	if (result)
 		return result;
 	if (!create_pool())
@@ -252,7 +252,7 @@ void device_release(struct packet *packet)
 		return_to_pool(mbuf);
 }
 
-unsigned int device_receive(void)
+static unsigned int receive_batch(void)
 {
 	unsigned int count = received_early;
 
@@ -262,6 +262,13 @@ unsigned int device_receive(void)
 		return rte_eth_rx_burst(port, QUEUE, received, DEVICE_BATCH);
 	received_early = 0;
 	return count;
+}
+
+unsigned int device_receive(void)
+{
+	unsigned int count = receive_batch();
+
+	return count && unlikely(rules_apply) ? rules_sift(received, count, false) : count;
 }
 
 struct packet *device_received(unsigned int index)
@@ -336,6 +343,8 @@ void device_flush(void)
 
 	if (!unsent_count)
 		return;
+	if (unlikely(rules_apply))
+		unsent_count = rules_sift(unsent, unsent_count, true);
 	sent = send_from(0);
 	if (unlikely(sent < unsent_count))
 		send_rest(sent);

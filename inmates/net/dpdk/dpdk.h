@@ -34,6 +34,12 @@ unsigned int link_port_receive(struct rte_mbuf **mbufs);
 /* Releases those that it has sent, and returns how many. */
 unsigned int link_port_send(struct rte_mbuf **mbufs, unsigned int count);
 
+/* Whether the nic is `self-enforced`, as rules_open() has found. That complains on failure. */
+extern bool rules_apply;
+int rules_open(void);
+/* Releases the frames that may not pass, closes the gaps, and returns how many are left. */
+unsigned int rules_sift(struct rte_mbuf **mbufs, unsigned int count, bool from_cell);
+
 /* Returns whether the port has a doorbell, which is then in net_epoll. */
 bool doorbell_open(uint16_t port, const struct rte_eth_dev_info *info);
 /* Whether the parent has finished a reset that took away the means to announce it. */

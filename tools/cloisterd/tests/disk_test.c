@@ -52,6 +52,28 @@ static void assert_file_is_the_model(void)
 	assert_memory_equal(bytes, model, sizeof(model));
 }
 
+static void a_limit_holds_requests_back_through_new_sessions_until_it_is_lifted(void **state)
+{
+	const struct cloister_disk_write_request large = { 0, DISK_SIZE, BUFFERS };
+	struct cloister_disk_reply reply;
+
+	(void)state;
+	disk.state->limits.rate = 1; /* so the first request takes days to pay for */
+	assert_int_equal(STATUS(write, 0, DISK_SIZE, BUFFERS), 0);
+	for (int session = 0; session < 2; session++) {
+		cloister_disk_write(&client, 1, &large);
+		serve_all(&server);
+		assert_int_equal(cloister_disk_next_reply(&client, &reply), 0);
+		assert_in_range(server.attend(&disk), 1, MS_PER_SECOND);
+		cloister_ring_open(&client);
+	}
+	assert_int_equal(port.usage->bytes_written, DISK_SIZE);
+	disk.state->limits.rate = 0;
+	serve_all(&server);
+	assert_int_equal(STATUS(write, 0, DISK_SIZE, BUFFERS), 0);
+	assert_int_equal(server.attend(&disk), -1);
+}
+
 static void it_behaves_like_a_disk(void **state)
 {
 	uint8_t *buffer = port.end.memory + BUFFERS;
@@ -165,6 +187,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(it_behaves_like_a_disk),
+		TEST(a_limit_holds_requests_back_through_new_sessions_until_it_is_lifted),
 		TEST(reads_that_wait_for_the_drive_keep_their_order),
 		TEST(nothing_outside_the_disk_or_the_buffers_is_reached),
 		TEST(a_failed_flush_is_never_forgotten),
