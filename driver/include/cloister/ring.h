@@ -129,7 +129,8 @@ static inline int64_t cloister_ring_look(struct cloister_ring *ring, struct cloi
 	if (CLOISTER_RING_LOAD(ring->own->session) != ring->session)
 		return CLOISTER_RING_BROKEN;
 	if (session != ring->session) {
-		if (session && (int64_t)(session - ring->session) > 0)
+		/* Neither 0 nor the number before it can be joined. */
+		if (session + 1 > 1 && (int64_t)(session - ring->session) > 0)
 			return CLOISTER_RING_BROKEN;
 	} else if (cloister_ring_is_joined(ring)) {
 		if (limit - way->count > ring->size)

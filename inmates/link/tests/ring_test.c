@@ -461,6 +461,14 @@ TEST(a_peer_that_has_scribbled_can_start_again)
 	}
 }
 
+TEST(no_session_of_the_peers_breaks_the_ring_for_good)
+{
+	one->own->session = 3ULL << 62;
+	other->own->session = UINT64_MAX;
+	cloister_ring_open(one);
+	assert_int_equal(cloister_ring_data(one, 1), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -474,6 +482,7 @@ int main(void)
 		cmocka_unit_test_setup(an_end_that_dies_while_it_opens_leaves_its_session, set_up),
 		cmocka_unit_test_setup(a_scribbling_peer_leads_nowhere_outside_the_link, set_up),
 		cmocka_unit_test_setup(a_peer_that_has_scribbled_can_start_again, set_up),
+		cmocka_unit_test_setup(no_session_of_the_peers_breaks_the_ring_for_good, set_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
