@@ -59,7 +59,7 @@ static void start_queued_reads(struct disk *disk)
 {
 	struct cloister_ring ahead = disk->port->end.ring;
 	struct cloister_disk_request next;
-	struct cloister_ring_side unseen;
+	struct cloister_ring_side unseen = { .session = ahead.session };
 
 	ahead.own = &unseen;
 	for (int i = 0; i < MAX_FORESEEN && cloister_disk_next_request(&ahead, &next) > 0; i++) {
