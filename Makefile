@@ -5,6 +5,7 @@
 #   IMAGES         cell images, built and installed with the products
 #   TEST_IMAGES    cell images that only the tests and benchmarks use
 #   UNIT_TESTS     host programs that `make test` runs
+#   FUZZERS        names of fuzzers; see ci/fuzz/build.mk
 #   INSTALL_STEPS  targets that `make install` runs
 #   TIDY_STEPS     targets that `make lint` runs, each a call of $(tidy)
 
@@ -18,7 +19,8 @@ BUILD := build
 PREFIX ?= /usr
 CC := gcc
 
-COMMON_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -Ihypervisor/include -Idriver/include
+COMMON_CFLAGS := -std=gnu11 -O2 -g -Wall -Wextra -Werror -Ihypervisor/include -Idriver/include \
+	-iquote ci/fuzz
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 DEPFLAGS := -MMD -MP
 
@@ -34,7 +36,7 @@ tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {}
 include ci/kernels.mk
 include $(filter-out ci/build.mk,$(wildcard */build.mk))
 # Last, since they gather what the other parts build.
-include ci/build.mk ci/checks.mk ci/debian/build.mk
+include ci/build.mk ci/fuzz/build.mk ci/checks.mk ci/debian/build.mk
 
 .PHONY: all install clean $(INSTALL_STEPS) $(TIDY_STEPS)
 all: $(PRODUCTS) $(IMAGES)

@@ -98,6 +98,16 @@ $(BUILD)/tests/hypervisor/%: $(HV)/host/tests/%.c.o $(HV_HOST_SOURCES:hypervisor
 
 UNIT_TESTS += $(HV_TESTS:hypervisor/tests/%.c=$(BUILD)/tests/hypervisor/%)
 
+HV_FUZZERS := $(patsubst hypervisor/tests/%_fuzz.c,%,$(wildcard hypervisor/tests/*_fuzz.c))
+$(HV_FUZZERS:%=$(BUILD)/fuzzers/%): $(BUILD)/fuzzers/%: $(HV)/host/tests/%_fuzz.c.o \
+	$(HV_HOST_SOURCES:hypervisor/%=$(HV)/host/%.o)
+$(BUILD)/fuzzers/decode: FUZZ_LIBS := -lZydis
+$(BUILD)/fuzzers/hypercall $(BUILD)/fuzzers/pci: $(HV)/host/tests/fuzzed_machine.c.o \
+	$(HV)/host/tests/fuzzed_calls.c.o
+$(BUILD)/fuzzers/hypercall $(BUILD)/fuzzers/pci: FUZZ_LIBS := \
+	-Wl,--wrap=page_zero,--wrap=window_open,--wrap=device_read,--wrap=device_write
+FUZZERS += $(HV_FUZZERS)
+
 INSTALL_STEPS += install-hypervisor
 install-hypervisor: $(BUILD)/cloister.efi
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $<

@@ -19,6 +19,7 @@ TOOLS_DATA := $(patsubst tools/%.S,$(TOOLS_OBJ)/%.o,$(wildcard tools/lib/*.S))
 
 PRODUCTS += $(BUILD)/bin/cloister
 UNIT_TESTS += $(TOOLS_TEST_SOURCES:tools/tests/%.c=$(BUILD)/tests/tools/%)
+FUZZERS += cell-file image
 INSTALL_STEPS += install-tools
 TIDY_STEPS += tidy-tools
 
@@ -61,11 +62,16 @@ $(BUILD)/tests/tools/%: $(TOOLS_SANITIZED)/tests/%.o $(TOOLS_SANITIZED)/libclois
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(TOOLS_LIBS) -lcmocka
 
+$(BUILD)/fuzzers/cell-file: $(TOOLS_SANITIZED)/tests/cell_file_fuzz.o $(wildcard tools/lib/*config.c)
+$(BUILD)/fuzzers/image: $(TOOLS_SANITIZED)/tests/image_fuzz.o
+$(BUILD)/fuzzers/cell-file $(BUILD)/fuzzers/image: $(TOOLS_SANITIZED)/libcloister.a
+$(BUILD)/fuzzers/cell-file $(BUILD)/fuzzers/image: FUZZ_LIBS := $(TOOLS_LIBS)
+
 install-tools: $(BUILD)/bin/cloister
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $<
 
 tidy-tools:
-	$(call tidy,$(TOOLS_LIB_SOURCES) $(TOOLS_COMMAND_SOURCES) $(TOOLS_TEST_SOURCES),$(TOOLS_CFLAGS))
+	$(call tidy,$(TOOLS_LIB_SOURCES) $(TOOLS_COMMAND_SOURCES) $(wildcard tools/tests/*.c),$(TOOLS_CFLAGS))
 
 include tools/system/build.mk
 include tools/cloisterd/build.mk

@@ -31,6 +31,9 @@ $(BUILD)/tests/caladan/%: $(BUILD)/obj/caladan-sanitized/tests/%.o $(CALADAN_SAN
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
 
+$(BUILD)/fuzzers/caladan: $(call caladan_objects,caladan-sanitized,$(wildcard inmates/caladan/tests/fuzz/*.c)) \
+	$(CALADAN_SANITIZED)
+
 $(BUILD)/bin/caladan: $(call caladan_objects,caladan,$(wildcard inmates/caladan/command/*.c)) \
 		$(CALADAN_LIBRARY)
 	$(call step,LD)
@@ -50,10 +53,11 @@ install-caladan: $(CALADAN_LIBRARY) $(BUILD)/bin/caladan
 		install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/pkgconfig/caladan.pc
 
 tidy-caladan:
-	$(call tidy,$(wildcard inmates/caladan/*/*.c),$(CALADAN_CFLAGS))
+	$(call tidy,$(wildcard inmates/caladan/*/*.c inmates/caladan/tests/fuzz/*.c),$(CALADAN_CFLAGS))
 
 PRODUCTS += $(CALADAN_LIBRARY) $(BUILD)/bin/caladan
 TEST_IMAGES += $(CALADAN_PROGRAMS)
 UNIT_TESTS += $(CALADAN_TESTS:inmates/caladan/tests/%.c=$(BUILD)/tests/caladan/%)
+FUZZERS += caladan
 INSTALL_STEPS += install-caladan
 TIDY_STEPS += tidy-caladan

@@ -115,6 +115,9 @@ $(BUILD)/tests/core-capabilities: $(call core_objects,host,$(CORE_HOST_SOURCES) 
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
 
+$(BUILD)/fuzzers/core: $(call core_objects,host,$(CORE)/tests/calls_fuzz.c $(CORE_MECHANISMS) \
+	$(addprefix $(CORE)/kernel/,calls.c check.c message.c))
+
 CORE_KIT = $(DESTDIR)$(PREFIX)/share/cloister/kernel-kit
 install-core: $(CORE_LIBRARY)
 	$(Q)install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/cloister $< $(CORE)/lib/program.ld
@@ -133,7 +136,7 @@ tidy-core:
 	$(call tidy,$(CORE)/tests/kernels/broken.c,$(CORE_KERNEL_CFLAGS) -DFLAW=faults -DNAME='""')
 	$(call tidy,$(filter %.c,$(CORE_BOOT_SOURCES)),$(CORE_BOOT_CFLAGS))
 	$(call tidy,$(CORE_LIBRARY_SOURCES) $(CORE_EXAMPLES) $(CORE_TESTS) $(CORE)/init/init.c,$(CORE_PROGRAM_CFLAGS))
-	$(call tidy,$(CORE_HOST_SOURCES),$(CORE_HOST_CFLAGS))
+	$(call tidy,$(CORE_HOST_SOURCES) $(CORE)/tests/calls_fuzz.c,$(CORE_HOST_CFLAGS))
 
 # The kit's conformance test runs these.
 CORE_KIT_IMAGES := $(addprefix $(BUILD)/images/core-,checks fuzz)
@@ -146,5 +149,6 @@ IMAGES += $(CORE_KERNELS) $(CORE_EXAMPLE_IMAGES) $(CORE_KIT_IMAGES) \
 TEST_IMAGES += $(CORE_TEST_KERNELS) $(filter-out $(addprefix %/,$(notdir $(CORE_KIT_IMAGES))),$(CORE_TEST_IMAGES))
 PRODUCTS += $(CORE_LIBRARY)
 UNIT_TESTS += $(BUILD)/tests/core-capabilities
+FUZZERS += core
 INSTALL_STEPS += install-core
 TIDY_STEPS += tidy-core

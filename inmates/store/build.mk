@@ -47,13 +47,19 @@ STORE_PROGRAMS := $(BUILD)/bin/cloister-store $(BUILD)/bin/cloister-store-server
 STORE_TESTS := $(BUILD)/tests/store
 STORE_UNIT_TESTS := $(patsubst inmates/store/tests/%.c,$(STORE_TESTS)/%,$(filter %_test.c,$(STORE_TEST_SOURCES)))
 
+STORE_HARNESS := $(STORE_OBJ)/sanitized/tests/harness.o $(STORE_SANITIZED)
+
 $(STORE_TESTS)/server: $(STORE_OBJ)/sanitized/main.o $(STORE_SANITIZED) $(NET_SOCKETS_SANITIZED)
 $(STORE_TESTS)/tool: $(call store_objects,sanitized,$(STORE_TOOL_SOURCES))
 $(STORE_UNIT_TESTS): $(STORE_TESTS)/%: $(STORE_OBJ)/sanitized/tests/%.o \
-	$(call store_objects,sanitized,$(filter-out %_test.c,$(STORE_TEST_SOURCES))) $(STORE_SANITIZED)
+	$(STORE_HARNESS)
 $(STORE_TESTS)/server $(STORE_TESTS)/tool $(STORE_UNIT_TESTS):
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka -lhiredis -lz -lm
+
+$(BUILD)/fuzzers/redis: $(STORE_OBJ)/sanitized/tests/redis_fuzz.o $(STORE_HARNESS) \
+	$(wildcard inmates/store/commands/*.c)
+$(BUILD)/fuzzers/redis: FUZZ_LIBS := -lhiredis -lz -lm
 
 # redis-tools has the server, which goes by its name. The package redis-server would start one.
 REDIS_SERVER := $(BUILD)/redis/redis-server
@@ -76,5 +82,6 @@ PRODUCTS += $(STORE_PROGRAMS) $(REDIS_SERVER)
 ROOT_PROGRAMS += redis-cli redis-benchmark
 IMAGES += $(BUILD)/images/store
 UNIT_TESTS += $(STORE_UNIT_TESTS) $(STORE_TESTS)/with-clients
+FUZZERS += redis
 INSTALL_STEPS += install-store
 TIDY_STEPS += tidy-store

@@ -5,12 +5,14 @@
 
 DAEMON_SOURCES := $(wildcard tools/cloisterd/*.c tools/cloisterd/share/*.c tools/cloisterd/export/*.c)
 DAEMON_TEST_SOURCES := $(wildcard tools/cloisterd/tests/*_test.c)
+LINK_FUZZ_SOURCES := $(wildcard tools/cloisterd/tests/fuzz/*.c)
 AGENT_SOURCES := $(wildcard tools/agent/*.c)
 REQUEST_SOURCES := $(wildcard tools/request/*.c)
 CELL_TOOLS := $(BUILD)/bin/cloister-agent $(BUILD)/bin/cloister-request
 
 PRODUCTS += $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 UNIT_TESTS += $(DAEMON_TEST_SOURCES:tools/cloisterd/tests/%.c=$(BUILD)/tests/cloisterd/%)
+FUZZERS += link
 INSTALL_STEPS += install-daemon
 TIDY_STEPS += tidy-daemon
 CELL_PROGRAMS += $(CELL_TOOLS)
@@ -42,10 +44,13 @@ $(BUILD)/tests/cloisterd/%: $(TOOLS_SANITIZED)/cloisterd/tests/%.o $(TOOLS_SANIT
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(DAEMON_LIBS) -lcmocka
 
+$(BUILD)/fuzzers/link: $(LINK_FUZZ_SOURCES:tools/%.c=$(TOOLS_SANITIZED)/%.o) \
+	$(TOOLS_SANITIZED)/libcloisterd.a $(TOOLS_SANITIZED)/libcloister.a
+
 install-daemon: $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $<
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/lib/cloister $(CELL_TOOLS)
 
 tidy-daemon:
-	$(call tidy,$(DAEMON_SOURCES) $(DAEMON_TEST_SOURCES) $(AGENT_SOURCES),$(TOOLS_CFLAGS))
+	$(call tidy,$(DAEMON_SOURCES) $(DAEMON_TEST_SOURCES) $(LINK_FUZZ_SOURCES) $(AGENT_SOURCES),$(TOOLS_CFLAGS))
 	$(call tidy,$(REQUEST_SOURCES),$(TOOLS_CFLAGS) -Iinmates/lib/include)
