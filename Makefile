@@ -36,7 +36,7 @@ tidy = $(Q)printf '%s\n' $(1) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {}
 include ci/kernels.mk
 include $(filter-out ci/build.mk,$(wildcard */build.mk))
 # Last, since they gather what the other parts build.
-include ci/build.mk ci/fuzz/build.mk ci/checks.mk ci/debian/build.mk
+include ci/build.mk ci/fuzz/build.mk ci/models/build.mk ci/checks.mk ci/debian/build.mk
 
 .PHONY: all install clean $(INSTALL_STEPS) $(TIDY_STEPS)
 all: $(PRODUCTS) $(IMAGES)
