@@ -103,6 +103,25 @@ def test_a_program_gets_its_files_environment_and_date(machine, tmp_path):
                              "bin/soft: one text", "hard: one text"]
 
 
+def test_the_nics_driver_keeps_none_of_its_first_users_memory(machine):
+    cell = run_program(machine, "libos-probe", "outlive 24", 'nic { address = "10.0.2.44/24"; };',
+                       memory="96M")
+    cell.wait_for(" MiB")
+    assert int(re.search(r"lost (-?\d+)", cell.console())[1]) < 8
+    machine.until("ping -c 1 -W 1 10.0.2.44 >/dev/null")
+
+
+def test_the_end_of_a_shared_file_is_where_root_has_left_it(machine):
+    machine.check("mkdir -p /tmp/growing; printf 123 >/tmp/growing/log")
+    cell = run_program(machine, "libos-probe", "sizes /share/log",
+                       'share { path = "/tmp/growing"; };')
+    cell.wait_for("size 3.")
+    machine.check("printf 45 >>/tmp/growing/log")
+    cell.type("")
+    cell.wait_for("size 5.")
+    machine.check("rm -r /tmp/growing")
+
+
 def compile_program(path, source, *options):
     path.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["gcc", "-o", path, "-xc", "-", "-xnone", *options], input=source.encode(),

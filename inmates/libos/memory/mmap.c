@@ -200,7 +200,9 @@ static long map(struct region *region, uintptr_t address, uint64_t size, int fla
 long sys_mmap(uintptr_t address, uint64_t size, int protection, int flags, int descriptor,
 	      uint64_t offset)
 {
-	struct region region = { .protection = protection & PROTECTIONS, .offset = offset };
+	struct region region = { .protection = protection & PROTECTIONS,
+				 .offset = offset,
+				 .lodged = current_process->hidden };
 	long result;
 
 	if (!size || offset % FRAME_SIZE || !(flags & MAP_TYPE))

@@ -132,6 +132,7 @@ static bool continues(const struct region *lower, const struct region *upper)
 
 	return lower->end == upper->start && lower->protection == upper->protection &&
 	       lower->backing == upper->backing && lower->contents == upper->contents &&
+	       lower->lodged == upper->lodged &&
 	       (!has_offset || region_offset(lower, lower->end) == upper->offset);
 }
 

@@ -20,6 +20,7 @@ struct region {
 	enum backing backing;
 	struct contents *contents;
 	uint64_t offset;
+	bool lodged; /* it is the hidden process's */
 };
 
 struct region_list {

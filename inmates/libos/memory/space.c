@@ -73,22 +73,44 @@ struct space *space_fork(void)
 	return NULL;
 }
 
+static void leave_to_lodger(void)
+{
+	for (size_t index = mapped->count; index--;) {
+		struct region region = mapped->items[index];
+
+		if (!region.lodged) {
+			space_discard(region.start, region.end);
+			regions_remove(region.start, region.end);
+		}
+	}
+}
+
+static void destroy_current(void)
+{
+	struct space *space = current_space;
+
+	unmap(0, SPACE_END);
+	page_tree_release(&space->private_frames, 0, UINT64_MAX, give_private);
+	if (mapped->count)
+		regions_remove(0, SPACE_END);
+	spaces[space->number] = NULL;
+	heap_give(space->regions.items);
+	heap_give(space);
+}
+
 void space_release(struct space *space)
 {
 	GUARD_MEMORY;
 	struct region_list *own = mapped;
 
-	if (!space || --space->references)
+	if (!space || --space->references > space->has_lodger)
 		return;
 	mapped = &space->regions;
-	unmap(0, SPACE_END);
-	page_tree_release(&space->private_frames, 0, UINT64_MAX, give_private);
-	if (mapped->count)
-		regions_remove(0, SPACE_END);
+	if (space->references)
+		leave_to_lodger();
+	else
+		destroy_current();
 	mapped = own;
-	spaces[space->number] = NULL;
-	heap_give(space->regions.items);
-	heap_give(space);
 }
 
 void space_enter(struct space *space)

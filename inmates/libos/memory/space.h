@@ -37,6 +37,7 @@ struct space {
 	unsigned int number; /* of its page tables, on every core */
 	uintptr_t program_break;
 	bool lock_future;
+	bool has_lodger; /* one reference is a hidden process's, which keeps only its own regions */
 };
 
 #define current_space OWNER_OF(mapped, struct space, regions)

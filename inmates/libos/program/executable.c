@@ -75,16 +75,17 @@ static long add_region(struct region region)
 	return region.start < region.end ? space_add(&region) : 0;
 }
 
-static long map_segment(struct contents *contents, const Elf64_Phdr *segment, uintptr_t base)
+static long map_segment(const struct executable *executable, const Elf64_Phdr *segment)
 {
-	uintptr_t start = base + segment->p_vaddr, file_end = start + segment->p_filesz;
+	uintptr_t start = executable->base + segment->p_vaddr, file_end = start + segment->p_filesz;
 	struct region region = {
 		.start = align_down(start, FRAME_SIZE),
 		.end = align_up(file_end, FRAME_SIZE),
 		.protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
 			      (segment->p_flags & PF_X ? PROT_EXEC : 0),
-		.contents = contents,
+		.contents = executable->contents,
 		.offset = align_down(segment->p_offset, FRAME_SIZE),
+		.lodged = executable->lodged,
 	};
 	long result = add_region(region) ?: space_populate(region.start, region.end);
 
@@ -93,7 +94,8 @@ static long map_segment(struct contents *contents, const Elf64_Phdr *segment, ui
 	memset((void *)file_end, 0, region.end - file_end);
 	return add_region((struct region){ .start = region.end,
 					   .end = align_up(start + segment->p_memsz, FRAME_SIZE),
-					   .protection = region.protection });
+					   .protection = region.protection,
+					   .lodged = region.lodged });
 }
 
 long executable_map(struct executable *executable, uintptr_t from)
@@ -109,7 +111,7 @@ long executable_map(struct executable *executable, uintptr_t from)
 
 		if (segment.p_type != PT_LOAD)
 			continue;
-		result = map_segment(executable->contents, &segment, executable->base);
+		result = map_segment(executable, &segment);
 		if (header->e_phoff - segment.p_offset < segment.p_filesz)
 			executable->headers = executable->base + segment.p_vaddr +
 					      (header->e_phoff - segment.p_offset);

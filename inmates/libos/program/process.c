@@ -87,6 +87,8 @@ static void release_belongings(struct process *process)
 	inode_release(process->inherited.folder);
 	inode_release(process->inherited.program);
 	heap_give(process->words.text);
+	if (process->hidden)
+		process->space->has_lodger = false;
 	space_release(process->space);
 	process->space = NULL;
 }
@@ -185,12 +187,14 @@ struct thread *process_create_hidden(struct launch *launch, void (*on_exit)(int 
 {
 	struct inheritance inherited = defaults();
 	struct core_registers start;
-	struct thread *thread = launch_map(launch, &start) ? NULL
-							   : create(&inherited, same_space(),
-								    descriptors_create(console));
+	struct thread *thread = NULL;
 
+	launch->program.lodged = true;
+	if (!launch_map(launch, &start))
+		thread = create(&inherited, same_space(), descriptors_create(console));
 	if (!thread)
 		return NULL;
+	current_space->has_lodger = true;
 	thread->registers.rip = start.rip;
 	thread->registers.rsp = start.rsp;
 	thread->affinity = 1ULL << HOME_CORE->number;

@@ -24,6 +24,7 @@ struct executable {
 	uint64_t size;		/* of the addresses that it takes, if it is movable */
 	uintptr_t base, entry;	/* once it is mapped, */
 	uintptr_t headers;	/* with its program headers */
+	bool lodged;		/* for its regions */
 };
 
 /* A program that is about to start. The caller fills in the first two, from the heap. */

@@ -18,7 +18,8 @@ static long map_vdso(void)
 				 .end = align_up(VDSO_ADDRESS + (vdso_end - vdso_start),
 						 FRAME_SIZE),
 				 .protection = PROT_READ | PROT_EXEC,
-				 .contents = contents };
+				 .contents = contents,
+				 .lodged = true /* if a hidden process comes, it uses this too */ };
 	long result;
 
 	if (!contents)
@@ -89,7 +90,8 @@ static uintptr_t push_vectors(char *top, const struct launch *launch)
 long stack_build(const struct launch *launch)
 {
 	struct region stack = { STACK_END - STACK_SIZE, STACK_END,
-				.protection = PROT_READ | PROT_WRITE };
+				.protection = PROT_READ | PROT_WRITE,
+				.lodged = launch->program.lodged };
 	char *random;
 
 	while (regions_overlap(stack.start, stack.end)) {

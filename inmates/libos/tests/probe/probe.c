@@ -175,6 +175,54 @@ static int become_daemon(char **words)
 	return leave(words);
 }
 
+/* Its child says how much is free once the process that made the first socket has gone. */
+static int outlive_first_socket(char **words)
+{
+	long size = atol(words[0]) * MIB, before;
+
+	if (socket(AF_INET, SOCK_DGRAM, 0) < 0)
+		return EXIT_FAILURE;
+	before = free_memory();
+	if (fork())
+		return mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+		       MAP_FAILED;
+	while (getppid() != 1)
+		usleep(1000);
+	printf("lost %ld MiB\n", (before - free_memory()) / MIB);
+	pause();
+	return 0;
+}
+
+static int tell_sizes(char **words)
+{
+	int file = open(words[0], O_RDONLY);
+	char line[LINE_SIZE];
+
+	do
+		printf("size %ld.\n", lseek(file, 0, SEEK_END));
+	while (fgets(line, sizeof(line), stdin));
+	return 0;
+}
+
+static void *spin(void *unused)
+{
+	for (;;)
+		continue;
+	return unused;
+}
+
+static int sync_beside_spinner(char **words)
+{
+	int file = creat(words[0], S_IRWXU);
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, spin, NULL);
+	for (int round = 0; round < ROUNDS; round++)
+		if (write(file, "x", 1) != 1 || fsync(file))
+			return EXIT_FAILURE;
+	return 0;
+}
+
 static int make_calls(char **words)
 {
 	char line[LINE_SIZE];
@@ -249,10 +297,13 @@ int main(int count, char **arguments)
 		const char *name;
 		int (*run)(char **words);
 	} actions[] = {
-		{ "exit", leave },	 { "crash", crash },	      { "describe", describe },
-		{ "miss", miss_calls },	 { "fill", fill_memory },     { "overcommit", overcommit },
-		{ "poll", poll_clock },	 { "daemon", become_daemon }, { "calls", make_calls },
-		{ "share", share_work }, { "hold", hold_memory },
+		{ "exit", leave },	  { "crash", crash },
+		{ "describe", describe }, { "miss", miss_calls },
+		{ "fill", fill_memory },  { "overcommit", overcommit },
+		{ "poll", poll_clock },	  { "daemon", become_daemon },
+		{ "calls", make_calls },  { "share", share_work },
+		{ "hold", hold_memory },  { "outlive", outlive_first_socket },
+		{ "sizes", tell_sizes },  { "sync", sync_beside_spinner },
 	};
 
 	for (size_t i = 0; count > 1 && i < sizeof(actions) / sizeof(*actions); i++)
