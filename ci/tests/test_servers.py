@@ -130,11 +130,24 @@ def test_connections_follow_the_threads_of_two_cores(machine, tmp_path):
     check_memcached(await_port(cell, CACHE, 11211), tmp_path)
 
 
+@pytest.mark.long_only
+def test_a_sync_ends_beside_a_thread_that_never_waits(machine):
+    cell = machine.run_cell("syncer", 'storage { parent = "nvme0"; namespace = <3>; };',
+                            kind="dataplane", memory="48M", image="libos-probe",
+                            arguments="sync /storage/file")
+    assert cell.wait() == 0, cell.console()
+
+
+@pytest.mark.long
 def test_sockets_on_a_link(machine):
-    cell = machine.run_cell("cache", 'nic { address = "10.0.2.44/24"; };', kind="dataplane",
-                            memory="128M", image="/usr/bin/memcached", arguments="-u nobody -t 1")
+    """With no time to poll, the first core falls asleep as the second hands it frames."""
+    cell = machine.run_cell("cache", 'nic { address = "10.0.2.44/24"; poll-time = "1us"; };',
+                            kind="dataplane", memory="128M", cpu_count=2,
+                            image="/usr/bin/memcached", arguments="-u nobody -t 2")
     await_port(cell, "10.0.2.44", 11211)
-    assert "VERSION" in machine.check("printf 'version\\r\\nquit\\r\\n' | nc 10.0.2.44 11211")
+    answers = machine.check(f"for _ in $(seq {repeats(4, 200)}); do "
+                            "printf 'version\\r\\nquit\\r\\n' | nc 10.0.2.44 11211; done")
+    assert answers.count("VERSION") == repeats(4, 200)
 
 
 @pytest.mark.long
