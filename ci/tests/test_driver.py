@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from machine import TOP
-from machine.probes import kbuild
+from machine.probes import build_probe, kbuild
 
 MIB = 1 << 20
 TABLES = 2 * MIB
@@ -108,6 +108,18 @@ def test_root_cannot_online_what_it_gave_away(machine):
     assert online(machine) == "0-3"
     machine.check("for cpu in 1 2 3; do taskset -c $cpu true; done")
     assert "WARNING" not in machine.check("dmesg").removeprefix(log)
+
+
+@pytest.mark.long_only
+def test_cpus_come_and_go_though_a_driver_is_probing(machine, tmp_path):
+    module = machine.put("busy.ko", build_probe("busy_probe", machine.check("uname -r").strip(),
+                                                tmp_path))
+    file = machine.cell_file("early", **HALTER)
+    for command, left in (f"run {file}", "0-2"), ("destroy early", "0-3"):
+        machine.check(f"""insmod {module}; cloister cell {command} &
+            until grep -qs plug_patiently /proc/$!/stack || ! kill -0 $!; do usleep 10000; done
+            rmmod busy_probe; wait $!""")
+        assert online(machine) == left
 
 
 def test_an_offline_cpu_can_be_used_and_stays_offline(machine):

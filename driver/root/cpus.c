@@ -8,6 +8,7 @@
 #include <linux/bitfield.h>
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/delay.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 #include <asm/processor.h>
@@ -19,6 +20,9 @@
 /* On AMD CPUs without that leaf, EBX holds the number of a core's threads, less one. */
 #define CPUID_AMD_TOPOLOGY 0x8000001e
 #define AMD_THREADS	   GENMASK(15, 8)
+
+#define BUSY_NAP_MS   50
+#define BUSY_PATIENCE (30 * HZ)
 
 static enum cpuhp_state guard_state;
 static unsigned int thread_bits;
@@ -130,6 +134,20 @@ int cpus_read_available(struct cloister_request *request, struct cloister_array 
 	return 0;
 }
 
+/* Linux turns hotplug off while any PCI driver probes, as many do when cells start at boot. */
+static int plug_patiently(int (*plug)(unsigned int cpu), unsigned int cpu)
+{
+	unsigned long deadline = jiffies + BUSY_PATIENCE;
+	int error;
+
+	while ((error = plug(cpu)) == -EBUSY && time_before(jiffies, deadline)) {
+		if (plug == remove_cpu && fatal_signal_pending(current))
+			break;
+		msleep(BUSY_NAP_MS);
+	}
+	return error;
+}
+
 static void restore_to_linux(unsigned int cpu)
 {
 	int error;
@@ -137,7 +155,7 @@ static void restore_to_linux(unsigned int cpu)
 	cpus_set_owner(cpu, CLOISTER_ROOT_ID);
 	if (!estate->cpus[cpu].was_online)
 		return;
-	error = add_cpu(cpu);
+	error = plug_patiently(add_cpu, cpu);
 	if (error < 0)
 		pr_warn("CPU %u is root's again, but Linux left it offline (error %d)\n", cpu,
 			error);
@@ -151,7 +169,7 @@ int cpus_take_from_root(struct cloister_request *request, unsigned int cpu)
 		return -EINTR;
 
 	cpus_set_owner(cpu, CLOISTER_OWNER_POOL);
-	error = remove_cpu(cpu); /* 1 if it was offline already */
+	error = plug_patiently(remove_cpu, cpu); /* 1 if it was offline already */
 	estate->cpus[cpu].was_online = error == 0;
 	if (error < 0)
 		refuse(request, CLOISTER_REFUSAL_CPU_HOTPLUG, cpu);

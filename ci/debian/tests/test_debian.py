@@ -29,7 +29,8 @@ def computer(disk, tmp_path_factory):
 def started(boot):
     """Insists that no unit has failed, and returns whether Cloister's have run."""
     boot.wait_for_debian()
-    assert boot.check("systemctl --failed --no-legend") == ""
+    failed = boot.check("systemctl --failed --no-legend --plain")
+    assert not failed, boot.check(f"journalctl -b -u {failed.split()[0]}; dmesg | tail")
     return boot.run("systemctl is-active cloister").status == 0
 
 
