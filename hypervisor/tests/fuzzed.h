@@ -11,6 +11,11 @@
 #define OPEN_CELL   1 /* with pages 1 and 2, and APIC id 2 */
 #define SEALED_CELL 2 /* with page 4, and APIC id 4 */
 
+/* In an input's first byte, above the kind of IOMMU: a cell, or root, has few frames for tables. */
+#define SHAPE_CRAMPED BIT(7)
+#define SHAPE_ROOT    BIT(6)
+#define SHAPE_FRAMES  MASK(5, 1) /* in pairs */
+
 extern const uint32_t fuzzed_functions[7];
 
 /* Boots with each IOMMU, makes those two cells, enables a VF and calls `prepare`, if any. */

@@ -12,6 +12,13 @@
 #define LONGEST_LIST 4
 #define OUTSIDE	     CLOISTER_PCI_WINDOW_START
 
+/* In place of a call's number */
+enum {
+	ANY_CALL = 0x1000,
+	DMA_FAULT,
+	STRAY_WRITE, /* of root's, which begins or ends */
+};
+
 /*
  * The kinds: b buffer, c cell, f function, g guest address in memory, o one outside, n number,
  * p page, r root's frame, s size, u CPU, w word; and buffers with a struct: F function, G grant,
@@ -71,8 +78,10 @@ static const struct call {
 	KINDS(CELL_HALT_CPU, "cu"),
 	KINDS(CELL_HOLD_CPU, "cub"),
 	KINDS(CELL_RESUME_CPU, "cubn"),
-	KINDS(NULL, "uunnn"),	/* stands for any other call of a cell's */
-	{ UINT64_MAX, "cnnn" }, /* and of root's */
+	KINDS(NULL, "uunnn"), /* stands for any other call of a cell's */
+	{ ANY_CALL, "cnnn" }, /* and of root's */
+	{ DMA_FAULT, "fp" },
+	{ STRAY_WRITE, "pn" },
 };
 
 uint8_t call_index(enum cloister_call call)
@@ -223,6 +232,19 @@ static void arm_bells(void)
 			*(uint32_t *)own_memory(page) = CLOISTER_BELL_ARMED;
 }
 
+static result_t manage_or_disturb(uint64_t call, const uint64_t *arguments)
+{
+	if (call == DMA_FAULT)
+		fake_dma_fault(FIELD(arguments[0], ID_REQUESTER), arguments[1]);
+	else if (call == STRAY_WRITE && arguments[1] % 2)
+		root_close_sink(arguments[0] % BIT(machine.address_bits));
+	else if (call == STRAY_WRITE)
+		root_open_sink(arguments[0] % BIT(machine.address_bits));
+	else
+		return manage(call == ANY_CALL ? take_number(2) : call, arguments);
+	return RESULT_OK;
+}
+
 void call_from_input(void)
 {
 	const struct call *call = &TAKE_FROM(calls);
@@ -235,8 +257,7 @@ void call_from_input(void)
 	before = machine_digest();
 	result = call->number < CLOISTER_CALL_INFO
 			 ? call_from_cpu(call->number, arguments[0], &arguments[1])
-			 : manage(call->number == UINT64_MAX ? take_number(2) : call->number,
-				  arguments);
+			 : manage_or_disturb(call->number, arguments);
 	if (result.error && machine_digest() != before)
 		fail_msg("call %#lx was refused with %lu, and changed something", call->number,
 			 result.error);

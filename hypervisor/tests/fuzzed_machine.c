@@ -20,11 +20,11 @@ const uint32_t fuzzed_functions[] = { FAKE_DISK,	FAKE_VF,	FAKE_PF,
 				      FAKE_BRIDGE,	FAKE_FIRMWARES, FAKE_OTHER_BRIDGE,
 				      FAKE_CONVENTIONAL };
 
-/* On the heap, where going back to one of them leaves it alone. */
+/* On the heap, which fuzz_restore() leaves alone. Volatile, or clang would make them static. */
 static struct image {
 	void *variables;
 	int memory;
-} * images;
+} *volatile images;
 
 static struct {
 	const struct cell *author; /* of the secret that it may hold */
@@ -128,10 +128,16 @@ void machine_set_up(void (*prepare)(void))
 
 void machine_reset(void)
 {
-	const struct image *image = &images[take_number(1) % 2];
+	uint8_t shape = take_number(1);
+	const struct image *image = &images[shape % 2];
 
 	fuzz_restore(image->variables);
 	map_ram(FAKE_RAM, RAM_SIZE, 0, image->memory);
+	if (shape & SHAPE_CRAMPED) {
+		struct cell *cell = shape & SHAPE_ROOT ? &root_cell : cell_find(OPEN_CELL);
+
+		cell->frames.end = cell->frames.next + FIELD(shape, SHAPE_FRAMES) * 2 * FRAME_SIZE;
+	}
 }
 
 struct cell *function_owner(uint32_t id)
@@ -218,7 +224,10 @@ static void forget_turns(lock_t *free_lock)
 /* The invariants tie the tables to these. */
 uint64_t machine_digest(void)
 {
-	uint64_t digest = mix(frames_written, &pool, sizeof(pool));
+	uint64_t digest;
+
+	iommu_collect_faults(); /* as a refused INFO does too */
+	digest = mix(frames_written, &pool, sizeof(pool));
 
 	for (unsigned int id = 0; id <= FAKE_PAGES + 1; id++) {
 		if (!cell_find(id))

@@ -4,6 +4,9 @@
 #include "tests/fuzzed.h"
 
 #define MOST_CALLS 32
+/* The bytes that stand for these as arguments */
+#define CONSOLE_ADDRESS 0xfc
+#define CONSOLE_SIZE	0xfd
 
 const struct fuzz_limits fuzz_limits = { 128, 500 };
 
@@ -21,6 +24,8 @@ static void seed_life(void)
 	SEED_CALL(CELL_ADD_TABLES, 3, 6);
 	SEED_CALL(CELL_RESERVE, 3, 2, 20, 100);
 	SEED_CALL(CELL_GRANT, 3, 7, 0, 0, 3, CLOISTER_GRANT_WRITE, 0, 0);
+	SEED_CALL(CELL_GRANT, 3, 7, 0, CONSOLE_ADDRESS, CONSOLE_SIZE, CLOISTER_GRANT_WRITE, 0, 0);
+	SEED_CALL(CELL_REVOKE, 3, 0);
 	SEED_CALL(CELL_DESTROY, 3);
 	SEED_CALL(PAGE_SCRUB, 5);
 	SEED_CALL(PAGES_RECLAIM, 1, 5, 0);
@@ -31,6 +36,7 @@ static void seed_restart(void)
 {
 	SEED_CALL(CELL_WRITE, SEALED_CELL, 0, 0, 3);
 	SEED_CALL(CELL_START, SEALED_CELL, 2, 0);
+	SEED_CALL(CELL_HOLD_CPU, SEALED_CELL, 2, 0);
 	SEED_CALL(OFFER_READ, SEALED_CELL, 0, 0, 1);
 	SEED_CALL(CELL_STOP, SEALED_CELL);
 	SEED_CALL(CELL_WIPE, SEALED_CELL);
@@ -74,6 +80,7 @@ static void seed_function(void)
 	SEED_CALL(RELEASE_MEMORY, 1, 1);
 	SEED_CALL(CELL_REMOVE_MEMORY, OPEN_CELL, 1);
 	SEED_CALL(CELL_STOP, OPEN_CELL);
+	SEED_CALL(CELL_WIPE, OPEN_CELL);
 	SEED_CALL(CELL_REMOVE_FUNCTION, OPEN_CELL, 1);
 	SEED_CALL(FUNCTION_RECLAIM, 1);
 	SEED_CALL(CELL_INFO, OPEN_CELL, 0);
@@ -85,7 +92,7 @@ void fuzz_make_seeds(void)
 						 seed_function };
 
 	for (size_t i = 0; i < 2 * COUNT(stories); i++) {
-		SEED(i % 2);
+		SEED(i % 2 ? 1 | SHAPE_CRAMPED | PLACE(20, SHAPE_FRAMES) : 0);
 		stories[i / 2]();
 		seed_end();
 	}
