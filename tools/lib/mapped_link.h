@@ -12,10 +12,10 @@
 #define RING_PIECES 2 /* before the ring wraps, and after */
 
 struct mapped_link {
+	struct cloister_ring ring;
 	int device;
 	struct cloister_link link;
 	uint8_t *memory;
-	struct cloister_ring ring;
 	uint64_t told_produced,
 		told_consumed; /* the counts that a waiting peer has been rung for */
 };
