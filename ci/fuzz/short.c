@@ -65,7 +65,8 @@ static void run_changed(const struct fuzz_input *seed)
 int main(void)
 {
 	fuzz_start();
-	assert_true(seed_count);
+	if (!seed_count)
+		abort();
 	for (size_t i = 0; i < seed_count; i++)
 		fuzz_run(seeds[i].at, seeds[i].left);
 	for (unsigned int i = 0; i < fuzz_limits.short_runs; i++)

@@ -31,9 +31,9 @@ const struct fuzz_limits fuzz_limits = { 512, 1000 };
 static struct peer peers[2], *speaker;
 
 /* Only the input moves the date. */
-int gettimeofday(struct timeval *now, UNUSED void *zone)
+int gettimeofday(struct timeval *tv, UNUSED void *tz)
 {
-	*now = (struct timeval){ THIS_YEAR + now_us / US_PER_SECOND, 0 };
+	*tv = (struct timeval){ THIS_YEAR + now_us / US_PER_SECOND, 0 };
 	return 0;
 }
 

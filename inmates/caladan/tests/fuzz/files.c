@@ -57,8 +57,8 @@ static void check_folder(struct caladan_files *files, const struct caladan_file 
 		char bytes[UINT8_MAX];
 
 		assert_true(file->folder == folder && S_ISDIR(folder->mode));
-		assert_true(*file->name && !strchr(file->name, '/') && strcmp(file->name, ".") &&
-			    strcmp(file->name, ".."));
+		assert_true(*file->name && !strchr(file->name, '/') &&
+			    strcmp(file->name, ".") != 0 && strcmp(file->name, "..") != 0);
 		if (!S_ISDIR(file->mode))
 			assert_int_equal(caladan_file_read(files, file, 0, bytes, sizeof(bytes)),
 					 file->size < sizeof(bytes) ? file->size : sizeof(bytes));

@@ -61,7 +61,7 @@ static void ask(const struct server *server, bool honest)
 {
 	struct cloister_disk_request request = { 0 };
 	size_t size = 1 + take_number(1) % sizeof(request);
-	struct cloister_disk_reply reply;
+	struct cloister_disk_reply reply = { 0 };
 	void *place;
 
 	take_bytes(&request, size);

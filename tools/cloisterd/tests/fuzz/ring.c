@@ -38,7 +38,7 @@ static bool honest;
 
 void ring_seeds(void)
 {
-	for (uint8_t each = 0; each < FORMS; each++) {
+	for (int each = 0; each < FORMS; each++) {
 		SEED(PART_RING, each);
 		for (int round = 0; round < 6; round++)
 			SEED(2 * SEND, 100, 2 * END_FILE, 2 * RECEIVE + 1, 200, 2 * RECEIVE + 1, 1);

@@ -19,18 +19,18 @@
 static struct share share;
 
 /* Whatever a link should lead to, it leads to what is watched, and not into the host's files. */
-int symlinkat(const char *target, int folder, const char *name)
+int symlinkat(const char *from, int tofd, const char *to)
 {
-	return (int)syscall(SYS_symlinkat, strlen(target) % 2 ? "../secret" : "..", folder, name);
+	return (int)syscall(SYS_symlinkat, strlen(from) % 2 ? "../secret" : "..", tofd, to);
 }
 
 /* They would only take time. */
-int fsync(int file)
+int fsync(int fd)
 {
-	return file < 0 ? -1 : 0;
+	return fd < 0 ? -1 : 0;
 }
 
-int fdatasync(int file) __attribute__((alias("fsync")));
+int fdatasync(int fildes) __attribute__((alias("fsync")));
 
 /* In `format`, w, d and q are numbers of 2, 4 and 8 bytes, and s is a text. */
 static void seed_request(enum p9_type type, const char *format, ...)
