@@ -3,7 +3,7 @@
 
 # What every inmate is built with, here and through pkg-config.
 INMATE_ABI_CFLAGS := -ffreestanding -fno-pie -mno-red-zone -fno-stack-protector \
-	-fcf-protection=none -U_FORTIFY_SOURCE
+	-fcf-protection=none -fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE
 INMATE_LIBS := -nostdlib -static -no-pie -Wl,-T,inmate.ld,--gc-sections,--build-id=none \
 	-Wl,--start-group,-linmate,-lfdt,-lgcc,--end-group
 

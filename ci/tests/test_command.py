@@ -115,7 +115,9 @@ def test_linux_takes_typing_and_fails_when_it_panics(machine):
     assert cell.shell(r"printf 'a\033[31mb\033]0;title\007c\n'") == "abc\n"
     cell.type("echo c >/proc/sysrq-trigger")
     assert cell.wait() == 1
-    assert "kernel panicked" in cell.show()["failure"]
+    assert "(sysrq triggered crash)" in cell.show()["failure"]
+    crash = cell.show()["crash"]
+    assert (crash["part"], crash["symbol"]) == ("kernel", "sysrq_handle_crash")
 
 
 def test_a_file_is_compiled_again_unless_nothing_has_changed(machine):

@@ -121,3 +121,14 @@ def test_killing_the_machine_under_load_loses_nothing_acknowledged(site):
         assert all(isinstance(error, OSError) for error in ledger.errors), ledger.errors
         site.boot()
         ledger.check(Connection(site.port))
+
+
+def test_it_comes_back_from_a_crash_by_itself_with_its_data(site):
+    ledger, starts = Ledger(), site.cell.show()["starts"]
+    with ledger.writing(site.port):
+        ledger.wait_for_writes(20)
+    # What gdb would send to make it jump to address 0.
+    site.machine.check("printf '$P10=0000000000000000#00$D#00' | cloister cell gdb store")
+    site.machine.until(f"[ $(cloister cell console store | grep -c ready) -gt {starts} ]")
+    assert "last_failure" in site.cell.show()
+    ledger.check(Connection(site.port))

@@ -156,6 +156,9 @@ static int probe(struct platform_device *device)
 		return (int)PTR_ERR(frames);
 	directory = frames;
 	bells = frames + (CLOISTER_BELLS_ADDRESS - CLOISTER_DIRECTORY_ADDRESS);
+	error = watchdog_add(&device->dev);
+	if (error) /* the links are of use all the same */
+		pr_err("cannot add /dev/watchdog: error %d\n", error);
 	error = request_pins(device);
 	if (error)
 		return error;

@@ -23,6 +23,11 @@ u32 bell_for_this_cpu(void);
 int directory_start(void);
 void directory_stop(void);
 
+/* watchdog.c */
+
+struct device;
+int watchdog_add(struct device *owner);
+
 /* police.c: all zeroes has no rules. Each direction's calls come one at a time. */
 
 struct sk_buff;

@@ -54,6 +54,8 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	strscpy(cell->name, create->request.cell, sizeof(cell->name));
 	cell->pages = create->memory / CLOISTER_PAGE_SIZE;
 	cell->local_memory_only = create->flags & CLOISTER_CREATE_LOCAL_MEMORY;
+	cell->care = create->care;
+	cell->sealed = create->flags & CLOISTER_CREATE_SEALED;
 	cell->state = CLOISTER_STATE_CREATED;
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
@@ -370,7 +372,7 @@ static void swap_image(struct cell *cell, struct image **image, struct config *c
 	swap(cell->config, *config);
 	cell->image_pages = DIV_ROUND_UP(tables->least_memory, CLOISTER_PAGE_SIZE) ?: cell->pages;
 	cell->boot_pages = min_not_zero(tables->memory / CLOISTER_PAGE_SIZE, cell->pages);
-	if (cell->state != CLOISTER_STATE_RUNNING)
+	if (cell->state != CLOISTER_STATE_RUNNING && !cell->rebooting)
 		cell->state = CLOISTER_STATE_LOADED;
 	mutex_unlock(&cell->state_lock);
 	events_announce();

@@ -6,6 +6,7 @@
 #include "driver.h"
 #include <linux/kref.h>
 #include <linux/workqueue.h>
+#include <cloister/debug.h>
 #include <cloister/link-control.h>
 
 #define ROOT_NAME "root"
@@ -37,6 +38,8 @@ struct cell {
 	u32 id; /* CLOISTER_ROOT_ID until the hypervisor has made the cell */
 	u64 serial;
 	struct cloister_console *console;
+	struct cloister_care care;
+	bool sealed;
 
 	/* Under the registry's lock. */
 	struct list_head link;
@@ -63,14 +66,24 @@ struct cell {
 	struct image *image;
 	struct delayed_work attend;
 	struct cloister_cell_info last_info;
-	bool rebooting;
-	unsigned long start_began, reboot_allowed; /* in jiffies */
+	unsigned long reboot_allowed, started; /* in jiffies */
+	unsigned long meal_due;		       /* likewise, for the watchdog */
+	bool was_fed;
+	bool intact; /* its memory is as its last run left it */
+	u64 run_console_start, run_image_stamp;
+	unsigned int quick_failures; /* in a row */
+	struct cloister_failure last_failures[CLOISTER_KEPT_FAILURES];
+	struct hold *hold; /* see debug.c; set under pool_lock too */
 
 	/* Changed under both locks, and read under either. */
 	struct mutex state_lock;
 	bool destroyed;
 	enum cloister_state state; /* RUNNING until the driver has noticed a stop */
 	bool restarting;	   /* it is reported as running, whatever `state` passes through */
+	bool rebooting;		   /* the driver is to start it again, */
+	unsigned long start_began; /* from this time on, in jiffies */
+	struct cloister_stop_cause verdict; /* why the driver has made it fail, if it has */
+	u64 failures;
 	u32 starts;
 	unsigned int boot_cpu;
 	u64 pages;	 /* changed under pool_lock too */
@@ -143,7 +156,29 @@ void run_notice_stop(struct cell *cell);
 int run_start(struct cell *cell, struct cloister_request *request);
 int run_stop(struct cell *cell, struct cloister_request *request);
 int run_restart(struct cell *cell, struct cloister_request *request);
-void run_fail(struct cell *cell);
+void run_fail(struct cell *cell, u32 reason, u64 detail);
+
+/* failures.c and watchdog.c: but for failures_list(), callers hold operation_lock. */
+
+/* Notes a failure, and returns how many jiffies a restart should wait. */
+unsigned long failures_add(struct cell *cell, struct cloister_stop_cause cause);
+/* For a kernel that has failed its trial, and so did not end the cell. */
+void failures_forget_kernel(struct cell *cell);
+int failures_list(struct cell *cell, struct cloister_list_request *list);
+/* Before a start. */
+void watchdog_reset(struct cell *cell);
+/* Makes a running cell fail if it is overdue, and otherwise sees that it is looked at again. */
+void watchdog_check(struct cell *cell);
+
+/* debug.c */
+
+/* Any request of <cloister/debug.h> but for the failures. */
+int debug_serve(struct client *client, struct cell *cell, unsigned int command, void *request);
+void debug_release(struct client *client);
+/* Refuses if the cell is held. The caller holds pool_lock or operation_lock. */
+int debug_check_free(const struct cell *cell, struct cloister_request *request);
+/* Where a stopped cell's CPU was, or 0 if that is secret. The caller holds operation_lock. */
+u64 debug_last_instruction(struct cell *cell, u32 apic_id);
 
 /* functions.c: the callers of the first three hold pool_lock, and of the rest operation_lock. */
 

@@ -32,6 +32,7 @@ union any_request {
 	struct cloister_usage_request usage;
 	struct cloister_storage_request storage;
 	struct cloister_vf_rate_request vf_rate;
+	struct cloister_memory_request memory;
 };
 
 int refuse(struct cloister_request *request, enum cloister_refusal refusal, u64 detail)
@@ -85,7 +86,8 @@ static int serve_under_state_lock(struct cell *cell, unsigned int command, union
 	return error;
 }
 
-static int serve_cell(struct cell *cell, unsigned int command, union any_request *any)
+static int serve_cell(struct client *client, struct cell *cell, unsigned int command,
+		      union any_request *any)
 {
 	switch (command) {
 	case CLOISTER_CELL_KEEP:
@@ -115,6 +117,13 @@ static int serve_cell(struct cell *cell, unsigned int command, union any_request
 		return usage_report(cell, &any->usage);
 	case CLOISTER_CELL_POWER_OFF:
 		return linux_power_off(cell, &any->request);
+	case CLOISTER_CELL_FAILURES:
+		return failures_list(cell, &any->list);
+	case CLOISTER_DEBUG_HOLD:
+	case CLOISTER_DEBUG_RESUME:
+	case CLOISTER_DEBUG_READ:
+	case CLOISTER_DEBUG_WRITE:
+		return debug_serve(client, cell, command, any);
 	case CLOISTER_CONSOLE_READ:
 		return console_ring_read(cell->console, &any->text);
 	case CLOISTER_CELL_STATUS:
@@ -141,7 +150,7 @@ static int serve_root(unsigned int command, union any_request *any)
 	}
 }
 
-static int serve_named(unsigned int command, union any_request *any)
+static int serve_named(struct client *client, unsigned int command, union any_request *any)
 {
 	struct cell *cell;
 	int error;
@@ -151,7 +160,7 @@ static int serve_named(unsigned int command, union any_request *any)
 	cell = registry_find(any->request.cell);
 	if (!cell)
 		return refuse(&any->request, CLOISTER_REFUSAL_NO_CELL, 0);
-	error = serve_cell(cell, command, any);
+	error = serve_cell(client, cell, command, any);
 	cell_put(cell);
 	return error;
 }
@@ -182,7 +191,7 @@ static int serve(struct client *client, unsigned int command, union any_request 
 		return resize_finish(client, &any->request);
 	case CLOISTER_CELL_STATUS:
 		events_acknowledge(client);
-		return serve_named(command, any);
+		return serve_named(client, command, any);
 	case CLOISTER_CELL_KEEP:
 	case CLOISTER_CELL_LOAD:
 	case CLOISTER_CELL_START:
@@ -206,7 +215,12 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_NODE_PARK:
 	case CLOISTER_CELL_ADD_CPUS:
 	case CLOISTER_CELL_REMOVE_CPUS:
-		return serve_named(command, any);
+	case CLOISTER_CELL_FAILURES:
+	case CLOISTER_DEBUG_HOLD:
+	case CLOISTER_DEBUG_RESUME:
+	case CLOISTER_DEBUG_READ:
+	case CLOISTER_DEBUG_WRITE:
+		return serve_named(client, command, any);
 	default:
 		return -ENOTTY;
 	}
@@ -259,6 +273,7 @@ static int device_close(struct inode *inode, struct file *file)
 	struct cloister_request ignored = {};
 	struct cell *cell;
 
+	debug_release(client);
 	resize_finish(client, &ignored);
 	while ((cell = registry_find_provisional(client))) {
 		cell_destroy(cell, &ignored);

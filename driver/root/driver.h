@@ -31,6 +31,7 @@
 struct client {
 	unsigned int events_seen;
 	struct resize *resize; /* begun, and not finished */
+	struct hold *hold;
 };
 
 /* device.c */
@@ -171,6 +172,7 @@ int eligibility_list(struct cloister_list_request *list);
 struct image {
 	struct list_head pieces;
 	struct cloister_entry entry;
+	u64 stamp;
 	struct cloister_boot_tables tables;
 	struct acpi_table_madt *madt; /* NULL if it has no tables */
 	u32 node_count;		      /* 0 unless it is a core cell's */

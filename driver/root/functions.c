@@ -286,7 +286,7 @@ void function_lose(struct function *function)
 	if (function->place != FUNCTION_IN_ROOT) {
 		pci_err(function->device, "removed while cell \"%s\" had it\n", cell->name);
 		if (!cell->destroyed)
-			run_fail(cell);
+			run_fail(cell, CLOISTER_STOP_DEVICE_LOST, 0);
 		remove_from_cell(function);
 		pci_clear_master(function->device);
 		reclaim(function);

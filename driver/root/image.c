@@ -103,6 +103,7 @@ struct image *image_read(struct cloister_load_request *load, u64 memory)
 		return ERR_PTR(-ENOMEM);
 	INIT_LIST_HEAD(&image->pieces);
 	image->entry = load->entry;
+	image->stamp = load->image_stamp;
 	error = read_segments(image, load, memory);
 	if (!error)
 		error = image_read_kernels(image, load->kernels);

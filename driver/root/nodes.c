@@ -225,13 +225,15 @@ static int change_nodes(struct cell *cell, unsigned int command, void *request)
 
 	if (error)
 		return error;
-	error = mailbox_open(cell, request);
+	error = debug_check_free(cell, request) ?: mailbox_open(cell, request);
 	if (!error && command == CLOISTER_KERNEL_SWAP)
 		error = nodes_swap(cell, request);
 	else if (!error && command == CLOISTER_NODE_MOVE)
 		error = nodes_move(cell, request);
 	else if (!error)
 		error = nodes_park(cell, request);
+	if (error && command == CLOISTER_KERNEL_SWAP)
+		failures_forget_kernel(cell);
 	mutex_unlock(&cell->operation_lock);
 	return error;
 }

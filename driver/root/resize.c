@@ -54,6 +54,8 @@ static int check_resizable(struct change *change, struct cloister_request *reque
 		return refuse(request, CLOISTER_REFUSAL_NO_CELL, 0);
 	if (cell->resizing)
 		return refuse(request, CLOISTER_REFUSAL_RESIZING, 0);
+	if (cell->hold)
+		return debug_check_free(cell, request);
 	mutex_lock(&cell->operation_lock);
 	run_notice_stop(cell);
 	deaf = cell->state == CLOISTER_STATE_RUNNING && !cell_has_nodes(cell) &&

@@ -3,10 +3,10 @@
  * Starting and stopping cells, and their states.
  *
  * A cell stops by itself at any time, so a recorded state of RUNNING only means that the hypervisor
- * has to be asked. A cell that wants a reboot gets it from a work item, which wipes one page per
- * turn so that it never keeps a request waiting.
+ * has to be asked. A cell that wants a reboot, or is to have one after a failure, gets it from a
+ * work item, which wipes one page per turn so that it never keeps a request waiting.
  */
-#include "cell.h"
+#include "nodes.h"
 #include <linux/jiffies.h>
 #include <linux/sched/signal.h>
 #include <linux/timekeeping.h>
@@ -36,13 +36,52 @@ static enum cloister_state state_of_started_cell(const struct cloister_cell_info
 	}
 }
 
+/* To the hypervisor, a cell that the driver has made fail was only stopped. */
+static void apply_verdict(const struct cell *cell, struct cloister_stop_cause *stop)
+{
+	if (cell->verdict.reason && stop->reason == CLOISTER_STOP_REQUESTED)
+		*stop = cell->verdict;
+}
+
+static bool restarts_after(const struct cell *cell, const struct cloister_stop_cause *failure)
+{
+	return cell->care.restarts && failure->reason != CLOISTER_STOP_DEVICE_LOST;
+}
+
+/* This calls off any reboot. */
 static void set_state(struct cell *cell, enum cloister_state state)
 {
-	cell->rebooting = false;
 	mutex_lock(&cell->state_lock);
+	cell->rebooting = false;
 	cell->state = state;
 	mutex_unlock(&cell->state_lock);
 	events_announce();
+}
+
+static void plan_reboot(struct cell *cell, enum cloister_state meanwhile, unsigned long rest)
+{
+	unsigned long due = jiffies + rest;
+
+	mutex_lock(&cell->state_lock);
+	cell->state = meanwhile;
+	cell->rebooting = true;
+	cell->start_began = time_after(cell->reboot_allowed, due) ? cell->reboot_allowed : due;
+	mutex_unlock(&cell->state_lock);
+	events_announce();
+	mod_delayed_work(system_unbound_wq, &cell->attend, 0);
+}
+
+static void note_failure(struct cell *cell, struct cloister_stop_cause *stop)
+{
+	unsigned long rest;
+
+	if (stop->reason == CLOISTER_STOP_STARVED || stop->reason == CLOISTER_STOP_NEVER_FED)
+		stop->rip = debug_last_instruction(cell, stop->cpu);
+	rest = failures_add(cell, *stop);
+	if (restarts_after(cell, stop))
+		plan_reboot(cell, CLOISTER_STATE_FAILED, rest);
+	else
+		set_state(cell, CLOISTER_STATE_FAILED);
 }
 
 void run_notice_stop(struct cell *cell)
@@ -59,15 +98,14 @@ void run_notice_stop(struct cell *cell)
 	hypervisor_tell(HYPERCALL(CELL_STOP, cell->id)); /* waits for its other CPUs */
 	functions_withdraw(cell);
 	links_set_running(cell, false);
+	apply_verdict(cell, &info->stop);
 	state = state_of_started_cell(info);
-	if (state != CLOISTER_STATE_RUNNING) {
+	if (state == CLOISTER_STATE_FAILED)
+		note_failure(cell, &info->stop);
+	else if (state == CLOISTER_STATE_STOPPED)
 		set_state(cell, state);
-		return;
-	}
-	cell->rebooting = true;
-	cell->start_began =
-		time_after(cell->reboot_allowed, jiffies) ? cell->reboot_allowed : jiffies;
-	queue_delayed_work(system_unbound_wq, &cell->attend, 0);
+	else
+		plan_reboot(cell, state, 0);
 }
 
 /* Returns -EAGAIN while pages are left. */
@@ -75,6 +113,7 @@ static int wipe_a_page(struct cell *cell, struct cloister_request *request)
 {
 	struct cloister_result result = hypervisor_try(HYPERCALL(CELL_WIPE, cell->id));
 
+	cell->intact = false;
 	return !result.error && result.value ? -EAGAIN : hypervisor_verdict(request, result);
 }
 
@@ -85,6 +124,7 @@ static int enter(struct cell *cell, struct cloister_request *request)
 
 	links_set_running(cell, true);
 	linux_boot(cell);
+	watchdog_reset(cell);
 	mutex_lock(&cell->state_lock);
 	error = hypervisor_ask(request,
 			       HYPERCALL(CELL_START, cell->id, cpus_apic_id(cell->boot_cpu),
@@ -94,6 +134,12 @@ static int enter(struct cell *cell, struct cloister_request *request)
 		cell->starts++;
 		if (!cell->rebooting)
 			cell->console_start = console_start;
+		cell->rebooting = false;
+		cell->verdict.reason = CLOISTER_STOP_NONE;
+		cell->intact = true;
+		cell->started = jiffies;
+		cell->run_console_start = console_start;
+		cell->run_image_stamp = cell->image->stamp;
 	}
 	mutex_unlock(&cell->state_lock);
 	if (error)
@@ -128,7 +174,7 @@ static int advance_start(struct cell *cell, struct cloister_request *request)
 	if (error)
 		return error;
 
-	cell->rebooting = false;
+	watchdog_check(cell);
 	cell->reboot_allowed = jiffies + max(msecs_to_jiffies(REBOOT_REST_MS),
 					     (jiffies - cell->start_began) * REBOOT_REST_FACTOR);
 	events_announce();
@@ -142,6 +188,13 @@ static void advance_reboot(struct cell *cell)
 	int error;
 
 	if (time_before(now, cell->start_began)) {
+		mod_delayed_work(system_unbound_wq, &cell->attend, cell->start_began - now);
+		return;
+	}
+	if (cell->hold || (cell->state == CLOISTER_STATE_FAILED && READ_ONCE(cell->resizing))) {
+		mutex_lock(&cell->state_lock);
+		cell->start_began = now + msecs_to_jiffies(REBOOT_REST_MS);
+		mutex_unlock(&cell->state_lock);
 		mod_delayed_work(system_unbound_wq, &cell->attend, cell->start_began - now);
 		return;
 	}
@@ -160,10 +213,12 @@ static void attend(struct work_struct *work)
 	struct cell *cell = container_of(to_delayed_work(work), struct cell, attend);
 
 	mutex_lock(&cell->operation_lock);
-	if (!cell->destroyed && cell->rebooting)
+	if (!cell->destroyed && cell->rebooting) {
 		advance_reboot(cell);
-	else if (!cell->destroyed)
+	} else if (!cell->destroyed) {
 		run_notice_stop(cell);
+		watchdog_check(cell);
+	}
 	mutex_unlock(&cell->operation_lock);
 }
 
@@ -196,7 +251,12 @@ int run_start(struct cell *cell, struct cloister_request *request)
 		return refuse(request, CLOISTER_REFUSAL_STATE, cell->state);
 	if (!cell->image)
 		return refuse(request, CLOISTER_REFUSAL_NO_IMAGE, 0);
+	if (cell->hold)
+		return debug_check_free(cell, request);
 
+	if (cell->rebooting)
+		set_state(cell, cell->state);
+	cell->quick_failures = 0;
 	cell->start_began = jiffies;
 	while ((error = advance_start(cell, request)) == -EAGAIN) {
 		if (fatal_signal_pending(current))
@@ -208,25 +268,31 @@ int run_start(struct cell *cell, struct cloister_request *request)
 
 int run_stop(struct cell *cell, struct cloister_request *request)
 {
-	int error;
+	if (cell->state == CLOISTER_STATE_RUNNING) {
+		int error = hypervisor_ask(request, HYPERCALL(CELL_STOP, cell->id));
 
-	if (cell->state != CLOISTER_STATE_RUNNING)
-		return 0;
-	error = hypervisor_ask(request, HYPERCALL(CELL_STOP, cell->id));
-	if (error)
-		return error;
-	run_notice_stop(cell); /* it may have failed first */
-	if (cell->state == CLOISTER_STATE_RUNNING)
-		set_state(cell, CLOISTER_STATE_STOPPED);
+		if (error)
+			return error;
+		run_notice_stop(cell); /* it may have failed first */
+	}
+	if (cell->rebooting || cell->state == CLOISTER_STATE_RUNNING)
+		set_state(cell, cell->state == CLOISTER_STATE_FAILED ? CLOISTER_STATE_FAILED
+								     : CLOISTER_STATE_STOPPED);
 	return 0;
 }
 
-void run_fail(struct cell *cell)
+void run_fail(struct cell *cell, u32 reason, u64 detail)
 {
-	struct cloister_request ignored;
+	unsigned int cpu =
+		cell->nodes && cell->nodes->count ? cell->nodes->node[0].cpu : cell->boot_cpu;
 
-	if (cell->state == CLOISTER_STATE_RUNNING && !run_stop(cell, &ignored))
-		set_state(cell, CLOISTER_STATE_FAILED);
+	if (cell->state != CLOISTER_STATE_RUNNING)
+		return;
+	mutex_lock(&cell->state_lock);
+	cell->verdict = (struct cloister_stop_cause){ reason, cpus_apic_id(cpu), detail };
+	mutex_unlock(&cell->state_lock);
+	hypervisor_tell(HYPERCALL(CELL_STOP, cell->id));
+	run_notice_stop(cell);
 }
 
 static void set_restarting(struct cell *cell, bool restarting)
@@ -240,6 +306,8 @@ int run_restart(struct cell *cell, struct cloister_request *request)
 {
 	int error;
 
+	if (cell->hold)
+		return debug_check_free(cell, request);
 	run_notice_stop(cell);
 	set_restarting(cell, cell->state == CLOISTER_STATE_RUNNING);
 	error = run_stop(cell, request) ?: run_start(cell, request);
@@ -268,6 +336,18 @@ int run_root_status(struct cloister_status_request *status)
 	return error;
 }
 
+static void tell_of_restart(const struct cell *cell, struct cloister_status_request *status)
+{
+	bool unnoticed = cell->state == CLOISTER_STATE_RUNNING;
+	long left = (long)(cell->start_began - jiffies);
+
+	status->will_restart =
+		unnoticed ? restarts_after(cell, &status->info.stop) : cell->rebooting;
+	status->failures += unnoticed;
+	if (cell->rebooting)
+		status->restart_ms = jiffies_to_msecs(max(left, 0L));
+}
+
 int run_status(struct cell *cell, struct cloister_status_request *status)
 {
 	struct cloister_stop_cause *stop = &status->info.stop;
@@ -275,6 +355,7 @@ int run_status(struct cell *cell, struct cloister_status_request *status)
 
 	if (error)
 		return error;
+	apply_verdict(cell, stop);
 	status->state = cell->state;
 	if (cell->restarting)
 		status->state = CLOISTER_STATE_RUNNING;
@@ -286,6 +367,9 @@ int run_status(struct cell *cell, struct cloister_status_request *status)
 	status->memory = cell->pages * CLOISTER_PAGE_SIZE;
 	status->remote_memory = READ_ONCE(cell->remote_pages) * CLOISTER_PAGE_SIZE;
 	status->console_start = cell->console_start;
+	status->failures = cell->failures;
+	if (status->state == CLOISTER_STATE_FAILED)
+		tell_of_restart(cell, status);
 
 	stop->cpu = cpus_number_of(stop->cpu);
 	if (status->state == CLOISTER_STATE_STOPPED && stop->reason == CLOISTER_STOP_REBOOT)

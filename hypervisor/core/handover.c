@@ -95,6 +95,8 @@ static result_t hold(struct cell *cell, struct cpu *cpu, hpa_t buffer)
 	if (!pages_are_roots(buffer, sizeof(cpu->debug.registers)))
 		return REFUSE(BUFFER, buffer);
 	pace = EXCHANGE(cpu->debug.pace, CLOISTER_PACE_HELD);
+	while (LOAD(cpu->wanted) && LOAD(cpu->parked)) /* its registers are about to be replaced */
+		__builtin_ia32_pause();
 	cpus_flush(cell);
 	copy_to_root(buffer, &cpu->debug.registers, sizeof(cpu->debug.registers));
 	return RESULT(pace);

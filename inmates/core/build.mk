@@ -27,7 +27,8 @@ $(eval $(call core_flavour,plain,$$(CORE_KERNEL_CFLAGS)))
 $(eval $(call core_flavour,debug,$$(CORE_KERNEL_CFLAGS) -Og -DCORE_DEBUG=1))
 $(eval $(call core_flavour,v2,$$(CORE_V2_CFLAGS)))
 
-CORE_FLAWS := future faults crashes strays hangs refuses second-fails choice-faults choice-hangs inspects
+CORE_FLAWS := future faults crashes strays hangs refuses second-fails choice-faults choice-hangs inspects \
+	fails-later
 CORE_BROKEN_KERNELS := $(CORE_FLAWS:%=$(BUILD)/test-images/core-kernel-%)
 CORE_KERNELS := $(addprefix $(BUILD)/images/core-kernel,-debug -rt) $(BUILD)/images/core-kernel
 CORE_TEST_KERNELS := $(BUILD)/test-images/core-kernel-v2 $(CORE_BROKEN_KERNELS)
@@ -56,7 +57,7 @@ $(CORE_KERNELS) $(CORE_TEST_KERNELS): $(CORE)/kernel/kernel.ld
 # Programs
 
 CORE_PROGRAM_ABI_CFLAGS := -ffreestanding -fPIE -fno-stack-protector -fcf-protection=none \
-	-U_FORTIFY_SOURCE
+	-fno-asynchronous-unwind-tables -U_FORTIFY_SOURCE
 CORE_PROGRAM_LIBS := -nostdlib -static -no-pie \
 	-Wl,-T,program.ld,--gc-sections,--no-relax,--build-id=none,-z,max-page-size=4096 \
 	-Wl,--start-group,-lcore,-lgcc,--end-group

@@ -65,6 +65,7 @@ UNIT_TESTS += $(BUILD)/tests/libos
 # Each folder of tests/ is a static Linux program.
 
 LIBOS_TEST_CFLAGS = $(COMMON_CFLAGS) -D_GNU_SOURCE $(CORE_INCLUDES)
+LIBOS_TEST_STRIP := -s
 LIBOS_TEST_SOURCES := $(wildcard $(LIBOS)/tests/*/*.c)
 LIBOS_TEST_NAMES := $(sort $(notdir $(patsubst %/,%,$(dir $(LIBOS_TEST_SOURCES)))))
 LIBOS_TEST_IMAGES := $(LIBOS_TEST_NAMES:%=$(BUILD)/test-images/libos-%)
@@ -78,13 +79,20 @@ $(foreach name,$(LIBOS_TEST_NAMES),$(eval $(BUILD)/test-images/libos-$(name): \
 	$(call libos_test_objects,$(wildcard $(LIBOS)/tests/$(name)/*.c))))
 $(LIBOS_TEST_IMAGES):
 	$(call step,LD)
-	$(Q)$(CC) -static -s -o $@ $^ $(LIBOS_TEST_LIBS)
+	$(Q)$(CC) -static $(LIBOS_TEST_STRIP) -o $@ $^ $(LIBOS_TEST_LIBS)
 
 $(BUILD)/test-images/libos-conformance-dynamic: \
 		$(call libos_test_objects,$(wildcard $(LIBOS)/tests/conformance/*.c))
 	$(call step,LD)
 	$(Q)$(CC) -s -o $@ $^
 
+# These two keep their symbols.
+$(BUILD)/test-images/libos-crasher: LIBOS_TEST_STRIP :=
+$(BUILD)/test-images/libos-crasher-dynamic: $(LIBOS_OBJ)/tests/crasher/crasher.c.o
+	$(call step,LD)
+	$(Q)$(CC) -o $@ $^
+
+TEST_IMAGES += $(BUILD)/test-images/libos-crasher-dynamic
 TEST_IMAGES += $(LIBOS_TEST_IMAGES) $(BUILD)/test-images/libos-conformance-dynamic
 # The C library opens this itself, so nothing shows that a program needs it.
 ROOT_FILES += $(foreach path,/usr/lib/x86_64-linux-gnu/libgcc_s.so.1,$(path):$(path))

@@ -18,6 +18,7 @@
 #include "log/space.h"
 #include "server/client.h"
 #include "server/store.h"
+#include "server/watchdog.h"
 
 #define EXIT_USAGE	    2
 #define DEFAULT_PORT	    6379
@@ -225,7 +226,9 @@ static void serve(const struct options *options)
 	printf("store: ready on %s with %zu keys%s\n", address, bank_count_keys(keyspace.bank),
 	       options->open ? "; open to all, with no password" : "");
 	fflush(stdout);
+	watchdog_start();
 	net_run();
+	watchdog_rest();
 	net_listener_close(listener);
 	if (export)
 		caladan_export_close(export);
@@ -243,6 +246,7 @@ int main(int argc, char **argv)
 	if (caladan_open(options.file, CALADAN_CREATE, options.file_size, &area))
 		errx(EXIT_FAILURE, "%s", caladan_error());
 	set_up_memory(options.memory);
+	watchdog_rest();
 	if (!store_open(area))
 		return EXIT_FAILURE;
 	serve(&options);

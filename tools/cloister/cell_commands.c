@@ -133,9 +133,21 @@ static bool destroy_and_sweep(struct invocation *call)
 	return done;
 }
 
+static void let_failures_be_recorded(struct invocation *call)
+{
+	struct cloister_status_request status;
+	struct error ignored;
+
+	if (control_status(&call->control, call->operands[0], &status, &ignored) && status.failures)
+		daemon_settle("", &ignored);
+}
+
 enum status command_cell_destroy(struct invocation *call)
 {
-	if (!call_open(call, CONTROL_CHANGE) || !destroy_and_sweep(call))
+	if (!call_open(call, CONTROL_CHANGE))
+		return STATUS_FAILED;
+	let_failures_be_recorded(call);
+	if (!destroy_and_sweep(call))
 		return STATUS_FAILED;
 	if (call->options[OPTION_JSON]) {
 		struct report report = report_begin(true);

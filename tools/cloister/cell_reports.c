@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "crash_records.h"
 #include "explain.h"
 #include "output.h"
 #include "units.h"
@@ -53,6 +54,12 @@ static void report_settings(struct report *report, const struct config *config)
 		report_number(report, "memory_bandwidth_percent", config->placement.bandwidth);
 	report_flag(report, "share_cores", config->share_cores);
 	report_flag(report, "sealed", config->sealed);
+	if (config->care.restarts)
+		report_text(report, "on_failure", "restart");
+	if (config->care.watchdog_ms) {
+		report_number(report, "watchdog_ms", config->care.watchdog_ms);
+		report_number(report, "watchdog_start_ms", config->care.first_meal_ms);
+	}
 	if (config->family.children)
 		report_number(report, "children", config->family.children);
 }
@@ -78,18 +85,36 @@ enum status command_cell_check(struct invocation *call)
 	return STATUS_DONE;
 }
 
-static struct report report_cell(const struct cell *cell, bool json)
+static void report_failure(struct report *report, struct control *control, const struct cell *cell)
+{
+	const struct cloister_status_request *status = &cell->status;
+	struct crash crash;
+
+	crash_of_status(control, &cell->config, status, &crash);
+	report_text(report, status->state == CLOISTER_STATE_FAILED ? "failure" : "last_failure",
+		    crash.sentence.text);
+	report_number(report, "failures", status->failures);
+	if (status->will_restart)
+		report_number(report, "restart_in_ms", status->restart_ms);
+	if (crash.failure.number) {
+		struct report group = report_group(report, "crash");
+		json_object *fields = crash_to_json(&crash);
+
+		report_fields(&group, fields);
+		json_object_put(fields);
+	}
+	crash_free(&crash);
+}
+
+static struct report report_cell(struct control *control, const struct cell *cell, bool json)
 {
 	struct report report = report_begin(json);
-	struct error failure;
 
 	report_text(&report, "name", cell->config.name);
 	report_text(&report, "kind", kind_name(cell->config.kind));
 	report_text(&report, "state", state_name(cell->status.state));
-	if (cell->status.state == CLOISTER_STATE_FAILED) {
-		explain_failure(&cell->status.info.stop, cell->config.kind, &failure);
-		report_text(&report, "failure", failure.text);
-	}
+	if (cell->status.state == CLOISTER_STATE_FAILED || cell->status.failures)
+		report_failure(&report, control, cell);
 	report_cpus(&report, "cpus", &cell->cpus);
 	report_size(&report, "memory", cell->status.memory);
 	if (cell->status.remote_memory)
@@ -110,7 +135,8 @@ bool show_cell(struct invocation *call, const char *name)
 		     cell_inspect(&call->control, &topology, name, &cell, &call->error);
 
 	if (found) {
-		struct report report = report_cell(&cell, call->options[OPTION_JSON]);
+		struct report report =
+			report_cell(&call->control, &cell, call->options[OPTION_JSON]);
 
 		report_end(&report);
 	}
@@ -137,12 +163,12 @@ static void print_table(const struct cell *cells, size_t count)
 		       cpu_set_describe(&cell->cpus).text);
 }
 
-static void print_array(const struct cell *cells, size_t count)
+static void print_array(struct control *control, const struct cell *cells, size_t count)
 {
 	json_object *array = json_object_new_array();
 
 	for (size_t i = 0; i < count; i++)
-		json_object_array_add(array, report_cell(&cells[i], true).json);
+		json_object_array_add(array, report_cell(control, &cells[i], true).json);
 	output_json(array);
 }
 
@@ -171,8 +197,10 @@ static bool list_cells(struct invocation *call, const struct topology *topology,
 		else
 			done = cells[found].status.request.refusal == CLOISTER_REFUSAL_NO_CELL;
 	}
-	if (done)
-		(call->options[OPTION_JSON] ? print_array : print_table)(cells, found);
+	if (done && call->options[OPTION_JSON])
+		print_array(&call->control, cells, found);
+	else if (done)
+		print_table(cells, found);
 	free(cells);
 	return done;
 }

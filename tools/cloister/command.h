@@ -56,7 +56,7 @@ enum option_id {
 struct option_row {
 	const char *name;
 	const char *value; /* what help calls it; NULL if there is none */
-	const char *help;  /* NULL if this version does not support the option */
+	const char *help;
 };
 
 struct invocation {
@@ -71,10 +71,10 @@ struct invocation {
 struct command {
 	const char *group; /* NULL for a command of one word */
 	const char *name;
-	enum status (*run)(struct invocation *call); /* NULL if this version does not support it */
-	const char *operands[MAX_OPERANDS];	     /* an optional one is in brackets */
-	unsigned int options;			     /* a bit for each, besides COMMON_OPTIONS */
-	bool is_default;			     /* the group's name alone means this command */
+	enum status (*run)(struct invocation *call);
+	const char *operands[MAX_OPERANDS]; /* an optional one is in brackets */
+	unsigned int options;		    /* a bit for each, besides COMMON_OPTIONS */
+	bool is_default;		    /* the group's name alone means this command */
 	bool takes_command_line;
 	const char *summary, *details;
 };
@@ -121,6 +121,11 @@ enum status command_cell_console(struct invocation *call);
 enum status command_cell_wait(struct invocation *call);
 enum status command_cell_resize(struct invocation *call);
 enum status command_cell_exec(struct invocation *call);
+enum status command_cell_dump(struct invocation *call);
+enum status command_cell_gdb(struct invocation *call);
+enum status command_crash_list(struct invocation *call);
+enum status command_crash_show(struct invocation *call);
+enum status command_crash_clear(struct invocation *call);
 enum status command_initramfs(struct invocation *call);
 enum status command_top(struct invocation *call);
 enum status command_kernel_check(struct invocation *call);

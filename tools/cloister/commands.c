@@ -14,7 +14,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_MEMORY] = { "memory", "SIZE", "how much memory, such as 256M or 1.5G" },
 	[OPTION_FROM] = { "from", "CELL", "take what it gains straight from that cell" },
 	[OPTION_NODE] = { "node", "N", "only this node, with those that share its CPU" },
-	[OPTION_CPU] = { "cpu", "CPU", "the CPU that the node is to have" },
+	[OPTION_CPU] = { "cpu", "CPU", "which CPU, by root's number for it" },
 	[OPTION_ON] = { "on", "M", "the node whose CPU it is to share" },
 	[OPTION_REPORT] = { "report", NULL, "print all that a bug report needs" },
 	[OPTION_DETECT] = { "detect", NULL, "only tell, by the status, if this is the root cell" },
@@ -92,6 +92,8 @@ const struct command commands[] = {
 			"      initrd = \"initrd\";\n"
 			"      arguments = \"quiet\";\n"
 			"      sealed;               // root cannot get at its memory\n"
+			"      on-failure = \"restart\"; // or \"stop\", the default\n"
+			"      watchdog = \"500ms\";   // watchdog-start is the time for its first meal\n"
 			"      devices = \"03:00.0\";  // whole PCI functions\n"
 			"      io-ports = \"0x2f8-0x2ff\";\n"
 			"      nic { parent = \"eth0\"; address = \"10.0.2.20/24\"; };\n"
@@ -249,6 +251,51 @@ const struct command commands[] = {
 			"iops. Nothing else in FILE is used.\n",
 	},
 	{
+		.group = "cell",
+		.name = "dump",
+		.run = command_cell_dump,
+		.operands = { "NAME", "FILE" },
+		.options = BIT(OPTION_CPU),
+		.summary = "write a cell's memory and registers as a core file for gdb",
+		.details =
+			"A running cell stands still meanwhile. Each CPU is a thread. Addresses are those of\n"
+			"the CPU that failed, or else the first, or the one that --cpu names.\n",
+	},
+	{
+		.group = "cell",
+		.name = "gdb",
+		.run = command_cell_gdb,
+		.operands = { "NAME" },
+		.summary = "stop, inspect, step and resume a cell with gdb",
+		.details =
+			"On a terminal it starts gdb. Otherwise it speaks gdb's protocol, as for\n"
+			"  (gdb) target remote | ssh HOST cloister cell gdb NAME\n"
+			"There can be four breakpoints and watchpoints. The cell goes on when gdb leaves.\n",
+	},
+	{
+		.group = "crash",
+		.name = "list",
+		.run = command_crash_list,
+		.operands = { "[NAME]" },
+		.is_default = true,
+		.summary = "list the failures of a cell, or of all, grouped by cause",
+		.details = "cloisterd keeps these records. They outlast the cell, and a reboot.\n",
+	},
+	{
+		.group = "crash",
+		.name = "show",
+		.run = command_crash_show,
+		.operands = { "ID" },
+		.summary = "show the latest failure of a group, with its console's last lines",
+	},
+	{
+		.group = "crash",
+		.name = "clear",
+		.run = command_crash_clear,
+		.operands = { "[NAME]" },
+		.summary = "delete the crash records of a cell, or of all",
+	},
+	{
 		.group = "kernel",
 		.name = "replace",
 		.run = command_kernel_swap,
@@ -385,6 +432,5 @@ const struct command commands[] = {
 			"INPUT may be compressed in any way, and may be OUTPUT. The driver is the one in\n"
 			"/lib/modules for the release that ends INPUT's name, or else for root's own.\n",
 	},
-	{ .group = "cell", .name = "dump" },
 	{ 0 },
 };

@@ -34,7 +34,7 @@ static void print_options(unsigned int options)
 {
 	puts("\nOptions:");
 	for (size_t i = 0; i < OPTION_COUNT; i++) {
-		if (!(options & BIT(i)) || !option_rows[i].help)
+		if (!(options & BIT(i)))
 			continue;
 		fputs("  ", stdout);
 		print_summary(print_option(&option_rows[i]), option_rows[i].help);
@@ -48,7 +48,7 @@ void help_group(const char *group)
 		puts("Cuts this machine into cells, each with its own CPUs and memory.\n");
 	puts("Commands:");
 	for (const struct command *command = commands; command->name; command++) {
-		if (!command->run || (group && !command_is_in(command, group)))
+		if (group && !command_is_in(command, group))
 			continue;
 		fputs("  ", stdout);
 		print_summary(print_call(command), command->summary);

@@ -5,28 +5,30 @@
 #include "command.h"
 #include "nodes.h"
 #include "output.h"
+#include "symbol_files.h"
 #include "units.h"
 
 #define DEFAULT_TIMEOUT_MS 1000
 
-static bool open_named_kernel(const char *name, struct kernel *kernel, struct error *error)
+static bool open_named_kernel(const char *name, char path[PATH_MAX], struct kernel *kernel,
+			      struct error *error)
 {
-	char path[PATH_MAX];
 
 	if (!*name)
 		return fail(error, "the kernel's name is empty");
-	return config_set_text(path, sizeof(path), name, error) &&
-	       image_resolve(path, ".", error) && kernel_open(path, kernel, error);
+	return config_set_text(path, PATH_MAX, name, error) && image_resolve(path, ".", error) &&
+	       kernel_open(path, kernel, error);
 }
 
 enum status command_kernel_check(struct invocation *call)
 {
 	const struct cloister_kernel_identity *identity;
 	struct cpu_set versions = { 0 };
+	char path[PATH_MAX];
 	struct kernel kernel;
 	struct report report;
 
-	if (!open_named_kernel(call->operands[0], &kernel, &call->error))
+	if (!open_named_kernel(call->operands[0], path, &kernel, &call->error))
 		return STATUS_FAILED;
 	identity = &kernel.header->identity;
 	for (uint32_t version = 0; version <= CLOISTER_MAX_KCB_VERSION; version++)
@@ -105,14 +107,17 @@ enum status command_kernel_swap(struct invocation *call)
 	struct cloister_swap_request request = { .node = CLOISTER_ALL_NODES,
 						 .timeout_ms = DEFAULT_TIMEOUT_MS };
 	struct kernel kernel = { 0 };
+	char path[PATH_MAX];
 	bool done;
 
 	if (node && !count_parse(node, INT32_MAX, &request.node, &call->error))
 		return refuse_option_value(call, OPTION_NODE);
 	if (timeout && !parse_timeout(timeout, &request.timeout_ms, &call->error))
 		return refuse_option_value(call, OPTION_TIMEOUT);
-	if (call->operands[1] && !open_named_kernel(call->operands[1], &kernel, &call->error))
+	if (call->operands[1] && !open_named_kernel(call->operands[1], path, &kernel, &call->error))
 		return STATUS_FAILED;
+	if (kernel.header)
+		kernel_remember(path, &kernel);
 	request.kernel = kernel_bytes(&kernel);
 	done = swap_and_report(call, &request);
 	kernel_close(&kernel);

@@ -13,7 +13,6 @@
 #define FIRST_OPTION_CODE 256 /* above every character */
 #define OPERAND_CODE	  1
 #define MAX_WORDS	  (2 + MAX_OPERANDS + 1) /* a command, its operands, and one too many */
-#define UNSUPPORTED	  "is not supported by this version of Cloister"
 
 /* The command line apart from its options. */
 struct words {
@@ -182,9 +181,6 @@ static enum status run(struct words *words, struct invocation *call)
 		puts("cloister " VERSION);
 		return STATUS_DONE;
 	}
-	if (command && !command->run)
-		return status_of(
-			fail(&call->error, "the command \"%s\" " UNSUPPORTED, command->name));
 	if (call->options[OPTION_HELP] && (command || !words->list[words->used])) {
 		if (command)
 			help_command(command);
@@ -194,10 +190,6 @@ static enum status run(struct words *words, struct invocation *call)
 	}
 	if (!check_usage(words, call) || !command)
 		return STATUS_USAGE;
-	for (size_t i = 0; i < OPTION_COUNT; i++)
-		if (call->options[i] && !option_rows[i].help)
-			return status_of(
-				fail(&call->error, "--%s " UNSUPPORTED, option_rows[i].name));
 	return command->run(call);
 }
 

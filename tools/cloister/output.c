@@ -2,6 +2,7 @@
 /* Prints reports, console text and notices. */
 #include <errno.h>
 #include <inttypes.h>
+#include <json-c/linkhash.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -128,6 +129,32 @@ void report_flag(struct report *report, const char *key, bool flag)
 		json_object_object_add(report->json, key, json_object_new_boolean(flag));
 	else if (flag)
 		print_field(report, key, "yes");
+}
+
+static void print_lines(const struct report *report, const char *key, json_object *lines)
+{
+	printf("%*s%s:\n", report->indent, "", key);
+	for (size_t i = 0; i < json_object_array_length(lines); i++) {
+		struct buffer safe = { 0 };
+
+		text_escape(json_object_get_string(json_object_array_get_idx(lines, i)) ?: "",
+			    &safe);
+		printf("%*s| %s\n", report->indent + INDENT, "", buffer_string(&safe));
+		buffer_free(&safe);
+	}
+}
+
+void report_fields(struct report *report, json_object *object)
+{
+	json_object_object_foreach(object, key, value)
+	{
+		if (report->json)
+			json_object_object_add(report->json, key, json_object_get(value));
+		else if (json_object_is_type(value, json_type_array))
+			print_lines(report, key, value);
+		else
+			print_field(report, key, json_object_get_string(value) ?: "");
+	}
 }
 
 struct report report_group(struct report *report, const char *key)

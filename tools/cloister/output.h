@@ -24,6 +24,8 @@ void report_size(struct report *report, const char *key, uint64_t bytes);
 void report_cpus(struct report *report, const char *key, const struct cpu_set *cpus);
 /* People see only the flags that are set. */
 void report_flag(struct report *report, const char *key, bool flag);
+/* Each text and number of the object. People see an array as lines. */
+void report_fields(struct report *report, json_object *object);
 /* A group of fields inside the report; it needs no report_end(). */
 struct report report_group(struct report *report, const char *key);
 void report_end(struct report *report);

@@ -94,6 +94,7 @@ static bool find_current_cells(struct supervisor *supervisor)
 		cell = find_cell(supervisor, status.serial)
 			       ?: add_cell(supervisor, &names[i], status.serial);
 		cell->is_current = true;
+		crashes_catch_up(supervisor, cell, status.failures);
 	}
 	free(names);
 	return sure;

@@ -27,6 +27,7 @@ struct served_cell {
 	struct service *services;
 	struct text_reader console;
 	struct usage console_usage;
+	uint64_t failures_seen;
 };
 
 struct supervisor {
@@ -49,6 +50,10 @@ void cells_catch_up(struct supervisor *supervisor);
 void cells_sweep_folders(const struct supervisor *supervisor);
 /* Returns the most that any cell has written since the last time. */
 size_t cells_keep_consoles(struct supervisor *supervisor);
+
+/* crashes.c */
+
+void crashes_catch_up(struct supervisor *supervisor, struct served_cell *cell, uint64_t failures);
 
 /* services.c. The first returns false if any is to be tried again. */
 

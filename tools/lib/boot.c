@@ -5,6 +5,7 @@
 #include "boot.h"
 #include "initramfs.h"
 #include "reset_vector.h"
+#include "symbol_files.h"
 
 #define LINUX_ARGUMENTS "console=ttyS0 memhp_default_state=online_movable " PANIC_ARGUMENTS
 
@@ -127,6 +128,7 @@ struct boot *boot_prepare(const struct config *config, const struct cell_cpus *c
 	struct boot *boot = allocate(sizeof(*boot));
 
 	boot->config = config;
+	boot->stamp = images_stamp(config);
 	boot->layout.memory = MIN(config->elastic.boot_memory ?: config->memory, config->memory);
 	boot->initrd_limit = CLOISTER_LOW_HOLE_START;
 	if (prepare(boot, cpus, error))

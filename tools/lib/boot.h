@@ -22,6 +22,7 @@ struct boot {
 	struct core_boot core;
 	struct cloister_entry entry;
 	struct cloister_boot_tables tables;
+	uint64_t stamp; /* of its files, from before they were read */
 };
 
 struct boot_protocol {

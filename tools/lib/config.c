@@ -17,9 +17,8 @@
 #include "text.h"
 #include "units.h"
 
-#define ROOT_NODE   0
-#define DIGITS	    "0123456789"
-#define UNSUPPORTED "not supported by this version of Cloister"
+#define ROOT_NODE 0
+#define DIGITS	  "0123456789"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
 #define MAX_TREE_SIZE                                                         \
 	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
@@ -82,8 +81,7 @@ static bool read_label(struct config *config, struct value value, struct error *
 	return value_to_text(value, "web", &text, error) && set_name(config, text, error);
 }
 
-/* Ignores letter case, and spaces around `text`. */
-static bool is_word(const char *text, const char *word)
+bool is_word(const char *text, const char *word)
 {
 	text += strspn(text, " ");
 	if (strncasecmp(text, word, strlen(word)) != 0)
@@ -295,7 +293,6 @@ static void write_sealed(const struct config *config, struct buffer *value)
 	put_flag(value, config->sealed);
 }
 
-/* A row without functions is refused as unsupported. */
 static const struct property {
 	const char *name;
 	bool (*read)(struct config *config, struct value value, struct error *error);
@@ -326,8 +323,9 @@ static const struct property {
 	{ "numa-node", read_numa_node, write_numa_node },
 	{ "cache", read_cache, write_cache },
 	{ "memory-bandwidth", read_bandwidth, write_bandwidth },
-	{ .name = "on-failure" },
-	{ .name = "watchdog" },
+	{ "on-failure", read_on_failure, write_on_failure },
+	{ "watchdog", read_watchdog, write_watchdog },
+	{ "watchdog-start", read_watchdog_start, write_watchdog_start },
 };
 
 static const struct property *find_property(const char *name)
@@ -364,8 +362,6 @@ static bool read_property(void *context, const char *name, struct value value, s
 
 	if (!property)
 		return refuse_unknown_property(name, error);
-	if (!property->read)
-		return fail(error, "this property is " UNSUPPORTED);
 	if (reader->seen[property - properties])
 		return fail(error, "this is set twice");
 	reader->seen[property - properties] = true;
@@ -421,7 +417,8 @@ static bool check_whole(struct config *config, struct error *error)
 			    config->all_cpus ? "all-cpus" : "files");
 	if (!config->cpu_count)
 		config->cpu_count = listed ? listed : 1;
-	return elastic_config_check(config, error) && node_config_check(config, error);
+	return elastic_config_check(config, error) && node_config_check(config, error) &&
+	       care_config_finish(config, error);
 }
 
 bool config_from_tree(const struct buffer *tree, struct config *config, struct error *error)
@@ -457,8 +454,7 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++) {
 		struct buffer value = { 0 };
 
-		if (properties[i].write)
-			properties[i].write(config, &value);
+		properties[i].write(config, &value);
 		if (value.data)
 			fdt_property(fdt, properties[i].name, value.data, (int)value.size);
 		buffer_free(&value);

@@ -7,6 +7,7 @@
 
 #include <cloister/control.h>
 
+#include "care_config.h"
 #include "cpu_set.h"
 #include "device_config.h"
 #include "family.h"
@@ -54,6 +55,7 @@ struct config {
 	struct device_config devices;
 	struct link_config links;
 	struct family_config family;
+	struct cloister_care care;
 };
 
 /* Reads and checks a cell file, and makes its paths absolute. The images need not exist. */
@@ -64,6 +66,8 @@ void config_to_tree(const struct config *config, struct buffer *tree);
 const char *kind_name(enum cell_kind kind);
 /* Could it name a cell or a link, and fit into `size` bytes? */
 bool is_name(const char *text, size_t size);
+/* Ignores letter case, and spaces around `text`. */
+bool is_word(const char *text, const char *word);
 /* Copies a text into one of the config's, unless it is too long. */
 bool config_set_text(char *field, size_t size, const char *text, struct error *error);
 

@@ -121,6 +121,17 @@ bool control_functions(struct control *control, struct cloister_function_status 
 	return done;
 }
 
+bool control_failures(struct control *control, const char *name, struct cloister_failure **failures,
+		      size_t *count, struct error *error)
+{
+	void *items;
+	bool done = list(control, CLOISTER_CELL_FAILURES, name, sizeof(**failures), &items, count,
+			 error);
+
+	*failures = items;
+	return done;
+}
+
 bool control_links(struct control *control, const char *name, struct cloister_link_status **links,
 		   size_t *count, struct error *error)
 {
@@ -180,6 +191,7 @@ bool control_create(struct control *control, const struct config *config,
 		.functions = { (uintptr_t)config->devices.claims, config->devices.claim_count },
 		.ports = { (uintptr_t)config->devices.ports, config->devices.port_count },
 		.high_window = pci_high_window(),
+		.care = config->care,
 	};
 	struct link_claims claims;
 	bool done;
@@ -204,6 +216,7 @@ bool control_load(struct control *control, const struct boot *boot, struct error
 		.entry = boot->entry,
 		.kernels = { (uintptr_t)boot->core.by_node, boot->core.node_count },
 		.tables = boot->tables,
+		.image_stamp = boot->stamp,
 	};
 
 	return control_call(control, CLOISTER_CELL_LOAD, boot->config->name, &request.request,

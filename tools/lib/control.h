@@ -3,6 +3,8 @@
 #ifndef TOOLS_CONTROL_H
 #define TOOLS_CONTROL_H
 
+#include <cloister/debug.h>
+
 #include "boot.h"
 
 struct control {
@@ -42,6 +44,9 @@ bool control_functions(struct control *control, struct cloister_function_status 
 /* The caller frees `links`, even on failure. */
 bool control_links(struct control *control, const char *name, struct cloister_link_status **links,
 		   size_t *count, struct error *error);
+/* The oldest first. The caller frees `failures`, even on failure. */
+bool control_failures(struct control *control, const char *name, struct cloister_failure **failures,
+		      size_t *count, struct error *error);
 /* CLOISTER_LINK_ADD or CLOISTER_LINK_REMOVE. */
 bool control_change_link(struct control *control, unsigned long code, const char *name,
 			 const struct cloister_link_claim *claim, struct error *error);

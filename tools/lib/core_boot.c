@@ -11,8 +11,6 @@
 #include "gather.h"
 #include "units.h"
 
-#define LIBOS_IMAGE	       "libos"
-#define NIC_IMAGE	       "libos-nic"
 #define SHARED_MEMORY	       (2 * MIB) /* for the channels between nodes */
 #define MEMORY_PER_NODE	       (4 * MIB)
 #define POOLED_MEMORY_PER_NODE (14 * MIB) /* half of it goes to the pool */

@@ -6,6 +6,8 @@
 #include "buffer.h"
 #include "kernel.h"
 
+#define LIBOS_IMAGE	"libos"
+#define NIC_IMAGE	"libos-nic"
 #define CORE_BOOT_IMAGE IMAGE_FOLDER "/core-boot"
 
 struct boot;

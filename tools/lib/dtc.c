@@ -19,6 +19,7 @@
 #include "units.h"
 
 #define DTC_SECONDS	  20
+#define MAX_STATEMENTS	  10000 /* dtc compares each name with all its siblings */
 #define DTC_MEMORY	  (256 * MIB)
 #define MAX_MESSAGES_SIZE (64 * KIB)
 
@@ -170,6 +171,16 @@ static bool check_is_text(const struct buffer *source, struct error *error)
 	return true;
 }
 
+static bool check_length(const struct buffer *source, struct error *error)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < source->size; i++)
+		count += source->data[i] == ';';
+	return count <= MAX_STATEMENTS ||
+	       fail(error, "the file has more than the limit of %d statements", MAX_STATEMENTS);
+}
+
 /* dtc counts only newlines, so a file with carriage returns alone would be one long comment. */
 static void normalise(struct buffer *source)
 {
@@ -187,7 +198,7 @@ static bool compile(const char *path, struct buffer *source, struct buffer *tree
 	bool done;
 
 	normalise(source);
-	if (!check_is_text(source, error))
+	if (!check_is_text(source, error) || !check_length(source, error))
 		return fail_in(error, path);
 	if (tree_cache_find(source, tree))
 		return true;

@@ -162,6 +162,8 @@ static void explain(const char *path, const char *source, const struct complaint
 		explain_syntax(path, source, complaint, error);
 		return;
 	}
+	if (!strcmp(text, "memory exhausted")) /* its parser's stack */
+		text = "braces or brackets are nested too deeply";
 	if (check_end)
 		text = after(after(check_end + strlen("): "), "/:"), " ");
 	error_set(error, "%s:%lu: %s", included ? complaint->file : path, complaint->line, text);

@@ -3,17 +3,32 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "error.h"
 #include "text.h"
 
+#define KEPT_END (ERROR_SIZE / 8)
+
+/* A sentence that quotes too much loses its middle, since the cause comes last. */
 void error_set(struct error *error, const char *format, ...)
 {
 	va_list arguments;
+	char *text;
+	int length;
 
 	va_start(arguments, format);
-	vsnprintf(error->text, sizeof(error->text), format, arguments);
+	length = vasprintf(&text, format, arguments);
 	va_end(arguments);
+	if (length < 0)
+		abort();
+	if (length < ERROR_SIZE)
+		memcpy(error->text, text, length + 1);
+	else
+		snprintf(error->text, ERROR_SIZE, "%.*s...%s", KEPT_END, text,
+			 text + length - KEPT_END);
+	free(text);
 }
 
 void error_prefix(struct error *error, const char *context)

@@ -164,6 +164,19 @@ void explain_refusal(const struct cloister_request *request, int failure, struct
 	case CLOISTER_REFUSAL_STATE:
 		explain_state(cell, detail, error);
 		break;
+	case CLOISTER_REFUSAL_HELD:
+		error_set(error, "cell \"%s\" is being dumped or debugged; wait for that to end",
+			  cell);
+		break;
+	case CLOISTER_REFUSAL_SEALED_SHUT:
+		error_set(error, "cell \"%s\" is sealed, so root cannot look inside it", cell);
+		break;
+	case CLOISTER_REFUSAL_WIPED:
+		error_set(
+			error,
+			"cell \"%s\" holds nothing to look at: it has not run since its memory was wiped",
+			cell);
+		break;
 	case CLOISTER_REFUSAL_NO_IMAGE:
 		error_set(error,
 			  "cell \"%s\" has no image yet; run \"cloister cell load %s\" first", cell,
@@ -255,7 +268,17 @@ void explain_failure(const struct cloister_stop_cause *cause, enum cell_kind kin
 			  ") at instruction %#" PRIx64,
 			  cause->cpu, cause->detail, cause->rip);
 		break;
-	case CLOISTER_STOP_REQUESTED:
+	case CLOISTER_STOP_STARVED:
+		error_set(sentence, "it did not feed its watchdog for %" PRIu64 " ms",
+			  cause->detail);
+		break;
+	case CLOISTER_STOP_NEVER_FED:
+		error_set(sentence,
+			  "it did not feed its watchdog in the %" PRIu64
+			  " ms after its start that watchdog-start allows",
+			  cause->detail);
+		break;
+	case CLOISTER_STOP_DEVICE_LOST:
 		error_set(sentence, "one of its devices was removed from the machine; see dmesg");
 		break;
 	case CLOISTER_STOP_REBOOT:

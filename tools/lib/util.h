@@ -36,6 +36,8 @@ uint64_t clock_ns(clockid_t clock);
 /* Signals wait from the first of these until the second, which takes the first's result. */
 sigset_t signals_hold(void);
 void signals_release(const sigset_t *before);
+/* Whether one of those that wait is a user's request to end. */
+bool signals_ask_to_end(void);
 
 static inline const char *plural(uint64_t count)
 {

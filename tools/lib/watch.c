@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <string.h>
 
+#include "crash.h"
 #include "daemon.h"
 #include "explain.h"
 #include "kept_console.h"
@@ -62,26 +63,48 @@ bool watch_read(struct watch *watch, struct error *error)
 	return true;
 }
 
+void watch_excerpt(struct control *control, const char *name, uint64_t start, uint64_t size,
+		   struct buffer *text)
+{
+	struct error ignored;
+	struct watch watch;
+
+	if (watch_begin(&watch, control, name, &ignored)) {
+		struct text_reader *console = &watch.console;
+
+		console->position = start;
+		control_read_once(control, console, size, &watch.bytes, &ignored);
+		if (console->lost) {
+			buffer_drop(&watch.bytes, watch.bytes.size);
+			kept_console_read(run_path(watch.status.serial, "", "").text, start,
+					  start + size, &watch.bytes);
+		}
+		text_filter(&watch.filter, watch.bytes.data, watch.bytes.size, text);
+	}
+	watch_end(&watch);
+}
+
 bool watch_cell_has_ended(const struct watch *watch)
 {
 	return watch->status.state == CLOISTER_STATE_STOPPED ||
-	       watch->status.state == CLOISTER_STATE_FAILED;
+	       (watch->status.state == CLOISTER_STATE_FAILED && !watch->status.will_restart);
 }
 
 void watch_explain_end(const struct watch *watch, struct error *sentence)
 {
 	const char *name = watch->console.cell;
 	struct config config;
-	struct error cause;
+	struct crash crash;
 
-	if (watch->status.state != CLOISTER_STATE_FAILED) {
+	if (watch->status.state == CLOISTER_STATE_STOPPED) {
 		error_set(sentence, "cell \"%s\" has stopped", name);
 		return;
 	}
-	if (!control_config(watch->control, name, &config, &cause))
-		config.kind = KIND_BARE;
-	explain_failure(&watch->status.info.stop, config.kind, &cause);
-	error_set(sentence, "cell \"%s\" failed: %s", name, cause.text);
+	if (!control_config(watch->control, name, &config, sentence))
+		config = (struct config){ .kind = KIND_BARE };
+	crash_of_status(watch->control, &config, &watch->status, &crash);
+	error_set(sentence, "cell \"%s\" failed: %s", name, crash.sentence.text);
+	crash_free(&crash);
 }
 
 static bool sleep_for(const struct watch *watch, int input, int64_t milliseconds)
@@ -99,7 +122,10 @@ bool watch_pause(const struct watch *watch, int input)
 
 enum wait_result watch_until_stopped(struct watch *watch, int64_t deadline, struct error *error)
 {
-	while (!watch_cell_has_ended(watch)) {
+	uint64_t failures = watch->status.failures;
+
+	while (watch->status.state != CLOISTER_STATE_STOPPED &&
+	       watch->status.state != CLOISTER_STATE_FAILED && watch->status.failures == failures) {
 		int64_t left = deadline - now_ms();
 
 		if (left <= 0) {

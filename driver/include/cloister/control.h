@@ -94,6 +94,10 @@ enum cloister_refusal {
 	CLOISTER_REFUSAL_DECLINES_CPU, /* the CPU */
 	CLOISTER_REFUSAL_DECLINES_MEMORY,
 
+	CLOISTER_REFUSAL_HELD = 0x900, /* it is being dumped or debugged */
+	CLOISTER_REFUSAL_SEALED_SHUT,
+	CLOISTER_REFUSAL_WIPED, /* nothing is left of its last run, if it had one */
+
 	/* About links. `detail` is the number of the claim, unless a comment says otherwise. */
 	CLOISTER_REFUSAL_NO_LINK = 0x600,
 	CLOISTER_REFUSAL_LINK_NAME_TAKEN,
@@ -224,6 +228,14 @@ struct cloister_reservation {
 	uint64_t ways, bandwidth, whole;
 };
 
+/* What root does about a cell that fails or hangs. */
+struct cloister_care {
+	uint32_t restarts;
+	uint32_t watchdog_ms;	/* 0 for none */
+	uint32_t first_meal_ms; /* from a start until it must first be fed */
+	uint32_t reserved;
+};
+
 struct cloister_create_request {
 	struct cloister_request request;
 	struct cloister_array cpus;   /* uint32_t; the cell starts on the first */
@@ -235,6 +247,7 @@ struct cloister_create_request {
 	struct cloister_reservation reservation;
 	struct cloister_window high_window; /* for BARs that do not fit below 4 GiB */
 	struct cloister_array links;	    /* struct cloister_link_claim, of <cloister/links.h> */
+	struct cloister_care care;
 };
 
 struct cloister_segment {
@@ -264,6 +277,7 @@ struct cloister_load_request {
 	struct cloister_entry entry;
 	struct cloister_array kernels; /* for each node of a core cell, an array of bytes */
 	struct cloister_boot_tables tables;
+	uint64_t image_stamp; /* which the driver only keeps, for failures */
 };
 
 enum cloister_state {
@@ -272,6 +286,13 @@ enum cloister_state {
 	CLOISTER_STATE_RUNNING, /* also while it reboots or is restarted */
 	CLOISTER_STATE_STOPPED,
 	CLOISTER_STATE_FAILED,
+};
+
+/* The driver's own reasons for making a cell fail, beside enum cloister_stop. */
+enum {
+	CLOISTER_STOP_DEVICE_LOST = 0x100,
+	CLOISTER_STOP_STARVED,	 /* detail: the watchdog's milliseconds */
+	CLOISTER_STOP_NEVER_FED, /* likewise */
 };
 
 struct cloister_status_request {
@@ -284,6 +305,9 @@ struct cloister_status_request {
 	uint64_t memory;	/* in bytes */
 	uint64_t remote_memory; /* how much of it is on another NUMA node than its first CPU */
 	uint64_t console_start; /* the console's position when root last started the cell */
+	uint64_t failures;
+	uint32_t will_restart;		/* it has failed, and the driver is to start it again, */
+	uint32_t restart_ms;		/* in about so long */
 	struct cloister_cell_info info; /* stop.cpu is root's number for it */
 };
 

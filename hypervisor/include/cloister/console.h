@@ -9,11 +9,11 @@
 #include <cloister/types.h>
 
 #define CLOISTER_CONSOLE_SIZE 0x20000
-#define CLOISTER_CONSOLE_TEXT (CLOISTER_CONSOLE_SIZE - 64)
+#define CLOISTER_CONSOLE_TEXT (CLOISTER_CONSOLE_SIZE - 512)
 
 struct cloister_console {
-	uint64_t written; /* bytes ever written; byte n is text[n % CLOISTER_CONSOLE_TEXT] */
-	uint8_t reserved[56];
+	uint64_t written;    /* bytes ever written; byte n is text[n % CLOISTER_CONSOLE_TEXT] */
+	uint8_t vitals[504]; /* between the cell and root: see <cloister/vitals.h> */
 	char text[CLOISTER_CONSOLE_TEXT];
 };
 

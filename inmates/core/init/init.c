@@ -15,6 +15,7 @@
 static struct child {
 	const char *name, *arguments;
 	cap_t memory[CORE_MEMORY_RANGES];
+	struct program program;
 } children[MAX_PROGRAMS];
 static unsigned int child_count;
 
@@ -108,7 +109,7 @@ static void divide_memory(unsigned int range, uint64_t reserve)
 	}
 }
 
-static void start_child(const struct child *child, cap_t parent, cap_t common)
+static void start_child(struct child *child, cap_t parent, cap_t common)
 {
 	const struct program_plan plan = {
 		.name = child->name,
@@ -131,7 +132,45 @@ static void start_child(const struct child *child, cap_t parent, cap_t common)
 					 core_identify(child->memory[range]).size, program.table,
 					 CAP_MEMORY + range),
 			     child->name);
+	child->program = program;
 	must(core_start(program.thread), child->name);
+}
+
+/* Only the first thread's are within reach, and only while the program's memory is still there. */
+static void note_registers(struct cloister_crash *crash, const struct program *program)
+{
+	static struct core_context context;
+
+	if (core_read_context(program->thread, &context) ||
+	    (crash->mishap == CLOISTER_MISHAP_EXCEPTION && context.registers.rip != crash->place))
+		return;
+	memcpy(&crash->frame, &context.registers, sizeof(crash->frame));
+	crash->space = core_identify(program->space).address;
+}
+
+static void tell_root(const struct child *child, const struct core_message *message, bool is_last)
+{
+	bool faulted = message->kind == CORE_MESSAGE_FAULT;
+	struct cloister_crash *crash = cloister_claim_crash(
+		cell_vitals(), faulted ? CLOISTER_MISHAP_EXCEPTION : CLOISTER_MISHAP_EXIT);
+
+	if (crash && faulted) {
+		crash->number = message->words[CORE_FAULT_VECTOR];
+		crash->place = message->words[CORE_FAULT_RIP];
+		crash->address = message->words[CORE_FAULT_ADDRESS];
+	}
+	/* panic() leaves the rest of its note to us. */
+	if (!crash && message->words[1] == PANIC_STATUS && !*cell_vitals()->crash.file)
+		crash = &cell_vitals()->crash;
+	if (!crash)
+		return;
+	crash->node = core_view->node;
+	format_string(crash->file, sizeof(crash->file), "%s",
+		      module_find(CLOISTER_LIBOS_MODULE, 0).bytes && crash->place
+			      ? CLOISTER_LIBOS_MODULE
+			      : child->name);
+	if (is_last)
+		note_registers(crash, &child->program);
 }
 
 static uint32_t report(const struct child *child, const struct core_message *message)
@@ -167,7 +206,11 @@ static uint32_t supervise(cap_t parent)
 		must(core_receive(parent, &message), "cannot hear from the programs");
 		child = &children[message.badge - 1];
 		status = report(child, &message);
+		if (status)
+			tell_root(child, &message, running == 1);
 		failure = failure ?: status;
+		if (failure && running == 1)
+			break; /* its memory stays, for a dump */
 		for (unsigned int range = 0; range < CORE_MEMORY_RANGES; range++)
 			if (child->memory[range])
 				core_revoke(child->memory[range]);

@@ -3,6 +3,7 @@
 #include <cloister/console-user.h>
 #include <cloister/inmate/apic.h>
 #include <cloister/inmate/exceptions.h>
+#include <cloister/vitals.h>
 #include "entry.h"
 #include "kernel.h"
 
@@ -53,12 +54,35 @@ static void handle_interrupt(uint64_t vector)
 	}
 }
 
+/* In place of any program's, since those did not end the cell. */
+static struct cloister_crash *tell_root(enum cloister_mishap mishap, uint64_t place)
+{
+	struct cloister_crash *crash = &cloister_vitals_of(direct(CLOISTER_CONSOLE_ADDRESS))->crash;
+
+	if (crash->part != CLOISTER_PART_KERNEL) {
+		crash->part = CLOISTER_PART_KERNEL;
+		crash->mishap = mishap;
+		crash->place = place;
+		crash->space = 0;
+	}
+	return crash;
+}
+
+static _Noreturn void fail_of(uint64_t vector, uint64_t rip, uint64_t address)
+{
+	struct cloister_crash *crash = tell_root(CLOISTER_MISHAP_EXCEPTION, rip);
+
+	crash->number = vector;
+	crash->address = address;
+	kernel_panic("exception %lu at %#lx, address %#lx", vector, rip, address);
+}
+
 static void handle_exception(uint64_t vector, uint64_t cs, uint64_t rip)
 {
 	uint64_t address = vector == EXCEPTION_PF ? read_register(cr2) : 0;
 
 	if (cs != USER_CODE || vector == EXCEPTION_DF || vector == EXCEPTION_MC)
-		kernel_panic("exception %lu at %#lx, address %#lx", vector, rip, address);
+		fail_of(vector, rip, address);
 	kernel.current->fault_address = address;
 	message_fault();
 }
@@ -92,6 +116,7 @@ void kernel_panic(const char *pattern, ...)
 	const struct table_register no_gates = { 0 };
 	va_list arguments;
 
+	tell_root(CLOISTER_MISHAP_PANIC, (uintptr_t)__builtin_return_address(0) - 1);
 	print("%s on node %u: ", kernel_identity.name, cloister_slot_node(kernel.slot));
 	va_start(arguments, pattern);
 	vformat(put, direct(CLOISTER_CONSOLE_ADDRESS), pattern, arguments);

@@ -2,6 +2,7 @@
 /* Formats on the caller's stack, so that a bad argument never faults with the console locked. */
 #include <cloister/inmate/console.h>
 #include <cloister/inmate/start.h>
+#include <cloister/inmate/watchdog.h>
 
 /* An inmate that prints also gets exception reports. */
 __asm__(".globl exception_set_handler");
@@ -53,7 +54,11 @@ int printf(const char *pattern, ...)
 
 void panic(const char *pattern, ...)
 {
+	struct cloister_crash *crash = cloister_claim_crash(cell_vitals(), CLOISTER_MISHAP_PANIC);
 	va_list arguments;
+
+	if (crash) /* within the call, which may be its function's last instruction */
+		crash->place = (uintptr_t)__builtin_return_address(0) - 1;
 
 	va_start(arguments, pattern);
 	print(pattern, arguments, "\n");

@@ -6,10 +6,16 @@
 #include <cloister/console-user.h>
 #include <cloister/inmate/console.h>
 #include <cloister/inmate/spinlock.h>
+#include <cloister/inmate/watchdog.h>
 
 static struct spinlock lock;
 static volatile char deferred[4 * CONSOLE_WHOLE_BYTES];
 static volatile size_t deferred_in, deferred_out;
+
+struct cloister_vitals *cell_vitals(void)
+{
+	return cloister_vitals_of(physical(CLOISTER_CONSOLE_ADDRESS));
+}
 
 static void defer(const char *text, size_t size)
 {

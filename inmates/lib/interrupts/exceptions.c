@@ -2,6 +2,7 @@
 /* An exception goes to its handler, else back to exception_try(), else into a report. */
 #include <cloister/inmate/console.h>
 #include <cloister/inmate/start.h>
+#include <cloister/inmate/watchdog.h>
 #include "stubs.h"
 
 /* An error code that names a descriptor. */
@@ -31,8 +32,24 @@ static const char *exception_name(uint64_t vector)
 	return vector < ARRAY_SIZE(names) ? names[vector] : "?";
 }
 
+static void tell_root(const struct exception_frame *frame)
+{
+	struct cloister_crash *crash =
+		cloister_claim_crash(cell_vitals(), CLOISTER_MISHAP_EXCEPTION);
+
+	_Static_assert(sizeof(*frame) == sizeof(crash->frame), "the same layout");
+	if (!crash)
+		return;
+	crash->number = frame->vector;
+	crash->place = frame->rip;
+	crash->address = read_register(cr2);
+	crash->space = read_register(cr3);
+	memcpy(&crash->frame, frame, sizeof(*frame));
+}
+
 static _Noreturn void report(const struct exception_frame *frame)
 {
+	tell_root(frame);
 	printf("rax %016lx rbx %016lx rcx %016lx rdx %016lx\n"
 	       "rsi %016lx rdi %016lx rbp %016lx rsp %016lx\n",
 	       frame->rax, frame->rbx, frame->rcx, frame->rdx, frame->rsi, frame->rdi, frame->rbp,

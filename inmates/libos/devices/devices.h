@@ -13,6 +13,7 @@ extern struct file *console;
 void devices_init(void);
 void console_init(void);
 void pci_sysfs_init(void);
+void watchdog_init(void);
 
 long vfio_open_container(struct inode *inode, int flags);
 long vfio_open_group(struct inode *inode, int flags);

@@ -73,4 +73,5 @@ void devices_init(void)
 	}
 	console_init();
 	pci_sysfs_init();
+	watchdog_init();
 }

@@ -52,6 +52,8 @@ uint32_t node_tsc_khz(void);
 void node_take_memory(void);
 /* The runner goes on with the page tables of that address space. */
 void node_enter_tables(unsigned int space);
+/* The top one of those that are entered. */
+gpa_t node_page_table(void);
 /*
  * Maps into those tables, or from SPACE_END up into all of this node's. `protection` is PROT_*, and
  * not both writable and executable.

@@ -75,10 +75,12 @@ static void serve_fault(const uint64_t *fault)
 	if (result == FAULT_RESOLVED)
 		return;
 	must(core_read_context(CAP_THREAD, &runner), "reading the program's registers");
-	if (!in_library(rip))
+	if (!in_library(rip)) {
 		*node_registers = runner.registers;
-	else if (!node_registers || (vector != EXCEPTION_PF && vector != EXCEPTION_GP))
+	} else if (!node_registers || (vector != EXCEPTION_PF && vector != EXCEPTION_GP)) {
+		crash_note_own(vector, rip, address);
 		give_up("exception %lu at %#lx, in the library OS itself", vector, rip);
+	}
 	runner.registers.rdi = vector;
 	runner.registers.rsi = address;
 	runner.registers.rdx = result;

@@ -93,6 +93,11 @@ void node_enter_tables(unsigned int space)
 		start_afresh();
 }
 
+gpa_t node_page_table(void)
+{
+	return core_identify(tables[entered]).address;
+}
+
 static void remember(struct mapping mapping)
 {
 	struct mapping *last = &library[library_count - !!library_count];

@@ -5,6 +5,8 @@
  */
 #include <libfdt.h>
 
+#include <cloister/inmate/watchdog.h>
+
 #include "devices/devices.h"
 #include "program/program.h"
 
@@ -127,6 +129,10 @@ static void put_all(struct strings *strings, const void *config)
 			put_variable(strings, defaults[index]);
 	put_text(strings, "CLOISTER_CELL=");
 	put_variable(strings, cell_name);
+	if (watchdog_timeout_ms()) {
+		put_text(strings, "CLOISTER_WATCHDOG_MS=%u", watchdog_timeout_ms());
+		put(strings, 0);
+	}
 	put_devices(strings, config, "nic");
 	put_devices(strings, config, "storage");
 }

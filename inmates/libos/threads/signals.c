@@ -153,7 +153,7 @@ static bool take_from(struct pending_signals *pending, signal_set wanted, siginf
 		info->si_uid = cause.user;
 		info->si_ptr = (void *)cause.value;
 	} else if (cause.code != SI_KERNEL) {
-		info->si_addr = (void *)current->signals.fault_address;
+		info->si_addr = (void *)current->signals.fault.address;
 	}
 	if (cause.code == SI_TIMER)
 		signal_timer_note(cause.sender, cause.overruns);
@@ -181,10 +181,16 @@ static _Noreturn void die_of(const siginfo_t *info)
 		[SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM",
 	};
 	int number = info->si_signo;
+	struct fault fault = current->signals.fault;
 
+	if (fault.signal != number) /* a handler often reports a fault, and raises it again */
+		fault = (struct fault){ .instruction = current->registers.rip };
+	fault.page_table = node_page_table();
 	thread_visit(HOME_CORE);
 	if (current->exiting)
 		thread_exit();
+	if (current_process->hidden || current_process->id == FIRST_PROCESS_ID)
+		crash_note_signal(number, &fault);
 	/* A parent hears of it, and has no need of a line unless it was a fault. */
 	if (!current_process->parent || info->si_code > SI_USER)
 		report("%s was killed by signal %d (%s) at %#lx, address %#lx",
@@ -285,9 +291,11 @@ void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool
 		current->registers.rax = -EFAULT;
 		return;
 	}
+	signals->fault = (struct fault){ .signal = number,
+					 .instruction = current->registers.rip,
+					 .address = (uintptr_t)info.si_addr };
 	if (in_call || is_ignored(current_process, number) || signals->blocked & signal_bit(number))
 		die_of(&info);
-	signals->fault_address = (uintptr_t)info.si_addr;
 	pending_drop(&signals->pending, signal_bit(number)); /* one that was sent would hide it */
 	pending_add(&signals->pending, number, (struct signal_cause){ .code = info.si_code });
 }

@@ -7,6 +7,12 @@
 
 #define UNBLOCKABLE (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
 
+struct fault {
+	int signal;
+	uintptr_t instruction, address;
+	gpa_t page_table;
+};
+
 struct thread_signals {
 	signal_set blocked;
 	signal_set awaited;	 /* in sigtimedwait() */
@@ -14,7 +20,7 @@ struct thread_signals {
 	bool has_temporary_mask; /* if this is set */
 	bool building_frame;
 	struct pending_signals pending;
-	uintptr_t fault_address;
+	struct fault fault; /* the last */
 	stack_t alternate_stack;
 };
 
@@ -58,6 +64,10 @@ long signals_block_temporarily(const signal_set *mask, size_t size);
 void signals_deliver(void);
 /* Turns an exception into a signal or, in a system call, into EFAULT. */
 void signal_fault(unsigned int vector, uintptr_t address, int fault_result, bool in_call);
+
+/* crash.c: the cell is about to fail of this. The first is for the home core. */
+void crash_note_signal(int number, const struct fault *fault);
+void crash_note_own(unsigned int vector, uintptr_t instruction, uintptr_t address);
 
 /* Makes the current thread enter the handler, which returns to `mask`. */
 void signal_frame_push(const struct signal_action *action, const siginfo_t *info, signal_set mask);

@@ -42,6 +42,12 @@ static void read_outside(void)
 	igbvf_send(&nic, argument_number("read", 0), sizeof(request));
 }
 
+static void fault_without_end(void)
+{
+	for (;;)
+		read_outside();
+}
+
 static void on_interrupt(unsigned int vector)
 {
 	(void)vector;
@@ -89,10 +95,9 @@ static void flood(void)
 int main(void)
 {
 	static const struct scenario scenarios[] = {
-		{ "write", write_outside },
-		{ "read", read_outside },
-		{ "interrupts", interrupt_everyone },
-		{ "flood", flood },
+		{ "write", write_outside },	      { "read", read_outside },
+		{ "interrupts", interrupt_everyone }, { "flood", flood },
+		{ "storm", fault_without_end },
 	};
 
 	igbvf_open(&nic);

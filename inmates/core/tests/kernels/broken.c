@@ -4,6 +4,7 @@
 #include "kernel.h"
 
 #define FUTURE_VERSION 9
+#define LATER_CHOICE   4
 #define INT3	       0xcc
 #define TABLE_SHIFT    9
 #define ENTRY_ADDRESS  0x000ffffffffff000
@@ -21,6 +22,7 @@ enum flaw {
 	choice_faults, /* once its scheduler has taken a thread out of its ring */
 	choice_hangs,  /* at the same point */
 	inspects,      /* refuses node 1 unless the slot that node 0 does not use is all INT3 */
+	fails_later,   /* faults some time after its trial */
 };
 
 __attribute__((section(".identity"), aligned(8)))
@@ -92,6 +94,7 @@ void __wrap_cpu_set_up(bool cold)
 		break;
 	case choice_faults:
 	case choice_hangs:
+	case fails_later:
 		break;
 	default:
 		__builtin_trap();
@@ -103,8 +106,10 @@ void __wrap_scheduler_choose(void);
 
 void __wrap_scheduler_choose(void)
 {
+	static unsigned int choices;
+
 	__real_scheduler_choose();
-	if (FLAW == choice_faults)
+	if (FLAW == choice_faults || (FLAW == fails_later && ++choices > LATER_CHOICE))
 		__builtin_trap();
 	while (FLAW == choice_hangs)
 		cpu_relax();

@@ -14,5 +14,6 @@
 #include <cloister/inmate/start.h>
 #include <cloister/inmate/text.h>
 #include <cloister/inmate/timer.h>
+#include <cloister/inmate/watchdog.h>
 
 #endif

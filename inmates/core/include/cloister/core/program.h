@@ -10,6 +10,7 @@
 #include <cloister/core/environment.h>
 #include <cloister/inmate/console.h>
 #include <cloister/inmate/timer.h>
+#include <cloister/inmate/watchdog.h>
 
 #define core_view ((const volatile struct core_view *)CORE_VIEW_ADDRESS)
 #define core_info ((const struct core_info *)CORE_INFO_ADDRESS)

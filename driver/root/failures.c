@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A cell's last failures, which outlast the restarts that wipe all else, and the rest between. */
+#include "nodes.h"
+#include <linux/jiffies.h>
+#include <linux/timekeeping.h>
+#include <linux/uaccess.h>
+
+#define FIRST_REST_MS  100 /* doubles with each failure in a row */
+#define MOST_DOUBLINGS 8
+#define GOOD_RUN_MS    60000 /* ends the row */
+
+static struct cloister_failure *place_of(struct cell *cell, u64 number)
+{
+	return &cell->last_failures[number % CLOISTER_KEPT_FAILURES];
+}
+
+static void name_kernel(const struct nodes *nodes, struct cloister_failure *failure)
+{
+	for (u32 number = 0; nodes && number < nodes->count; number++) {
+		const struct node *node = &nodes->node[number];
+		const struct cloister_kernel_header *header = &node->kernel->header;
+
+		if (node->cpu != failure->stop.cpu || node->host != number)
+			continue;
+		failure->node = number;
+		for (size_t i = 0; i < sizeof(failure->kernel_build_id); i++)
+			failure->kernel_build_id[i] = ((const u8 *)header)[header->build_id + i];
+	}
+}
+
+unsigned long failures_add(struct cell *cell, struct cloister_stop_cause cause)
+{
+	struct cloister_failure *failure = place_of(cell, cell->failures + 1);
+
+	memset(failure, 0, sizeof(*failure));
+	failure->number = cell->failures + 1;
+	failure->time = ktime_get_real_ns();
+	failure->console_start = cell->run_console_start;
+	failure->console_end = console_ring_position(cell->console);
+	failure->image_stamp = cell->run_image_stamp;
+	failure->stop = cause;
+	failure->stop.cpu = cpus_number_of(cause.cpu);
+	failure->crash = cloister_vitals_of(cell->console)->crash;
+	name_kernel(cell->nodes, failure);
+	mutex_lock(&cell->state_lock);
+	cell->failures++;
+	mutex_unlock(&cell->state_lock);
+
+	if (time_after(jiffies, cell->started + msecs_to_jiffies(GOOD_RUN_MS)))
+		cell->quick_failures = 0;
+	return msecs_to_jiffies(FIRST_REST_MS << min(cell->quick_failures++, (u32)MOST_DOUBLINGS));
+}
+
+void failures_forget_kernel(struct cell *cell)
+{
+	struct cloister_crash *crash = &cloister_vitals_of(cell->console)->crash;
+
+	if (!cell->destroyed)
+		run_notice_stop(cell);
+	if (READ_ONCE(crash->part) == CLOISTER_PART_KERNEL)
+		memset(crash, 0, sizeof(*crash));
+}
+
+int failures_list(struct cell *cell, struct cloister_list_request *list)
+{
+	struct cloister_failure __user *items = u64_to_user_ptr(list->items.address);
+	int error = cell_lock(cell, &cell->operation_lock, &list->request);
+	u64 count;
+
+	if (error)
+		return error;
+	run_notice_stop(cell);
+	count = min_t(u64, cell->failures, CLOISTER_KEPT_FAILURES);
+	for (u64 i = 0; !error && i < min(count, list->items.count); i++) {
+		if (copy_to_user(&items[i], place_of(cell, cell->failures - count + 1 + i),
+				 sizeof(*items)))
+			error = -EFAULT;
+	}
+	list->items.count = count;
+	mutex_unlock(&cell->operation_lock);
+	return error;
+}
