@@ -130,7 +130,7 @@ static inline int64_t cloister_ring_look(struct cloister_ring *ring, struct cloi
 		return CLOISTER_RING_BROKEN;
 	if (session != ring->session) {
 		/* Neither 0 nor the number before it can be joined. */
-		if (session + 1 > 1 && (int64_t)(session - ring->session) > 0)
+		if (session + 1 > 1 && (int64_t)(ring->session - session) < 0)
 			return CLOISTER_RING_BROKEN;
 	} else if (cloister_ring_is_joined(ring)) {
 		if (limit - way->count > ring->size)

@@ -469,6 +469,14 @@ TEST(no_session_of_the_peers_breaks_the_ring_for_good)
 	assert_int_equal(cloister_ring_data(one, 1), 0);
 }
 
+TEST(sessions_that_are_half_the_numbers_apart_meet)
+{
+	other->own->session = other->session = one->session + (1ULL << 63);
+	assert_int_equal(cloister_ring_data(one, 1), CLOISTER_RING_BROKEN);
+	cloister_ring_open(one);
+	assert_true(cloister_ring_is_joined(one));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -483,6 +491,7 @@ int main(void)
 		cmocka_unit_test_setup(a_scribbling_peer_leads_nowhere_outside_the_link, set_up),
 		cmocka_unit_test_setup(a_peer_that_has_scribbled_can_start_again, set_up),
 		cmocka_unit_test_setup(no_session_of_the_peers_breaks_the_ring_for_good, set_up),
+		cmocka_unit_test_setup(sessions_that_are_half_the_numbers_apart_meet, set_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
