@@ -23,7 +23,8 @@ struct cell {
 	uint32_t cpu_count;
 
 	uint64_t page_count;
-	uint64_t kept_pages;	/* that it has not released; its own CPUs may lower this */
+	uint64_t kept_pages;	/* the same, without those that are just leaving */
+	uint64_t needed_pages;	/* that it has not released; its own CPUs set this */
 	uint64_t pages_to_wipe; /* the first so many may hold what it wrote when it last ran */
 	bool written;		/* by root, since the last wipe began */
 	struct page_table nested;

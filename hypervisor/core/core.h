@@ -74,8 +74,6 @@ result_t memory_copy(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t si
 		     enum rights direction);
 
 result_t memory_add(struct cell *cell, const hpa_t *list, size_t count);
-/* A cell calls this one for itself, without the lock. */
-result_t memory_release(struct cell *cell, uint64_t pages);
 result_t memory_remove(struct cell *cell, uint64_t count);
 result_t memory_wipe(struct cell *cell);
 result_t memory_write(struct cell *cell, gpa_t address, hpa_t buffer, uint64_t size);

@@ -137,7 +137,8 @@ result_t handover_serve(struct cpu *self, uint64_t call, const uint64_t *argumen
 	case CLOISTER_CALL_OFFER:
 		return offer(self->cell, arguments[0], arguments[1], arguments[2]);
 	case CLOISTER_CALL_RELEASE_MEMORY:
-		return memory_release(self->cell, arguments[0]);
+		STORE(self->cell->needed_pages, arguments[0]);
+		return RESULT_OK;
 	case CLOISTER_CALL_ANSWER:
 		if (EXCHANGE(self->cell->may_answer, false))
 			news_tell();

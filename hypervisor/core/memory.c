@@ -52,15 +52,7 @@ result_t memory_add(struct cell *cell, const hpa_t *list, size_t count)
 		cell->pages_to_wipe = cell->page_count;
 	functions_map_pages(cell, first, RIGHTS_DATA);
 	STORE(cell->kept_pages, cell->page_count);
-	return RESULT_OK;
-}
-
-result_t memory_release(struct cell *cell, uint64_t pages)
-{
-	uint64_t kept = LOAD(cell->kept_pages);
-
-	if (pages > kept || !__sync_bool_compare_and_swap(&cell->kept_pages, kept, pages))
-		return REFUSE(ARGUMENT, pages);
+	STORE(cell->needed_pages, cell->page_count);
 	return RESULT_OK;
 }
 
@@ -71,13 +63,12 @@ result_t memory_remove(struct cell *cell, uint64_t count)
 
 	if (count > MIN(cell->page_count, CLOISTER_MAX_BATCH))
 		return REFUSE(ARGUMENT, count);
-	if (!cell_check_stopped(cell).error)
-		cell->kept_pages = left;
-	if (left < LOAD(cell->kept_pages))
+	if (cell_check_stopped(cell).error && left < LOAD(cell->needed_pages))
 		return REFUSE(CELL_STATE, cell->id);
 
 	for (size_t i = 0; i < count; i++)
 		list[i] = nth_page(cell, cell->page_count - 1 - i);
+	STORE(cell->kept_pages, left);
 	cpus_flush(cell); /* one of them may be opening a DMA window there */
 	functions_map_pages(cell, left, 0);
 	cell->pages_to_wipe = MIN(cell->pages_to_wipe, left);
@@ -92,7 +83,7 @@ result_t memory_wipe(struct cell *cell)
 	if (cell->written)
 		cell->pages_to_wipe = cell->page_count;
 	cell->written = false;
-	cell->kept_pages = cell->page_count;
+	cell->needed_pages = cell->page_count;
 	if (cell->pages_to_wipe)
 		page_zero(nth_page(cell, --cell->pages_to_wipe));
 	return RESULT(cell->pages_to_wipe);

@@ -94,20 +94,37 @@ TEST(a_running_cells_function_reaches_its_new_memory)
 	assert_int_equal(dma_rights(2), RIGHTS_DATA);
 }
 
+static void release(uint64_t pages)
+{
+	struct cpu self = { .cell = cell };
+
+	assert_int_equal(handover_serve(&self, CLOISTER_CALL_RELEASE_MEMORY, &pages).error,
+			 CLOISTER_OK);
+}
+
 TEST(root_takes_only_what_a_running_cell_has_released)
 {
 	hpa_t to;
 
 	REFUSES(CELL_STATE, CELL_REMOVE_MEMORY, cell->id, 1);
-	assert_int_equal(memory_release(cell, 2).error, CLOISTER_OK);
-	assert_int_equal(memory_release(cell, 3).error, CLOISTER_ERROR_ARGUMENT);
-	assert_int_equal(function_set_window(cell, SLOT, 2 * PAGE_SIZE, PAGE_SIZE, true).error,
-			 CLOISTER_ERROR_ADDRESS);
+	release(2);
 	REFUSES(CELL_STATE, CELL_REMOVE_MEMORY, cell->id, 2);
 	SUCCEEDS(CELL_REMOVE_MEMORY, cell->id, 1);
 	assert_int_equal(paging_translate(&cell->nested, 2 * PAGE_SIZE, &to), 0);
 	assert_int_equal(dma_rights(2), 0);
 	assert_int_equal(dma_rights(1), RIGHTS_DATA);
+	release(3);
+	assert_int_equal(function_set_window(cell, SLOT, 2 * PAGE_SIZE, PAGE_SIZE, true).error,
+			 CLOISTER_ERROR_ADDRESS);
+}
+
+TEST(a_release_that_root_has_not_acted_on_can_be_withdrawn)
+{
+	release(1);
+	release(2);
+	REFUSES(CELL_STATE, CELL_REMOVE_MEMORY, cell->id, 1);
+	assert_int_equal(function_set_window(cell, SLOT, PAGE_SIZE, PAGE_SIZE, true).error,
+			 CLOISTER_OK);
 }
 
 TEST(new_memory_is_closed_to_a_function_with_windows_and_is_not_released)
@@ -127,6 +144,7 @@ int main(void)
 		cmocka_unit_test(a_cell_outlives_its_bells),
 		cmocka_unit_test(a_running_cells_function_reaches_its_new_memory),
 		cmocka_unit_test(root_takes_only_what_a_running_cell_has_released),
+		cmocka_unit_test(a_release_that_root_has_not_acted_on_can_be_withdrawn),
 		cmocka_unit_test(
 			new_memory_is_closed_to_a_function_with_windows_and_is_not_released),
 	};

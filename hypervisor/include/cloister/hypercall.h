@@ -63,7 +63,9 @@ enum cloister_call {
 	CLOISTER_CALL_OFFER,
 	/* () Interrupts root, if it has sent CELL_SIGNAL since the cell's last answer. */
 	CLOISTER_CALL_ANSWER,
-	/* (pages) Lets root take the calling cell's memory down to that, until it next gets more.
+	/*
+	 * (pages) Lets root take the calling cell's memory down to that, until it next gets more or
+	 * calls this again.
 	 */
 	CLOISTER_CALL_RELEASE_MEMORY,
 
