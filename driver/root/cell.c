@@ -59,6 +59,7 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	cell->state = CLOISTER_STATE_CREATED;
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
+	INIT_LIST_HEAD(&cell->late_tables);
 	mutex_init(&cell->node_request_lock);
 	mutex_init(&cell->control.lock);
 	INIT_LIST_HEAD(&cell->functions);
@@ -89,7 +90,30 @@ static hpa_t take_table_page(struct cell *cell)
 	return page_to_phys(list_last_entry(&cell->tables, struct page, lru));
 }
 
-int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call)
+static int add_tables_from_pool(struct cell *cell, struct cloister_request *request)
+{
+	int error = pool_fill(request, cpu_none_mask, 0, 1);
+	LIST_HEAD(refused);
+
+	if (error)
+		return error;
+	error = hypervisor_ask(request,
+			       HYPERCALL(CELL_ADD_TABLES, cell->id, take_table_page(cell)));
+	if (error) {
+		list_move(cell->tables.prev, &refused);
+		pool_put_pages(&refused);
+		pool_scrub();
+	}
+	return error;
+}
+
+static int add_tables_from_root(struct cell *cell, struct cloister_request *request)
+{
+	return memory_give_tables(request, cell->id, &cell->late_tables);
+}
+
+static int extend(struct cell *cell, struct cloister_request *request, struct hypercall call,
+		  int (*add_tables)(struct cell *cell, struct cloister_request *request))
 {
 	for (;;) {
 		struct cloister_result result = hypervisor_try(call);
@@ -97,13 +121,20 @@ int cell_extend(struct cell *cell, struct cloister_request *request, struct hype
 
 		if (result.error != CLOISTER_ERROR_NO_TABLES)
 			return hypervisor_verdict(request, result);
-		error = pool_fill(request, cpu_none_mask, 0, 1);
-		if (!error)
-			error = hypervisor_ask(request, HYPERCALL(CELL_ADD_TABLES, cell->id,
-								  take_table_page(cell)));
+		error = add_tables(cell, request);
 		if (error)
 			return error;
 	}
+}
+
+int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call)
+{
+	return extend(cell, request, call, add_tables_from_pool);
+}
+
+int cell_extend_at_start(struct cell *cell, struct cloister_request *request, struct hypercall call)
+{
+	return extend(cell, request, call, add_tables_from_root);
 }
 
 static int add_to_hypervisor(struct cell *cell, struct cloister_create_request *create)
@@ -273,6 +304,7 @@ static void dismantle(struct cell *cell)
 	}
 	ports_release(cell);
 	pool_put_pages(&cell->tables);
+	pool_put_pages(&cell->late_tables);
 }
 
 static int create_locked(struct cell *cell, struct cloister_create_request *create)

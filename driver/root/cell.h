@@ -64,6 +64,7 @@ struct cell {
 	/* Held through a whole load, start, stop or destroy. */
 	struct mutex operation_lock;
 	struct image *image;
+	struct list_head late_tables; /* pages that a start has found it short of */
 	struct delayed_work attend;
 	struct cloister_cell_info last_info;
 	unsigned long reboot_allowed, started; /* in jiffies */
@@ -119,6 +120,9 @@ void cell_put(struct cell *cell);
 int cell_lock(struct cell *cell, struct mutex *lock, struct cloister_request *request);
 /* For calls that may need room in the cell's tables. The caller holds pool_lock. */
 int cell_extend(struct cell *cell, struct cloister_request *request, struct hypercall call);
+/* The same under operation_lock, whose holder cannot wait for the pool. */
+int cell_extend_at_start(struct cell *cell, struct cloister_request *request,
+			 struct hypercall call);
 /* After its memory has changed. The caller holds pool_lock. */
 void cell_count_remote_pages(struct cell *cell);
 /* These two change its memory to `pages`, or get part of the way. The caller holds pool_lock. */

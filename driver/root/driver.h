@@ -126,6 +126,8 @@ long memory_take_from_root(struct cloister_request *request, struct list_head *t
 			   int node);
 void memory_return_to_root(struct list_head *from, u64 count);
 bool memory_scrub(struct page *page);
+/* Gives a cell one of root's pages for its tables, and adds that to the list. It needs no lock. */
+int memory_give_tables(struct cloister_request *request, u32 cell_id, struct list_head *tables);
 
 /* pool.c: but for pool_set(), pool_report() and pool_start/stop(), callers hold pool_lock. */
 

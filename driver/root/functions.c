@@ -132,7 +132,7 @@ static void remove_from_cell(struct function *function)
 		function->place = FUNCTION_IN_POOL;
 }
 
-/* Only the first time can the cell's tables be short, and then pool_lock is held. */
+/* The first time, pool_lock is held. */
 static int add_to_cell(struct function *function, struct cloister_request *request, bool first_time)
 {
 	struct hypercall add = HYPERCALL(CELL_ADD_FUNCTION, function->cell->id,
@@ -148,7 +148,7 @@ static int add_to_cell(struct function *function, struct cloister_request *reque
 		return error;
 	isolation_enforce(function->device);
 	error = first_time ? cell_extend(function->cell, request, add)
-			   : hypervisor_ask(request, add);
+			   : cell_extend_at_start(function->cell, request, add);
 	if (error && request->refusal == CLOISTER_REFUSAL_HYPERVISOR)
 		return refuse_function_for(request, request->hypervisor_error,
 					   function->placement.id, request->detail);

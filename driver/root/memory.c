@@ -142,3 +142,34 @@ bool memory_scrub(struct page *page)
 	cond_resched();
 	return hypervisor_tell(HYPERCALL(PAGE_SCRUB, page_to_phys(page)));
 }
+
+static int move_to_tables(struct cloister_request *request, u32 cell_id, struct page *page,
+			  hpa_t *list)
+{
+	int error;
+
+	*list = page_to_phys(page);
+	error = hypervisor_ask(request, HYPERCALL(PAGES_DONATE, hypervisor_buffer(list), 1));
+	if (!error) {
+		memory_scrub(page);
+		error = hypervisor_ask(request, HYPERCALL(CELL_ADD_TABLES, cell_id, *list));
+		if (!error ||
+		    !hypervisor_tell(HYPERCALL(PAGES_RECLAIM, hypervisor_buffer(list), 1)))
+			return error;
+	}
+	__free_pages(page, CELL_PAGE_ORDER);
+	return error;
+}
+
+/* It may draw on root's reserve, so that a cell which took all the rest can still restart. */
+int memory_give_tables(struct cloister_request *request, u32 cell_id, struct list_head *tables)
+{
+	hpa_t *list = kmalloc(sizeof(*list), GFP_KERNEL);
+	struct page *page = list ? alloc_pages(GFP_GENTLE, CELL_PAGE_ORDER) : NULL;
+	int error = page ? move_to_tables(request, cell_id, page, list) : -ENOMEM;
+
+	if (!error)
+		list_add_tail(&page->lru, tables);
+	kfree(list);
+	return error;
+}

@@ -38,7 +38,7 @@ static unsigned int namespace_count(const struct cloister_function_claim *claim)
 	return count;
 }
 
-/* The first grants may need room in the cell's tables, and pool_lock is held for them. */
+/* For the first grants, pool_lock is held. */
 static int grant(struct function *function, struct cloister_request *request,
 		 struct cloister_grant wanted)
 {
@@ -47,7 +47,7 @@ static int grant(struct function *function, struct cloister_request *request,
 		HYPERCALL(CELL_GRANT, function->cell->id, hypervisor_buffer(&storage->grant));
 
 	storage->grant = wanted;
-	return storage->window_granted ? hypervisor_ask(request, call)
+	return storage->window_granted ? cell_extend_at_start(function->cell, request, call)
 				       : cell_extend(function->cell, request, call);
 }
 
