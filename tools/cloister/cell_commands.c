@@ -2,6 +2,7 @@
 /* The commands that change a cell. They are silent, but with --json show the cell afterwards. */
 #include "command.h"
 #include "daemon.h"
+#include "janitor.h"
 #include "output.h"
 #include "rules.h"
 #include "routes.h"
@@ -119,13 +120,18 @@ static bool destroy_and_sweep(struct invocation *call)
 	struct error cause;
 	struct config config;
 	bool known = control_config(&call->control, call->operands[0], &config, &cause);
+	bool has_drive = known && device_queue_count(&config.devices);
+	/* It goes on without one, since a lack of memory is a reason to destroy a cell. */
+	pid_t janitor = has_drive ? janitor_hire(&call->control, &cause) : 0;
 	bool done =
 		control_act(&call->control, CLOISTER_CELL_DESTROY, call->operands[0], &call->error);
 
 	if (known && done)
 		routes_remove(&config);
 	family_end_orphans(&call->control);
-	if (!TIMED(TIMING_DEVICE, storage_sweep(&cause)) && done)
+	if (TIMED(TIMING_DEVICE, storage_sweep(&cause)))
+		janitor_dismiss(janitor);
+	else if (done)
 		notice("the cell is gone, but a VF is left over: %s", cause.text);
 	signals_release(&signals);
 	/* So that its files are free, and with the last cell the driver too. */

@@ -7,6 +7,7 @@
 #include "daemon.h"
 #include "devices.h"
 #include "explain.h"
+#include "janitor.h"
 #include "routes.h"
 #include "rules.h"
 #include "resize.h"
@@ -185,22 +186,24 @@ static bool make(struct control *control, const struct config *config, const str
 	return made;
 }
 
-/* The driver cannot undo what is done to a drive, so no signal may come in between. */
+/* The driver cannot undo what is done to a drive. */
 static bool make_with_storage(struct control *control, struct config *config,
 			      const struct boot *boot, const struct cpu_set *cpus,
 			      struct error *error)
 {
 	struct error ignored; /* why it failed matters more than a failure to clear up */
 	sigset_t signals;
+	pid_t janitor;
 	bool made;
 
 	if (!device_queue_count(&config->devices))
 		return make(control, config, boot, cpus, error);
 	signals = signals_hold();
-	made = TIMED(TIMING_DEVICE, storage_prepare(control, config, error)) &&
+	janitor = janitor_hire(control, error);
+	made = janitor && TIMED(TIMING_DEVICE, storage_prepare(control, config, error)) &&
 	       make(control, config, boot, cpus, error);
-	if (!made)
-		TIMED(TIMING_DEVICE, storage_sweep(&ignored));
+	if (made || TIMED(TIMING_DEVICE, storage_sweep(&ignored)))
+		janitor_dismiss(janitor);
 	signals_release(&signals);
 	return made;
 }
