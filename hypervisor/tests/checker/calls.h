@@ -6,8 +6,9 @@ enum checked_call {
 	/* (figure) */
 	CHECKED_CALL_READ = 0x7000,
 	/*
-	 * (n, error) Refuses the nth call from now that could be refused for want of something, or
-	 * with 0 none. Returns how many calls the last such order still had to wait for.
+	 * (n, error) Refuses the nth call from now that could have that error, or with 0 none.
+	 * Returns how many calls the last such order still had to wait for. ADDRESS stands for a
+	 * cell that offers too little, and LIMIT for any other want.
 	 */
 	CHECKED_CALL_REFUSE,
 	/* (cell) Plants a fault: lets root read the cell's first page. */

@@ -14,25 +14,27 @@ static uint64_t checks, calls_to_refusal, refusal;
 static bool may_be_refused(uint64_t call, const uint64_t *arguments)
 {
 	switch (call) {
+	case CLOISTER_CALL_CELL_SIGNAL:
+	case CLOISTER_CALL_OFFER_WRITE:
+		return refusal == CLOISTER_ERROR_ADDRESS;
+	case CLOISTER_CALL_CELL_ADD_MEMORY:
+	case CLOISTER_CALL_CELL_ADD_FUNCTION:
+	case CLOISTER_CALL_CELL_GRANT:
+		return refusal != CLOISTER_ERROR_ADDRESS;
 	case CLOISTER_CALL_SET_BELL:
-		return arguments[0] && arguments[3];
+		return refusal == CLOISTER_ERROR_LIMIT && arguments[0] && arguments[3];
 	case CLOISTER_CALL_CPU_DONATE:
 	case CLOISTER_CALL_PAGES_DONATE:
 	case CLOISTER_CALL_FUNCTION_DONATE:
 	case CLOISTER_CALL_CELL_CREATE:
 	case CLOISTER_CALL_CELL_ADD_TABLES:
 	case CLOISTER_CALL_CELL_ADD_CPU:
-	case CLOISTER_CALL_CELL_ADD_MEMORY:
-	case CLOISTER_CALL_CELL_ADD_FUNCTION:
 	case CLOISTER_CALL_CELL_ADD_PORTS:
 	case CLOISTER_CALL_CELL_RESERVE:
-	case CLOISTER_CALL_CELL_GRANT:
 	case CLOISTER_CALL_CELL_WIPE:
 	case CLOISTER_CALL_CELL_WRITE:
 	case CLOISTER_CALL_CELL_START:
-	case CLOISTER_CALL_CELL_SIGNAL:
-	case CLOISTER_CALL_OFFER_WRITE:
-		return true;
+		return refusal == CLOISTER_ERROR_LIMIT;
 	default:
 		return false;
 	}
