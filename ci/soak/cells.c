@@ -4,8 +4,10 @@
 
 #include "soak.h"
 
-#define STOP_TEXT " stops ("
-#define DECIMAL	  10
+#define STOP_TEXT	 " stops ("
+#define DECIMAL		 10
+#define LOOK_US		 40000
+#define LOOKS_PER_STATUS 4
 
 static size_t count_nodes(const char *name)
 {
@@ -29,34 +31,46 @@ static bool shows_check(const char *console, size_t nodes)
 	return nodes || strstr(console, "tick") || strstr(console, "waiting");
 }
 
+static bool runs_on(const struct cloister_status_request *first)
+{
+	struct cloister_status_request status;
+	struct error error;
+
+	return control_status(&control, first->request.cell, &status, &error) &&
+	       status.state == CLOISTER_STATE_RUNNING && status.serial == first->serial &&
+	       status.starts == first->starts;
+}
+
 bool cell_await_check(const char *name)
 {
 	int64_t deadline = now_ms() + PATIENCE_MS;
-	struct cloister_status_request first, status;
+	struct cloister_status_request first;
 	struct text_reader reader = { name, 0, 0 };
 	size_t nodes = count_nodes(name);
 	struct buffer console = { 0 };
 	struct error error;
-	bool same_run;
+	bool same_run = true;
 
-	if (!control_status(&control, name, &first, &error))
+	if (!control_status(&control, name, &first, &error) ||
+	    first.state != CLOISTER_STATE_RUNNING)
 		return false;
 	reader.position = first.console_start;
 	/* The others check for ever, and storage-probe once. */
-	if (strcmp(name, "drive") != 0)
+	if (strcmp(name, "drive") != 0) {
 		control_read(&control, &reader, &console, &error);
-	buffer_free(&console);
-	do {
+		buffer_free(&console);
+	}
+	/* A status costs a check of the invariants, and a console does not. */
+	for (unsigned int look = 1; same_run && !shows_check(buffer_string(&console), nodes);
+	     look++) {
 		if (now_ms() > deadline)
 			give_up("cell \"%s\" hangs, and has since said: %s", name,
 				buffer_string(&console));
-		usleep(2 * GLANCE_US);
+		usleep(LOOK_US);
 		same_run = control_read(&control, &reader, &console, &error) &&
-			   control_status(&control, name, &status, &error) &&
-			   status.state == CLOISTER_STATE_RUNNING &&
-			   status.serial == first.serial && status.starts == first.starts;
+			   (look % LOOKS_PER_STATUS || runs_on(&first));
 		nodes = nodes ?: count_nodes(name);
-	} while (same_run && !shows_check(buffer_string(&console), nodes));
+	}
 	buffer_free(&console);
 	return same_run;
 }
