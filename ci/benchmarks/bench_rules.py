@@ -24,10 +24,7 @@ def rows() -> Iterator[Row]:
         free = {way: flood.measure(cell, way, MEBIBYTES) / 1e6 for way in flood.WAYS}
         limited = machine.cell_file("limited", nic(f'rate = "{LIMIT}Mbit";'))
         machine.check(f"cloister cell rules sender {limited}")
-        for way, (mtu, _) in flood.WAYS.items():
+        for way in flood.WAYS:
             rate = flood.measure(cell, way, MEBIBYTES) / 1e6
-            # The limit also counts each segment's headers, which root's counter does not.
-            least = LIMIT - TOLERANCE if mtu > 1500 else 0
-            yield Row(f"{way}: Mbit/s", number(rate),
-                      f"{least} to {LIMIT + TOLERANCE}", least <= rate <= LIMIT + TOLERANCE,
-                      f"with no limit: {number(free[way])}")
+            yield Row(f"{way}: Mbit/s", number(rate), f"{LIMIT - TOLERANCE} to {LIMIT + TOLERANCE}",
+                      abs(rate - LIMIT) <= TOLERANCE, f"with no limit: {number(free[way])}")

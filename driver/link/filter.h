@@ -18,6 +18,8 @@
 #define IPV4_HEADER		  20
 #define IPV6_HEADER		  40
 #define IPV4_OFFSET_BITS	  0x1fff
+#define VLAN_TAG_SIZE		  4
+#define TCP_SIZE_AT		  12
 #define TCP_FLAGS_AT		  13
 #define TCP_SYN_ACK		  0x12
 #define TCP_SYN			  0x02
@@ -176,6 +178,28 @@ static inline bool filter_passes(const struct cloister_rules *rules, const struc
 static inline bool filter_applies(const struct cloister_rules *rules, bool from_cell)
 {
 	return rules->rule_count || (from_cell && rules->address_count);
+}
+
+/* What each segment of a large frame has again. Headers that cannot be read count as a full frame.
+ */
+static inline unsigned int repeated_headers(const uint8_t *frame)
+{
+	unsigned int tag = big_endian_at(frame + ETH_HLEN - 2) == ETH_P_8021Q ? VLAN_TAG_SIZE : 0;
+	struct ip_packet packet;
+
+	if (!read_packet(frame + tag, &packet) || packet.protocol != IPPROTO_TCP)
+		return ETH_FRAME_LEN;
+	return packet.payload - frame + (packet.payload[TCP_SIZE_AT] >> 4) * 4;
+}
+
+/* As on a wire, so that neither tiny frames, tiny segments nor long headers come cheap. */
+static inline uint64_t segmented_size(const uint8_t *frame, uint32_t size, uint32_t segment_size)
+{
+	uint64_t headers = repeated_headers(frame), full = headers + segment_size;
+	uint64_t payload = size - (headers < ETH_FRAME_LEN && headers < size ? headers : 1);
+	uint64_t further = (payload - 1) / segment_size, last = size - further * segment_size;
+
+	return further * (full < ETH_ZLEN ? ETH_ZLEN : full) + (last < ETH_ZLEN ? ETH_ZLEN : last);
 }
 
 #define NS_PER_BYTE_AT_1_MBIT 8000

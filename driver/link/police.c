@@ -7,8 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-/* What each segment of a large frame has again, at most. */
-#define SEGMENT_HEADERS (ETH_HLEN + IPV6_HEADER + 32)
+#define LONGEST_DELAY (HZ / 10) /* before it looks for a new rate */
 
 struct rule_set {
 	struct rcu_head rcu;
@@ -69,12 +68,14 @@ static bool is_allowed(const struct cloister_rules *rules, const struct sk_buff 
 	       filter_passes(rules, &frame);
 }
 
-/* As on a wire, so that neither tiny frames nor tiny segments come cheap. */
 static u64 wire_size(const struct sk_buff *skb)
 {
-	u64 segments = skb_is_gso(skb) ? DIV_ROUND_UP(skb->len, skb_shinfo(skb)->gso_size) : 1;
+	u8 bytes[FILTER_SIGHT] = {};
 
-	return max_t(u64, skb->len, ETH_ZLEN) + (segments - 1) * SEGMENT_HEADERS;
+	if (!skb_is_gso(skb))
+		return max_t(u64, skb->len, ETH_ZLEN);
+	skb_copy_bits(skb, 0, bytes, min_t(int, skb->len, sizeof(bytes)));
+	return segmented_size(bytes, skb->len, skb_shinfo(skb)->gso_size);
 }
 
 bool police_passes(struct police *police, const struct sk_buff *skb, bool from_cell)
@@ -100,12 +101,22 @@ bool police_passes(struct police *police, const struct sk_buff *skb, bool from_c
 	return passes;
 }
 
+/* A new rate forgives what is owed under the old. */
 unsigned long police_delay(struct police *police)
 {
+	const struct rule_set *set;
 	u64 now;
+	u32 rate;
 
-	if (!police->sent_until)
+	rcu_read_lock();
+	set = rcu_dereference(police->set);
+	rate = set ? set->rules.send_rate : 0;
+	rcu_read_unlock();
+	if (rate != police->send_rate)
+		police->sent_until = 0;
+	police->send_rate = rate;
+	now = rate ? ktime_get_ns() : 0;
+	if (police->sent_until <= now)
 		return 0;
-	now = ktime_get_ns();
-	return police->sent_until > now ? nsecs_to_jiffies(police->sent_until - now) + 1 : 0;
+	return min_t(unsigned long, nsecs_to_jiffies(police->sent_until - now) + 1, LONGEST_DELAY);
 }

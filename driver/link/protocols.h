@@ -35,6 +35,7 @@ struct sk_buff;
 struct police {
 	struct rule_set __rcu *set;
 	u64 sent_until, received_until; /* by the cell: see meter_charge() */
+	u32 send_rate;			/* that the first was reckoned by */
 };
 
 /* A request of <cloister/link-rules.h>, under the RTNL. */

@@ -174,6 +174,25 @@ TEST(the_meter_keeps_to_the_rate_however_frames_come)
 	assert_in_range(bytes * 8 / 10, rate * 990000, rate * 1010000);
 }
 
+TEST(a_large_frame_costs_what_its_segments_would)
+{
+	const struct frame tcp = ipv4(IPPROTO_TCP, CELL, 80, FRIEND, 200, ACK);
+	const struct frame plain = with(tcp, PAYLOAD + TCP_SIZE_AT, 0x50);
+	const struct frame options =
+		with(with(with(tcp, 14, 0x4f), 17, 200), ETH_HLEN + 60 + TCP_SIZE_AT, 0xf0);
+	struct frame tagged = { { [12] = 0x81 } };
+
+	memcpy(tagged.bytes + 16, plain.bytes + 12, FILTER_SIGHT - 16);
+	assert_int_equal(segmented_size(plain.bytes, 54 + 14600, 1460), 10 * 1514);
+	assert_int_equal(segmented_size(plain.bytes, 54 + 14601, 1460), 10 * 1514 + ETH_ZLEN);
+	assert_int_equal(segmented_size(tagged.bytes, 58 + 14600, 1460), 10 * 1518);
+	assert_int_equal(segmented_size(plain.bytes, 54 + 1000, 1), 1000 * ETH_ZLEN);
+	assert_int_equal(segmented_size(options.bytes, 134 + 1000, 1), 1000 * 135);
+	assert_int_equal(segmented_size(options.bytes, 100, 1000), 100);
+	assert_true(segmented_size(with(plain, 23, IPPROTO_IPIP).bytes, 1054, 1) >
+		    1000 * ETH_FRAME_LEN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -183,6 +202,7 @@ int main(void)
 		cmocka_unit_test(ipv6_is_judged_alike),
 		cmocka_unit_test(whatever_passes_has_the_cells_source),
 		cmocka_unit_test(the_meter_keeps_to_the_rate_however_frames_come),
+		cmocka_unit_test(a_large_frame_costs_what_its_segments_would),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
