@@ -4,13 +4,16 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cloister/link-device.h>
@@ -84,6 +87,40 @@ static void broadcast(void)
 	printf("%u %u\n", request.sent, request.missed);
 }
 
+static void *write_message(void *message)
+{
+	expect(write(file, message, CLOISTER_MESSAGE_SIZE) == CLOISTER_MESSAGE_SIZE);
+	return NULL;
+}
+
+/* Broadcasts while a write waits for the second half of its message, which is then let through. */
+static void overtake(void)
+{
+	char *pages = mmap(NULL, 2UL * CLOISTER_FRAME_SIZE, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *message = pages + CLOISTER_FRAME_SIZE - CLOISTER_MESSAGE_SIZE / 2;
+	struct uffdio_range late = { (uintptr_t)pages + CLOISTER_FRAME_SIZE, CLOISTER_FRAME_SIZE };
+	int faults = (int)syscall(SYS_userfaultfd, 0);
+	volatile uintptr_t unmapped = 1;
+	struct uffd_msg fault;
+	pthread_t writer;
+
+	snprintf(message, CLOISTER_MESSAGE_SIZE / 2, "late");
+	expect(!ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	expect(!ioctl(faults, UFFDIO_REGISTER,
+		      &(struct uffdio_register){ late, UFFDIO_REGISTER_MODE_MISSING, 0 }));
+	expect(!pthread_create(&writer, NULL, write_message, message));
+	expect(read(faults, &fault, sizeof(fault)) == sizeof(fault));
+	broadcast();
+	expect(!ioctl(faults, UFFDIO_ZEROPAGE, &(struct uffdio_zeropage){ .range = late }));
+	expect(!pthread_join(writer, NULL));
+	expect(write(file, (void *)unmapped, 1) < 0 && errno == EFAULT);
+	for (char *ring = map_all(), *at = ring + CLOISTER_FRAME_SIZE; at < ring + about.size;
+	     at += CLOISTER_MESSAGE_SIZE)
+		if (*at)
+			printf("%.*s\n", CLOISTER_MESSAGE_SIZE, at);
+}
+
 static void receive(void)
 {
 	struct pollfd wait = { .fd = file, .events = POLLIN };
@@ -137,13 +174,10 @@ static void limits(void)
 static const struct {
 	const char *name;
 	void (*run)(void);
-} checks[] = { { "soil", soil },
-	       { "swap", swap },
-	       { "hold", hold },
-	       { "broadcast", broadcast },
-	       { "receive", receive },
-	       { "limits", limits },
-	       { "echo-edges", echo_edges } };
+} checks[] = { { "soil", soil },	 { "swap", swap },
+	       { "hold", hold },	 { "broadcast", broadcast },
+	       { "overtake", overtake }, { "receive", receive },
+	       { "limits", limits },	 { "echo-edges", echo_edges } };
 
 int main(int count, char **arguments)
 {

@@ -112,6 +112,12 @@ def test_pages_start_zeroed_and_the_file_keeps_its_limits(machine):
     machine.check(f"cloister link add one root --size 12K; link-check limits {LINKS}/one/link0")
 
 
+def test_a_writer_whose_memory_is_slow_holds_up_no_broadcast(machine):
+    create(machine, "one", 'link { peer = "root"; size = "12K"; };')
+    assert machine.check(f"timeout 60 link-check overtake {LINKS}/one/link news") == (
+        "1 0\nnews\nlate\n")
+
+
 def check_streams(machine, cell):
     ours, theirs = f"{LINKS}/{cell.name}/link", f"{LINKS}/link"
     digest = machine.check(noise("/tmp/noise", 700))

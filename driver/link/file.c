@@ -3,7 +3,8 @@
  * A link's device file, as <cloister/link-device.h> describes it.
  *
  * Nobody sleeps for the peer with a lock held, and only tasks arm the bell, so a peer that rings
- * without pause costs no more than the programs that listen to it.
+ * without pause costs no more than the programs that listen to it. Nor does anybody wait for a
+ * program's memory with a lock held: the program can make a fault last for ever.
  */
 #include "protocols.h"
 #include <linux/cdev.h>
@@ -16,6 +17,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 #include <linux/uio.h>
 #include <cloister/hypercall.h>
 #include <cloister/link-device.h>
@@ -138,13 +140,16 @@ static int join(struct link_file *own, bool writing)
 	return error;
 }
 
-/* These two hold their way's lock, and return -EAGAIN to sleep or -ESTALE for a broken ring. */
+/*
+ * These two hold their way's lock. They return -EAGAIN to sleep, -ESTALE for a broken ring, or
+ * -EFAULT, having moved nothing, if the program's memory is not all there.
+ */
 
 static ssize_t read_piece(struct link_device *device, struct iov_iter *to)
 {
 	struct cloister_ring *ring = &device->end->ring;
 	bool gone = link_is_gone(device->end); /* first, since its last bytes come before that */
-	size_t size = min_t(size_t, iov_iter_count(to), PIECE_SIZE);
+	size_t size = min_t(size_t, iov_iter_count(to), PIECE_SIZE), copied;
 	s64 data = available(device, IN, size);
 
 	if (data == CLOISTER_STREAM_END)
@@ -152,12 +157,12 @@ static ssize_t read_piece(struct link_device *device, struct iov_iter *to)
 	if (data <= 0)
 		return gone ? -ECONNRESET : data ? -ESTALE : -EAGAIN;
 	size = cloister_ring_span(ring, &ring->in, min_t(u64, size, data));
-	size = copy_to_iter(cloister_ring_at(ring, &ring->in), size, to);
-	if (!size)
-		return -EFAULT;
-	if (!cloister_ring_consume(ring, size)) {
-		iov_iter_revert(to, size);
-		return -ESTALE;
+	pagefault_disable();
+	copied = copy_to_iter(cloister_ring_at(ring, &ring->in), size, to);
+	pagefault_enable();
+	if (copied < size || !cloister_ring_consume(ring, size)) {
+		iov_iter_revert(to, copied);
+		return copied < size ? -EFAULT : -ESTALE;
 	}
 	link_consumed(device->end);
 	return (ssize_t)size;
@@ -177,11 +182,15 @@ static ssize_t write_piece(struct link_device *device, struct iov_iter *from)
 		return -EAGAIN;
 	size = min_t(u64, size, room);
 	first = cloister_ring_span(ring, &ring->out, size);
+	pagefault_disable();
 	copied = copy_from_iter(cloister_ring_at(ring, &ring->out), first, from);
 	if (copied == first && first < size)
 		copied += copy_from_iter(ring->out.bytes, size - first, from);
-	if (copied < size)
+	pagefault_enable();
+	if (copied < size) {
+		iov_iter_revert(from, copied);
 		return -EFAULT;
+	}
 	cloister_ring_produce(ring, size);
 	link_produced(device->end);
 	return (ssize_t)size;
@@ -251,12 +260,21 @@ static int get_past(struct link_device *device, enum way way, int obstacle, unsi
 	return may_sleep ? 0 : -EAGAIN;
 }
 
+/* Returns whether all of the next piece's memory is there. A read may need less of it. */
+static bool fault_in(enum way way, const struct iov_iter *iter)
+{
+	size_t size = min_t(size_t, iov_iter_count(iter), PIECE_SIZE);
+
+	return !(way == IN ? fault_in_iov_iter_writeable : fault_in_iov_iter_readable)(iter, size);
+}
+
 /* A read returns what there is, and a write waits until all is written. */
 static ssize_t transfer(struct file *file, enum way way, struct iov_iter *iter)
 {
 	struct link_file *own = file->private_data;
 	struct link_device *device = own->device;
 	ssize_t moved = 0, result = join(own, way == OUT);
+	bool may_fault = true;
 
 	while (result >= 0 && iov_iter_count(iter)) {
 		unsigned int wakes = atomic_read_acquire(&device->wakes);
@@ -265,13 +283,18 @@ static ssize_t transfer(struct file *file, enum way way, struct iov_iter *iter)
 			return moved ?: -ERESTARTSYS;
 		result = move_piece(own, way, iter, !moved);
 		mutex_unlock(&device->locks[way]);
-		if (result > 0)
+		if (result > 0) {
 			moved += result;
-		else if (!result || (moved && way == IN))
+			may_fault = true;
+		} else if (result == -EFAULT && may_fault) {
+			may_fault = fault_in(way, iter) && !fatal_signal_pending(current);
+			result = 0;
+		} else if (!result || (moved && way == IN)) {
 			break;
-		else
+		} else {
 			result = get_past(device, way, (int)result, wakes,
 					  !(file->f_flags & O_NONBLOCK));
+		}
 	}
 	return moved ?: result;
 }
