@@ -73,6 +73,29 @@ def holdings(cell):
     return len(shown["cpus"]), shown["memory"] // MIB
 
 
+@pytest.mark.long_only
+def test_a_parent_pays_for_what_it_uploads(machine, parent):
+    def request(words):
+        return machine.run(f"cloister cell exec mother -- cloister-request {words}")
+
+    # The pipe never ends, so the child is never asked for.
+    parent.run("mkfifo /tmp/pipe; (setsid sh -c '(head -c 3000000 /dev/zero; sleep 999) >/tmp/pipe "
+               "& echo $$ >/tmp/sender; exec cloister-request run slow /tmp/pipe --memory 4M' "
+               "</dev/null >/dev/null 2>&1 &)")
+    memory = "[ $(cloister cell show mother --json | jq .memory) = {} ]".format
+    machine.until(memory(256 * MIB), 60)
+    parent.run("kill $(cat /tmp/sender)")
+    machine.until(memory(384 * MIB))
+
+    machine.check(f"cp {HELLO} /tmp/family/padded; truncate -s 5M /tmp/family/padded")
+    padded = "/run/shares/share/padded"
+    assert "would have 130 MiB" in request(f"run one {padded} --memory 126M").stderr
+    assert request(f"run one {padded} --memory 124M").status == 0
+    assert "to pay for root's copy" in request(f"run two {padded} --memory 4M").stderr
+    assert request("destroy one").status == 0
+    assert holdings(parent) == (3, 384)
+
+
 def test_children_come_out_of_their_parent_and_end_with_it(machine, parent):
     def refusal(words):
         result = machine.run(f"cloister cell exec mother -- cloister-request {words}")

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Makes and ends a cell's children. Their configs are made here, from a few checked numbers. */
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +11,10 @@
 #include "units.h"
 
 /* Each birth takes a CPU from Linux, which pauses all of root for a moment. */
-#define BIRTH_INTERVAL_MS 1000
-#define REPAY_INTERVAL_MS 1000
-#define NOTHING_OWED	  INT64_MAX
+#define BIRTH_INTERVAL_MS  1000
+#define REPAY_INTERVAL_MS  1000
+#define UPLOAD_PATIENCE_MS 30000 /* for the next piece */
+#define NOTHING_OWED	   INT64_MAX
 
 _Static_assert((int)CLOISTER_CHILD_LINUX == KIND_LINUX && (int)CLOISTER_CHILD_CORE == KIND_CORE &&
 		       (int)CLOISTER_CHILD_DATAPLANE == KIND_DATAPLANE,
@@ -96,9 +98,31 @@ static bool repay(struct parent *parent, struct error *error)
 	bool done;
 
 	add_up_children(parent, &loans);
+	loans.memory += nursery_cost(&parent->nursery);
 	done = loans_settle(parent, loans, error);
 	parent->next_repayment = done ? NOTHING_OWED : now_ms() + REPAY_INTERVAL_MS;
 	return done;
+}
+
+int child_upload(struct parent *parent, enum cloister_child_part part, const void *bytes,
+		 size_t size)
+{
+	uint64_t paid = nursery_cost(&parent->nursery);
+	int status = nursery_add(&parent->nursery, part, bytes, size);
+	struct error ignored;
+
+	if (!status && nursery_cost(&parent->nursery) > paid && !repay(parent, &ignored))
+		status = -ENOMEM;
+	if (status)
+		child_abandon(parent);
+	parent->upload_ends = now_ms() + UPLOAD_PATIENCE_MS;
+	return status;
+}
+
+void child_abandon(struct parent *parent)
+{
+	nursery_end(&parent->nursery);
+	parent->next_repayment = MIN(parent->next_repayment, now_ms() + REPAY_INTERVAL_MS);
 }
 
 int parent_attend(struct parent *parent)
@@ -112,9 +136,12 @@ int parent_attend(struct parent *parent)
 		if (parent->next_repayment == NOTHING_OWED)
 			parent->next_repayment = 0;
 	}
+	if (parent->nursery.size && now_ms() >= parent->upload_ends)
+		child_abandon(parent);
 	if (now_ms() >= parent->next_repayment)
 		repay(parent, &ignored);
-	return parent->next_repayment == NOTHING_OWED ? -1 : REPAY_INTERVAL_MS;
+	return parent->next_repayment == NOTHING_OWED && !parent->nursery.size ? -1
+									       : REPAY_INTERVAL_MS;
 }
 
 static bool name_child(const struct parent *parent, const char name[CLOISTER_CHILD_NAME_SIZE],
@@ -208,6 +235,8 @@ static bool make_config(struct parent *parent, const struct cloister_requests_ru
 						 status.starts,
 						 parent->config.family.origin.generation + 1,
 						 { config->cpu_count, config->memory } };
+	/* The driver keeps the images for a restart. */
+	config->family.origin.loan.memory += nursery_cost(&parent->nursery);
 	snprintf(config->arguments, sizeof(config->arguments), "%s", request->arguments);
 	return name_child(parent, child->name, config->name, error) &&
 	       nursery_describe(&parent->nursery, config, error) && check_config(config, error);
@@ -220,7 +249,7 @@ static bool give_birth(struct parent *parent, struct config *config, struct reso
 
 	poll(NULL, 0, (int)MAX(parent->next_birth - now_ms(), 0));
 	loans.cpus += config->cpu_count;
-	loans.memory += config->memory;
+	loans.memory += config->family.origin.loan.memory;
 	done = loans_settle(parent, loans, error) && control_lock(&parent->control, error) &&
 	       cell_run_with(&parent->control, config,
 			     &(struct preparer){ nursery_prepare, &parent->nursery }, error);

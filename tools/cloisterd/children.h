@@ -32,7 +32,7 @@ struct parent {
 	struct config config;
 	struct ledger *ledger;
 	struct nursery nursery;
-	int64_t next_birth, next_repayment;
+	int64_t next_birth, next_repayment, upload_ends;
 };
 
 struct child {
@@ -50,6 +50,11 @@ int parent_attend(struct parent *parent);
 size_t children_list(struct parent *parent, struct child children[MAX_CHILDREN]);
 bool child_find(struct parent *parent, const char name[CLOISTER_CHILD_NAME_SIZE],
 		struct child *child, struct error *error);
+/* The parent shrinks by what root holds for it. Returns 0 or a negative errno. */
+int child_upload(struct parent *parent, enum cloister_child_part part, const void *bytes,
+		 size_t size);
+/* Drops what has been uploaded. The parent soon grows again. */
+void child_abandon(struct parent *parent);
 bool child_run(struct parent *parent, const struct cloister_requests_run_request *request,
 	       struct error *error);
 bool child_destroy(struct parent *parent, const struct child *child, struct error *error);
@@ -64,6 +69,8 @@ bool loans_settle(struct parent *parent, struct resources needed, struct error *
 int nursery_begin(struct nursery *nursery);
 int nursery_add(struct nursery *nursery, enum cloister_child_part part, const void *bytes,
 		size_t size);
+/* What the parent pays for the uploads: their whole pages. */
+uint64_t nursery_cost(const struct nursery *nursery);
 /* Names what has been uploaded in the config. */
 bool nursery_describe(const struct nursery *nursery, struct config *config, struct error *error);
 /* As boot_prepare(), in a process that sees only the nursery, which is `context`. */

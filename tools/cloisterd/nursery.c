@@ -82,9 +82,12 @@ int nursery_add(struct nursery *nursery, enum cloister_child_part part, const vo
 	else if (write(file, bytes, size) != (ssize_t)size)
 		status = -ENOSPC;
 	close(file);
-	if (status)
-		nursery_end(nursery);
 	return status;
+}
+
+uint64_t nursery_cost(const struct nursery *nursery)
+{
+	return nursery->size / CLOISTER_PAGE_SIZE * CLOISTER_PAGE_SIZE;
 }
 
 static bool has_part(const struct nursery *nursery, enum cloister_child_part part)

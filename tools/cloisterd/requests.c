@@ -39,6 +39,7 @@ static int begin(void *context, const struct cloister_requests_begin_request *re
 		 struct cloister_requests_begin_reply *reply)
 {
 	(void)request, (void)reply;
+	child_abandon(parent_of(context));
 	return nursery_begin(&parent_of(context)->nursery);
 }
 
@@ -48,8 +49,7 @@ static int upload(void *context, const struct cloister_requests_upload_request *
 	(void)reply;
 	if (request->part >= CLOISTER_CHILD_PARTS || request->size > sizeof(request->bytes))
 		return -EINVAL;
-	return nursery_add(&parent_of(context)->nursery, request->part, request->bytes,
-			   request->size);
+	return child_upload(parent_of(context), request->part, request->bytes, request->size);
 }
 
 static int run(void *context, const struct cloister_requests_run_request *request,

@@ -80,7 +80,11 @@ static bool upload(enum cloister_child_part part, const char *path)
 	request.part = part;
 	while (done && file >= 0 && (size = read(file, request.bytes, sizeof(request.bytes))) > 0) {
 		request.size = size;
-		done = ASK(upload, &request) && is_granted("");
+		done = ASK(upload, &request) &&
+		       is_granted(
+			       reply.header.status == -ENOMEM
+				       ? "this cell cannot spare the memory to pay for root's copy"
+				       : "");
 	}
 	if (size < 0)
 		done = fail(&error, "%s", strerror(errno));

@@ -7,6 +7,7 @@
  *
  * A child cell is made by `begin`, then `upload` for each piece of its image and initrd, in order,
  * and then `run`. Its CPUs and memory come out of the caller's, and go back when it is destroyed.
+ * So does the memory for what is uploaded: ENOMEM if the caller cannot spare that.
  */
 #pragma once
 
