@@ -102,6 +102,25 @@ def test_a_refused_link_is_explained_and_leaves_nothing(machine):
     assert machine.check(f"ls /sys/class/cloister-link; ip route | grep {ADDRESS} || true") == ""
 
 
+@pytest.mark.qemu
+def test_the_uplink_forwards_only_while_a_cell_needs_it(machine):
+    def settings(before="true"):
+        return machine.check(f"{before}; cd /proc/sys/net/ipv4; "
+                             "cat conf/eth0/forwarding neigh/eth0/proxy_delay").split()
+
+    create(machine, "one", NIC)
+    create(machine, "two", 'nic { address = "10.0.2.21/24"; };')
+    assert settings("cloister cell destroy one") == ["1", "0"]
+    assert settings("cloister cell destroy two") == ["0", "80"]
+    clash = machine.cell_file("clash", 'nic { address = "10.0.2.20/24", "10.0.2.15/24"; };')
+    assert settings(f"cloister cell create {clash} 2>&1 | grep -q already") == ["0", "80"]
+
+    create(machine, "one", NIC)
+    router = "/proc/sys/net/ipv4/ip_forward"
+    assert settings(f"echo 1 >{router}; cloister cell destroy one") == ["1", "80"]
+    machine.check(f"echo 0 >{router}")
+
+
 def test_pages_start_zeroed_and_the_file_keeps_its_limits(machine):
     create(machine, "one")
     for _ in range(3):  # Linux hands the same frames out again

@@ -128,6 +128,7 @@ static bool destroy_and_sweep(struct invocation *call)
 
 	if (known && done)
 		routes_remove(&config);
+	routes_sweep(&call->control);
 	family_end_orphans(&call->control);
 	if (TIMED(TIMING_DEVICE, storage_sweep(&cause)))
 		janitor_dismiss(janitor);

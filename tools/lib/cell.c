@@ -178,8 +178,10 @@ static bool make(struct control *control, const struct config *config, const str
 	       rules_apply(control, config, error) && routes_add(control, config, error) &&
 	       (!boot || launch(control, boot, error)) &&
 	       control_act(control, CLOISTER_CELL_KEEP, config->name, error);
-	if (!made)
+	if (!made) {
 		control_act(control, CLOISTER_CELL_DESTROY, config->name, &ignored);
+		routes_sweep(control);
+	}
 	if (!made && needs_daemon(config))
 		daemon_settle("", &ignored); /* it lets go of the cell's files */
 	daemon_nudge();

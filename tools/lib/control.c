@@ -294,3 +294,21 @@ bool control_type(struct control *control, const char *name, struct buffer *keys
 	buffer_drop(keys, request.bytes.count);
 	return true;
 }
+
+bool control_check_configs(struct control *control,
+			   bool (*check)(const void *context, const struct config *config,
+					 struct error *error),
+			   const void *context, struct error *error)
+{
+	struct cell_name *names;
+	struct config config;
+	struct error ignored;
+	size_t count;
+	bool holds = control_cells(control, &names, &count, error);
+
+	for (size_t i = 1; holds && i < count; i++)
+		holds = !control_config(control, names[i].text, &config, &ignored) ||
+			check(context, &config, error);
+	free(names);
+	return holds;
+}

@@ -8,7 +8,6 @@
  * The command is static and Debian's libmnl is not, so the few messages are made here.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <ifaddrs.h>
 #include <linux/rtnetlink.h>
 #include <stdio.h>
@@ -17,6 +16,7 @@
 #include <unistd.h>
 
 #include "routes.h"
+#include "uplinks.h"
 
 #define MESSAGE_SIZE 1024
 #define NEW	     (NLM_F_CREATE | NLM_F_EXCL)
@@ -24,11 +24,6 @@
 struct message {
 	struct nlmsghdr header;
 	char body[MESSAGE_SIZE];
-};
-
-struct interface {
-	char name[IF_NAMESIZE];
-	unsigned int index; /* 0 if there is none */
 };
 
 static size_t size_of(const struct ip_address *address)
@@ -131,26 +126,10 @@ static bool change_proxy(uint16_t type, const struct interface *uplink,
 	return submit(&message);
 }
 
-static bool set_option(const char *table, const struct interface *interface, const char *setting,
-		       const char *value)
-{
-	char path[PATH_MAX];
-	bool done;
-	int file;
-
-	snprintf(path, sizeof(path), "/proc/sys/net/%s/%s/%s", table, interface->name, setting);
-	file = open(path, O_WRONLY | O_CLOEXEC);
-	if (file < 0)
-		return false;
-	done = write(file, value, strlen(value)) > 0;
-	close(file);
-	return done;
-}
-
 /* By default Linux takes a router's word for addresses and routes. Root may have no IPv6. */
 static bool ignore_routers(const struct interface *link)
 {
-	return set_option("ipv6/conf", link, "accept_ra", "0") || errno == ENOENT;
+	return interface_set("ipv6/conf", link, "accept_ra", 0) || errno == ENOENT;
 }
 
 static in_addr_t ipv4_of(const struct sockaddr *address)
@@ -214,12 +193,10 @@ static bool lead_to(const struct interface *link, const struct nic_config *nic,
 		return false;
 	if (!uplink.index)
 		return add_address(link, &own);
-	return set_option("ipv4/conf", link, "proxy_arp", "1") &&
-	       set_option("ipv4/neigh", link, "proxy_delay", "0") &&
-	       set_option("ipv4/conf", link, "forwarding", "1") &&
-	       set_option("ipv4/conf", link, "rp_filter", "1") &&
-	       set_option("ipv4/conf", &uplink, "forwarding", "1") &&
-	       set_option("ipv4/neigh", &uplink, "proxy_delay", "0") &&
+	return interface_set("ipv4/conf", link, "proxy_arp", 1) &&
+	       interface_set("ipv4/neigh", link, "proxy_delay", 0) &&
+	       interface_set("ipv4/conf", link, "forwarding", 1) &&
+	       interface_set("ipv4/conf", link, "rp_filter", 1) && uplink_take(&uplink) &&
 	       change_proxy(RTM_NEWNEIGH, &uplink, address);
 }
 
@@ -278,4 +255,34 @@ void routes_remove(const struct config *config)
 			if (find_uplink(&nic->addresses.items[j], &uplink) && uplink.index)
 				change_proxy(RTM_DELNEIGH, &uplink, &nic->addresses.items[j]);
 	}
+}
+
+static bool leaves_uplink_alone(const void *context, const struct config *config,
+				struct error *error)
+{
+	const struct interface *wanted = context;
+	struct interface uplink;
+
+	(void)error;
+	for (size_t i = 0; i < config->devices.nic_count; i++) {
+		const struct nic_config *nic = &config->devices.nics[i];
+
+		for (size_t j = 0; nic_goes_to_root(nic) && j < nic->addresses.count; j++)
+			if (!find_uplink(&nic->addresses.items[j], &uplink) ||
+			    uplink.index == wanted->index)
+				return false;
+	}
+	return true;
+}
+
+static bool is_needed(void *control, const struct interface *uplink)
+{
+	struct error ignored;
+
+	return !control_check_configs(control, leaves_uplink_alone, uplink, &ignored);
+}
+
+void routes_sweep(struct control *control)
+{
+	uplinks_release(is_needed, control);
 }

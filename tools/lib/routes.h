@@ -9,5 +9,7 @@
 bool routes_add(struct control *control, const struct config *config, struct error *error);
 /* Undoes what does not go away with the interfaces. */
 void routes_remove(const struct config *config);
+/* Ends forwarding on each of root's interfaces where no cell needs it any more. */
+void routes_sweep(struct control *control);
 
 #endif
