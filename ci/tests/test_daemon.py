@@ -34,6 +34,28 @@ def test_what_cannot_be_served_leaves_no_cell(machine):
         machine.start_daemon()
 
 
+def test_no_cells_files_lie_in_the_writable_share_of_another(machine):
+    def create(name, body="", **properties):
+        file = machine.cell_file(name, body, memory="2M", **properties)
+        return machine.run(f"cloister cell create {file}").stderr
+
+    share, inside = 'share { path = "/tmp/open"; };', 'inside the writable share of cell "sharer"'
+    # The way to /tmp/detour leads through the share, and out again.
+    machine.check(f"mkdir -p /tmp/open/below; cd /tmp/open/below; ln -sf {HELLO} image; "
+                  f"ln -sf open/below/image /tmp/detour; cp {machine.cell_file('early')} .; "
+                  "cloister cell create early.dts")
+    assert 'cell "early" is in the way: /tmp/open/below/early.dts' in create("sharer", share)
+    machine.check("cloister cell destroy early")
+    assert create("sharer", share) == ""
+
+    assert inside in create("late", image="/tmp/detour")
+    assert inside in create("late", 'storage { file = "/tmp/open/disk"; };')
+    assert inside in create("late", 'share { path = "/tmp/open/below"; read-only; };')
+    assert create("late", share) == ""
+    for command in "load late image", "create early.dts", "rules sharer early.dts":
+        assert inside in machine.run(f"cd /tmp/open/below; cloister cell {command}").stderr
+
+
 def test_a_console_is_kept_beyond_its_ring_but_not_without_end(machine):
     """The cell writes a piece only when the daemon has read the last."""
     cell = machine.run_cell("talker", kind="dataplane", image="/usr/bin/busybox", memory="64M",

@@ -4,6 +4,7 @@
 #include "daemon.h"
 #include "janitor.h"
 #include "output.h"
+#include "reach.h"
 #include "rules.h"
 #include "routes.h"
 #include "storage.h"
@@ -58,6 +59,7 @@ enum status command_cell_rules(struct invocation *call)
 
 	if (!config_read(call->operands[1], &wanted, &call->error) ||
 	    !call_open(call, CONTROL_CHANGE) ||
+	    !reach_check_file(&call->control, wanted.cell_file, &call->error) ||
 	    !control_config(&call->control, name, &cell, &call->error) ||
 	    !rules_change(&call->control, &cell, &wanted.devices, &call->error))
 		return STATUS_FAILED;

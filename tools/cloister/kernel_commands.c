@@ -5,6 +5,7 @@
 #include "command.h"
 #include "nodes.h"
 #include "output.h"
+#include "reach.h"
 #include "symbol_files.h"
 #include "units.h"
 
@@ -72,7 +73,8 @@ static void print_lines(const struct swaps *swaps)
 			       (double)swaps->list[i].pause_ns / NS_PER_US);
 }
 
-static bool swap_and_report(struct invocation *call, struct cloister_swap_request *request)
+static bool swap_and_report(struct invocation *call, const char *path,
+			    struct cloister_swap_request *request)
 {
 	struct swaps swaps = { 0 };
 	struct core_cell core;
@@ -81,6 +83,7 @@ static bool swap_and_report(struct invocation *call, struct cloister_swap_reques
 	if (!call_open(call, CONTROL_LOOK)) /* the driver takes a cell's swaps one at a time */
 		return false;
 	done = core_cell_inspect(&call->control, call->operands[0], &core, &call->error) &&
+	       reach_check_file(&call->control, path, &call->error) &&
 	       kernel_swap(&core, request, &swaps, &call->error);
 	core_cell_release(&core);
 	if (swaps.count)
@@ -107,7 +110,7 @@ enum status command_kernel_swap(struct invocation *call)
 	struct cloister_swap_request request = { .node = CLOISTER_ALL_NODES,
 						 .timeout_ms = DEFAULT_TIMEOUT_MS };
 	struct kernel kernel = { 0 };
-	char path[PATH_MAX];
+	char path[PATH_MAX] = "";
 	bool done;
 
 	if (node && !count_parse(node, INT32_MAX, &request.node, &call->error))
@@ -119,7 +122,7 @@ enum status command_kernel_swap(struct invocation *call)
 	if (kernel.header)
 		kernel_remember(path, &kernel);
 	request.kernel = kernel_bytes(&kernel);
-	done = swap_and_report(call, &request);
+	done = swap_and_report(call, path, &request);
 	kernel_close(&kernel);
 	return status_of(done);
 }

@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "explain.h"
 #include "janitor.h"
+#include "reach.h"
 #include "routes.h"
 #include "rules.h"
 #include "resize.h"
@@ -153,6 +154,7 @@ static bool plan(struct control *control, struct config *config, struct topology
 {
 	cpus->topology = topology;
 	return check_name_is_free(control, config->name, error) && check_daemon(config, error) &&
+	       reach_check_cells(control, config, error) &&
 	       plan_reservation(control, &config->placement, error) &&
 	       control_topology(control, topology, error) &&
 	       placement_aim(config, topology, error) &&
@@ -291,6 +293,7 @@ static bool load(struct control *control, const struct topology *topology, struc
 	if (cell_is_root(cell))
 		return fail(error, "the root cell cannot be loaded");
 	return apply_changes(&cell->config, changes, error) &&
+	       reach_check_cells(control, &cell->config, error) &&
 	       cell_reload(control, topology, cell, cell->status.memory, error);
 }
 

@@ -4,21 +4,25 @@
  * one that writes it back. Whatever is not in the table is an error, never ignored.
  */
 #include <ctype.h>
+#include <errno.h>
 #include <libfdt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <strings.h>
 
 #include "config.h"
 #include "dtc.h"
 #include "image.h"
 #include "property.h"
+#include "reach.h"
 #include "text.h"
 #include "units.h"
 
 #define ROOT_NODE 0
 #define DIGITS	  "0123456789"
+#define CELL_FILE "cell-file"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
 #define MAX_TREE_SIZE                                                         \
 	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
@@ -161,6 +165,11 @@ static bool read_other_image(struct config *config, struct value value, struct e
 	return read_path(config->other_image, value, "hello", error);
 }
 
+static bool read_cell_file(struct config *config, struct value value, struct error *error)
+{
+	return read_path(config->cell_file, value, "/etc/cloister/web.dts", error);
+}
+
 static bool read_initrd(struct config *config, struct value value, struct error *error)
 {
 	return read_path(config->initrd, value, "initrd", error);
@@ -262,6 +271,11 @@ static void write_other_image(const struct config *config, struct buffer *value)
 	put_text(value, config->other_image);
 }
 
+static void write_cell_file(const struct config *config, struct buffer *value)
+{
+	put_text(value, config->cell_file);
+}
+
 static void write_initrd(const struct config *config, struct buffer *value)
 {
 	put_text(value, config->initrd);
@@ -316,6 +330,7 @@ static const struct property {
 	{ "sealed", read_sealed, write_sealed },
 	{ "children", read_children, write_children },
 	{ ORIGIN, read_origin, write_origin },
+	{ CELL_FILE, read_cell_file, write_cell_file },
 	{ "kernel", read_kernel, write_kernel },
 	{ "devices", read_devices, write_devices },
 	{ "device-slots", read_device_slots, write_device_slots },
@@ -491,6 +506,16 @@ static bool has_other_image(const struct config *config)
 	return false;
 }
 
+static bool note_cell_file(struct config *config, const char *path, struct error *error)
+{
+	char here[PATH_MAX] = "", whole[2 * PATH_MAX];
+
+	if (*path != '/' && !getcwd(here, sizeof(here)))
+		return fail(error, "cannot tell the current folder: %s", strerror(errno));
+	snprintf(whole, sizeof(whole), "%s%s%s", here, *here ? "/" : "", path);
+	return config_set_text(config->cell_file, sizeof(config->cell_file), whole, error);
+}
+
 static bool resolve(struct config *config, const char *path, struct error *error)
 {
 	char folder[PATH_MAX];
@@ -501,7 +526,11 @@ static bool resolve(struct config *config, const char *path, struct error *error
 		return fail(error, OTHER_IMAGE ": unknown property; did you mean \"image\"?");
 	if (config->family.origin.generation)
 		return fail(error, ORIGIN ": " ORIGIN_REFUSAL);
+	if (*config->cell_file)
+		return fail(error, CELL_FILE ": only the command sets this");
 	path_folder(path, folder);
+	if (!note_cell_file(config, path, error))
+		return false;
 	if (!image_resolve(config->initrd, folder, error))
 		return fail_in(error, "initrd");
 	if (!files_resolve(config, folder, error))
@@ -512,7 +541,7 @@ static bool resolve(struct config *config, const char *path, struct error *error
 		return false;
 	programs_choose(config);
 	return link_config_check(config, error) && link_config_resolve(config, folder, error) &&
-	       link_config_check_reach(config, path, error);
+	       reach_check_own(config, error);
 }
 
 bool config_read(const char *path, struct config *config, struct error *error)

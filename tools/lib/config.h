@@ -49,6 +49,7 @@ struct config {
 	size_t files_size;
 	bool all_cpus;
 	char kernel[PATH_MAX];
+	char cell_file[PATH_MAX]; /* that it was read from, and that cannot set this */
 	struct placement placement;
 	struct node_config nodes;
 	struct elastic_config elastic;

@@ -166,64 +166,6 @@ static bool make_absolute(char path[SERVED_PATH_SIZE], const char *folder, struc
 	return config_set_text(path, SERVED_PATH_SIZE, whole, error);
 }
 
-static bool passes_through(const char *path, const char *real_folder)
-{
-	char above[PATH_MAX], real[PATH_MAX], *slash;
-
-	snprintf(above, sizeof(above), "%s", path);
-	while ((slash = strrchr(above, '/'))) {
-		slash[slash == above] = '\0';
-		if (realpath(above, real) && !strcmp(real, real_folder))
-			return true;
-		*slash = '\0';
-	}
-	return false;
-}
-
-/* The cell could put a symbolic link there, and would get its target when it is next created. */
-static bool is_out_of_reach(const struct config *config, const char *path, struct error *error)
-{
-	char folder[PATH_MAX], real[PATH_MAX];
-
-	for (size_t i = 0; i < config->links.share_count; i++) {
-		const struct share_config *share = &config->links.shares[i];
-
-		if (share->read_only || path == share->path || !realpath(share->path, folder))
-			continue;
-		if (passes_through(path, folder) ||
-		    (realpath(path, real) && passes_through(real, folder)))
-			return fail(error,
-				    "%s is inside the writable %s, so the cell could swap it for "
-				    "any file of root's; move it out",
-				    path, share->name);
-	}
-	return true;
-}
-
-bool link_config_check_reach(const struct config *config, const char *cell_file,
-			     struct error *error)
-{
-	const char *paths[] = { cell_file, config->image, config->initrd, config->kernel };
-	bool safe = true;
-
-	for (size_t i = 0; safe && i < ARRAY_SIZE(paths); i++)
-		safe = is_out_of_reach(config, paths[i], error);
-	for (uint32_t node = 0; safe && node < CLOISTER_MAX_NODES; node++)
-		safe = is_out_of_reach(config, node_setting(config, node, NODE_KERNEL), error) &&
-		       is_out_of_reach(config, node_setting(config, node, NODE_IMAGE), error);
-
-	for (size_t i = 0; safe && i < config->devices.storage_count; i++)
-		safe = is_out_of_reach(config, config->devices.storages[i].file, error);
-	for (size_t i = 0; safe && i < config->links.share_count; i++)
-		safe = is_out_of_reach(config, config->links.shares[i].path, error);
-	for (size_t at = 0; safe && at < config->files_size; at += strlen(config->files + at) + 1) {
-		const struct file_entry entry = file_entry_parse(config->files + at);
-
-		safe = is_out_of_reach(config, entry.source, error);
-	}
-	return safe;
-}
-
 bool link_config_resolve(struct config *config, const char *folder, struct error *error)
 {
 	for (size_t i = 0; i < config->devices.storage_count; i++)

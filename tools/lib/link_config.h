@@ -43,9 +43,7 @@ void link_config_write(const struct link_config *links, void *tree);
 bool link_config_check(const struct config *config, struct error *error);
 /* Makes the paths of served files and folders absolute. They need not exist. */
 bool link_config_resolve(struct config *config, const char *folder, struct error *error);
-/* Refuses a resolved config whose cell could change, through a share, what it is next made from. */
-bool link_config_check_reach(const struct config *config, const char *cell_file,
-			     struct error *error);
+
 /* Of a link, a group or a peer. */
 bool link_name_set(char *field, size_t size, const char *text, struct error *error);
 bool link_size_parse(const char *text, uint64_t *size, struct error *error);
