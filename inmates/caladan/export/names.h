@@ -28,5 +28,5 @@ int caladan_names_find_log(struct caladan_names *names, const char *name,
 int caladan_names_read_log(struct caladan_names *names,
 			   const struct cloister_export_read_log_request *request,
 			   struct cloister_export_read_log_reply *reply);
-/* Lets go of all logs. */
-void caladan_names_forget(void *names);
+/* Lets go of all logs. It takes the names. */
+void caladan_names_forget(void *context);

@@ -14,6 +14,7 @@ static unsigned int clock_reads;
 static struct caladan_device_operations operations;
 static void (*real_submit)(struct caladan_device *device, struct caladan_request *request);
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the others are reserved */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
 	(void)clock;

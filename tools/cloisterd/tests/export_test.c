@@ -414,7 +414,7 @@ static int ask_with_answer(int status, uint64_t size)
 
 static void a_cell_that_is_silent_or_lies_on_the_link_gives_errors(void **state)
 {
-	struct cloister_export_request request;
+	struct cloister_export_request request = { 0 };
 
 	(void)state;
 	live_source_init(&live, &port, 20);
