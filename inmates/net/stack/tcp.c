@@ -10,6 +10,7 @@
 #define FIRST_EPHEMERAL_PORT	1024 /* RFC 6056, 3.2 */
 #define EPHEMERAL_PORTS		(UINT16_MAX + 1 - FIRST_EPHEMERAL_PORT)
 
+/* NOLINTNEXTLINE(misc-redundant-expression): they are defined apart */
 _Static_assert(NET_WINDOW == TCP_WND, "hosts reckon with it");
 
 static struct link listeners = EMPTY_LIST(listeners);
@@ -101,6 +102,8 @@ err_t lwip_tcp_event(void *arg, struct tcp_pcb *pcb, enum lwip_event event, stru
 	case LWIP_EVENT_ACCEPT:
 		return pcb ? note_accepted(connection) : ERR_MEM;
 	case LWIP_EVENT_CONNECTED:
+		pcb->rttest =
+			0; /* lwIP would go on timing the SYN until the next ACK, however late */
 		connection->news |= NEWS_OPENED;
 		break;
 	case LWIP_EVENT_RECV:
