@@ -62,7 +62,8 @@ static void tell(const struct watch *watch, uint32_t mask, uint32_t cookie, cons
 		return;
 	event->record = overflows ? (struct inotify_event){ -1, IN_Q_OVERFLOW, 0, 0 }
 				  : (struct inotify_event){ watch->id, mask, cookie, room };
-	memcpy(event->record.name, name, length);
+	if (length)
+		memcpy(event->record.name, name, length);
 	if (repeats_the_last(notifier, event)) {
 		heap_give(event);
 		return;
@@ -225,7 +226,7 @@ long sys_inotify_rm_watch(int descriptor, int id)
 	const struct notifier *notifier = file_of_type(descriptor, &notifier_type);
 
 	for_each_item(watch, &watches, struct watch, link) {
-		if (watch->notifier == notifier && watch->id == id) {
+		if (notifier && watch->notifier == notifier && watch->id == id) {
 			end_watch(watch);
 			return 0;
 		}

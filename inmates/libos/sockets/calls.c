@@ -157,7 +157,8 @@ static long create(int domain, int type, int protocol, struct socket **socket)
 	case AF_NETLINK:
 		return netlink_create(&model, socket);
 	default:
-		return unsupported(EAFNOSUPPORT, "the address family %d", domain);
+		unsupported(EAFNOSUPPORT, "the address family %d", domain);
+		return -EAFNOSUPPORT;
 	}
 }
 
