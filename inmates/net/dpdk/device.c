@@ -291,12 +291,15 @@ bool device_verified(struct packet *packet, bool ipv4)
 
 static uint64_t offload_flags(unsigned int checksums, bool ipv4)
 {
-	if (!checksums)
-		return 0;
-	return (ipv4 ? RTE_MBUF_F_TX_IPV4 : RTE_MBUF_F_TX_IPV6) |
-	       (checksums & CHECKSUM_IPV4 ? RTE_MBUF_F_TX_IP_CKSUM : 0) |
-	       (checksums & CHECKSUM_TCP ? RTE_MBUF_F_TX_TCP_CKSUM : 0) |
-	       (checksums & CHECKSUM_UDP ? RTE_MBUF_F_TX_UDP_CKSUM : 0);
+	static const uint64_t flags[] = {
+		[CHECKSUM_IPV4] = RTE_MBUF_F_TX_IP_CKSUM,
+		[CHECKSUM_TCP] = RTE_MBUF_F_TX_TCP_CKSUM,
+		[CHECKSUM_UDP] = RTE_MBUF_F_TX_UDP_CKSUM,
+		[CHECKSUM_IPV4 | CHECKSUM_TCP] = RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_TCP_CKSUM,
+		[CHECKSUM_IPV4 | CHECKSUM_UDP] = RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM,
+	};
+
+	return checksums ? flags[checksums] | (ipv4 ? RTE_MBUF_F_TX_IPV4 : RTE_MBUF_F_TX_IPV6) : 0;
 }
 
 static __rte_noinline void flush_full_batch(void)

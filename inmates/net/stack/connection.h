@@ -59,7 +59,7 @@ struct connection {
 	struct outgoing outgoing;
 	struct pbuf *arrived;
 	struct connection *next_in_bucket, **bucket;
-	struct link unflushed, timed, newsworthy, staged;
+	struct link known, unflushed, timed, newsworthy, staged;
 	struct stage *stage;
 	struct net_listener *listener; /* until it is accepted */
 	uint32_t staged_at_ms;
@@ -109,9 +109,15 @@ void connection_needs_flush(struct connection *connection);
 bool predict_input(struct connection *connection, struct packet *packet, struct tcp_hdr *header,
 		   size_t length);
 bool predict_output(struct tcp_pcb *pcb);
+bool predict_acknowledgement(struct tcp_pcb *pcb);
+/* Whether the only segment, of @length bytes after @header in a packet, may take the next one. */
+bool predict_clear_way(const struct tcp_pcb *pcb, struct tcp_hdr *header, size_t length);
+void predict_send(struct tcp_pcb *pcb, struct tcp_seg *segment, struct packet *packet);
 
 /* tcp_send.c */
 bool outgoing_has_room(const struct connection *connection);
+void outgoing_start_header(const struct tcp_pcb *pcb, struct tcp_hdr *header, uint32_t sequence,
+			   uint8_t flags);
 void outgoing_hand_over(struct connection *connection);
 void outgoing_discard(struct connection *connection);
 

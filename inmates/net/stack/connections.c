@@ -9,6 +9,7 @@
 #define KEEPALIVE_SWEEP_MS 60000
 #define TIME_WAIT_MS	   60000
 #define RECYCLE_AFTER_MS   1000
+#define DEBTS		   (TF_ACK_DELAY | TF_ACK_NOW | TF_CLOSEPEND)
 #define INITIAL_RTO_MS	   1000 /* RFC 6298, 2.1 */
 
 struct stage half_open = { .members = EMPTY_LIST(half_open.members),
@@ -22,12 +23,12 @@ static struct stage time_wait = { .members = EMPTY_LIST(time_wait.members),
 				  .lifetime_ms = TIME_WAIT_MS };
 
 static struct connection **buckets;
-static unsigned int bucket_shift, bucket_count;
+static unsigned int bucket_shift;
 /* Multiply-shift hashing with secret keys, so that a peer cannot aim at one bucket. */
 static uint64_t port_key, address_keys[4];
 
 static unsigned int connections_left, registered;
-static struct link timed = EMPTY_LIST(timed);
+static struct link known = EMPTY_LIST(known), timed = EMPTY_LIST(timed);
 
 static uint64_t random_key(void)
 {
@@ -43,9 +44,8 @@ int connections_init(unsigned int limit)
 				    limit, MAX_CONNECTIONS);
 	while (1U << bits < 2 * limit)
 		bits++;
-	bucket_count = 1U << bits;
 	bucket_shift = 64 - bits;
-	buckets = calloc(bucket_count, sizeof(struct connection *));
+	buckets = calloc(1U << bits, sizeof(struct connection *));
 	if (!buckets)
 		return net_complain(ENOMEM, "there is no memory for %u connections", limit);
 	port_key = random_key();
@@ -96,6 +96,7 @@ struct tcp_pcb *connection_allocate(void)
 
 	if (!connection)
 		return NULL;
+	link_init(&connection->known);
 	link_init(&connection->unflushed);
 	link_init(&connection->timed);
 	link_init(&connection->newsworthy);
@@ -112,6 +113,7 @@ static void add_to_table(struct connection *connection)
 	connection->next_in_bucket = *connection->bucket;
 	*connection->bucket = connection;
 	registered++;
+	link_append(&known, &connection->known);
 	connection_watch_timers(connection);
 }
 
@@ -125,6 +127,7 @@ static void remove_from_table(struct connection *connection)
 		place = &(*place)->next_in_bucket;
 	*place = connection->next_in_bucket;
 	registered--;
+	link_remove(&connection->known);
 	link_remove(&connection->timed);
 }
 
@@ -188,10 +191,8 @@ void net_arrive(struct net_connection *connection)
 
 void net_shutdown_all(void)
 {
-	for (unsigned int i = 0; registered && i < bucket_count; i++)
-		for (struct connection *connection = buckets[i]; connection;
-		     connection = connection->next_in_bucket)
-			net_shutdown(&connection->public);
+	for (struct link *link = known.next; link != &known; link = link->next)
+		net_shutdown(&container_of(link, struct connection, known)->public);
 }
 
 bool net_all_delivered(void)
@@ -291,18 +292,36 @@ static bool awaits_timer(const struct connection *connection)
 
 	if (pcb->state == TIME_WAIT)
 		return false;
-	return pcb->unacked || pcb->unsent || pcb->ooseq ||
-	       pcb->flags & (TF_ACK_DELAY | TF_ACK_NOW | TF_CLOSEPEND) ||
+	return pcb->unacked || pcb->unsent || pcb->ooseq || pcb->flags & DEBTS ||
 	       connection->news & NEWS_ROOM || (pcb->state != FIN_WAIT_2 && keepalive_is_due(pcb));
 }
 
+/* If it only waits for an ACK, and not for long yet, all that lwIP would do is count. */
+static bool count_patiently(struct connection *connection, bool slow_tick)
+{
+	struct tcp_pcb *pcb = &connection->pcb;
+
+	if (pcb->state != ESTABLISHED || !pcb->unacked || pcb->unsent || pcb->ooseq ||
+	    pcb->flags & DEBTS || connection->news || pcb->nrtx || pcb->persist_backoff ||
+	    pcb->rtime < 0 || pcb->rtime + 1 >= pcb->rto)
+		return false;
+	pcb->rtime += slow_tick;
+	return true;
+}
+
 /* Lists for lwIP the PCBs that await a timer, and forgets the others. */
-static void show_timed_pcbs(void)
+static void show_timed_pcbs(bool slow_tick)
 {
 	for (struct link *link = timed.next, *next; link != &timed; link = next) {
 		struct connection *connection = container_of(link, struct connection, timed);
 
 		next = link->next;
+		if (!slow_tick && !(connection->pcb.flags & DEBTS) && !connection->news)
+			continue;
+		if (connection->pcb.flags & TF_ACK_DELAY)
+			predict_acknowledgement(&connection->pcb);
+		if (count_patiently(connection, slow_tick))
+			continue;
 		if (!awaits_timer(connection)) {
 			link_remove(link);
 			continue;
@@ -320,9 +339,9 @@ static void tick(struct net_timer *timer)
 	static bool slow_too;
 
 	connections_read_clock();
-	show_timed_pcbs();
-	tcp_fasttmr();
 	slow_too = !slow_too;
+	show_timed_pcbs(slow_too);
+	tcp_fasttmr();
 	if (slow_too) {
 		tcp_ticks--; /* lwIP counts them, but we do not tick while idle */
 		tcp_slowtmr();
@@ -352,16 +371,17 @@ void tcp_timer_needed(void)
 {
 }
 
-/* Looks at a slice of the table, for connections that have long been silent. */
+/* Looks at the next few connections, for those that have long been silent. */
 static void sweep_for_keepalive(void)
 {
-	static unsigned int next;
+	for (unsigned int i = 0; i <= registered / (KEEPALIVE_SWEEP_MS / HOUSEKEEPING_MS); i++) {
+		struct connection *connection =
+			container_of(link_pop(&known), struct connection, known);
 
-	for (unsigned int i = 0; i <= bucket_count / (KEEPALIVE_SWEEP_MS / HOUSEKEEPING_MS); i++)
-		for (struct connection *connection = buckets[next++ & (bucket_count - 1)];
-		     connection; connection = connection->next_in_bucket)
-			if (keepalive_is_due(&connection->pcb))
-				connection_watch_timers(connection);
+		link_append(&known, &connection->known);
+		if (keepalive_is_due(&connection->pcb))
+			connection_watch_timers(connection);
+	}
 }
 
 void connections_housekeeping(void)

@@ -36,6 +36,12 @@ void net_local(const struct net_connection *connection, struct net_address *loca
 void net_narrow_window(struct net_connection *connection, bool narrow);
 /* Whether net_send() would take anything. If not, writable() follows. */
 bool net_has_room(struct net_connection *connection);
+/*
+ * A short way for one segment on a connection that has nothing else to send. The first gives the
+ * place for its bytes, or NULL if that does not apply. After the second there is still room.
+ */
+void *net_reserve_lone(struct net_connection *connection, size_t length);
+void net_commit_lone(struct net_connection *connection, size_t length);
 /* Bytes that were sent, and that the peer has yet to acknowledge. */
 size_t net_unacknowledged(const struct net_connection *connection);
 

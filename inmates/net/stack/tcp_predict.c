@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /*
- * Header prediction (RFC 1323, 4.2.3): the two commonest steps of a healthy IPv4 connection, taken
+ * Header prediction (RFC 1323, 4.2.3): the commonest steps of a healthy IPv4 connection, taken
  * without lwIP. Each changes nothing unless it applies, and then leaves the PCB as lwIP would.
  */
 #include "connection.h"
@@ -97,28 +97,43 @@ bool predict_input(struct connection *connection, struct packet *packet, struct 
 	return true;
 }
 
-HOT bool predict_output(struct tcp_pcb *pcb)
+static bool is_plain_ipv4(const struct tcp_pcb *pcb)
 {
-	struct tcp_seg *segment = pcb->unsent;
-	struct ipv4_frame *frame;
-	struct packet *packet;
+	return IP_IS_V4_VAL(pcb->local_ip) && ip_2_ip4(&pcb->local_ip)->addr == own_ipv4();
+}
 
-	/* One new segment, with nothing in flight. */
-	if (!segment || segment->next || pcb->unacked || pcb->lastack != pcb->snd_nxt ||
-	    pcb->snd_lbb - pcb->snd_nxt != segment->len || pcb->persist_backoff ||
-	    segment->len > LWIP_MIN(pcb->snd_wnd, pcb->cwnd) || !IP_IS_V4_VAL(pcb->local_ip) ||
-	    ip_2_ip4(&pcb->local_ip)->addr != own_ipv4())
-		return false;
-	packet = packet_of(segment->p);
-	frame = (struct ipv4_frame *)segment->tcphdr - 1;
-	if (!packet || !output_address(frame, ip_2_ip4(&pcb->remote_ip)->addr))
-		return false;
+static struct ipv4_frame *frame_before(struct tcp_hdr *header)
+{
+	return (struct ipv4_frame *)header - 1;
+}
 
-	TCPH_SET_FLAG(segment->tcphdr, TCP_ACK);
-	segment->tcphdr->ackno = lwip_htonl(pcb->rcv_nxt);
-	segment->tcphdr->wnd = lwip_htons(TCPWND_MIN16(RCV_WND_SCALE(pcb, pcb->rcv_ann_wnd)));
+static bool address(const struct tcp_pcb *pcb, struct tcp_hdr *header)
+{
+	return output_address(frame_before(header), ip_2_ip4(&pcb->remote_ip)->addr);
+}
+
+/* Adds what every segment tells of the other direction, and takes a reference to @packet. */
+static void transmit(struct tcp_pcb *pcb, struct packet *packet, struct tcp_hdr *header,
+		     size_t length)
+{
+	TCPH_SET_FLAG(header, TCP_ACK);
+	header->ackno = lwip_htonl(pcb->rcv_nxt);
+	header->wnd = lwip_htons(TCPWND_MIN16(RCV_WND_SCALE(pcb, pcb->rcv_ann_wnd)));
 	pcb->rcv_ann_right_edge = pcb->rcv_nxt + pcb->rcv_ann_wnd;
 	tcp_clear_flags(pcb, TF_ACK_DELAY | TF_ACK_NOW);
+	output_ipv4(packet, frame_before(header), ip_2_ip4(&pcb->remote_ip)->addr, IP_PROTO_TCP,
+		    TCP_HLEN + length);
+}
+
+bool predict_clear_way(const struct tcp_pcb *pcb, struct tcp_hdr *header, size_t length)
+{
+	return !pcb->unacked && !pcb->persist_backoff &&
+	       length <= LWIP_MIN(pcb->snd_wnd, pcb->cwnd) && is_plain_ipv4(pcb) &&
+	       address(pcb, header);
+}
+
+void predict_send(struct tcp_pcb *pcb, struct tcp_seg *segment, struct packet *packet)
+{
 	pcb->rtime = 0;
 	pcb->rttest = tcp_ticks;
 	pcb->rtseq = pcb->snd_nxt;
@@ -126,7 +141,43 @@ HOT bool predict_output(struct tcp_pcb *pcb)
 	pcb->unacked = segment;
 	pcb->unsent = NULL;
 	device_share(packet);
-	output_ipv4(packet, frame, ip_2_ip4(&pcb->remote_ip)->addr, IP_PROTO_TCP,
-		    TCP_HLEN + segment->len);
+	transmit(pcb, packet, segment->tcphdr, segment->len);
+}
+
+HOT APART bool predict_acknowledgement(struct tcp_pcb *pcb)
+{
+	struct tcp_hdr *header;
+	struct packet *packet;
+
+	if (pcb->state != ESTABLISHED || pcb->unsent || pcb->ooseq || !is_plain_ipv4(pcb))
+		return false;
+	packet = device_allocate();
+	if (!packet)
+		return false;
+	header = (struct tcp_hdr *)packet_data(packet) - 1;
+	if (!address(pcb, header)) {
+		device_release(packet);
+		return false;
+	}
+	outgoing_start_header(pcb, header, pcb->snd_nxt, 0);
+	transmit(pcb, packet, header, 0);
+	return true;
+}
+
+HOT bool predict_output(struct tcp_pcb *pcb)
+{
+	struct tcp_seg *segment = pcb->unsent;
+	struct packet *packet;
+
+	if (!segment)
+		return pcb->flags & TF_ACK_NOW && predict_acknowledgement(pcb);
+	/* One new segment, with nothing in flight. */
+	if (segment->next || pcb->lastack != pcb->snd_nxt ||
+	    pcb->snd_lbb - pcb->snd_nxt != segment->len)
+		return false;
+	packet = packet_of(segment->p);
+	if (!packet || !predict_clear_way(pcb, segment->tcphdr, segment->len))
+		return false;
+	predict_send(pcb, segment, packet);
 	return true;
 }

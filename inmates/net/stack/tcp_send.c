@@ -22,11 +22,16 @@ static uint32_t bytes_queued(const struct connection *connection)
 	       length_of_last(&connection->outgoing);
 }
 
+static bool takes_bytes(const struct connection *connection)
+{
+	return connection->open && connection->alive && !connection->ending;
+}
+
 bool outgoing_has_room(const struct connection *connection)
 {
 	unsigned int segments = connection->pcb.snd_queuelen + connection->outgoing.segments;
 
-	if (!connection->open || !connection->alive || connection->ending)
+	if (!takes_bytes(connection))
 		return false;
 	return !segments ||
 	       (segments < (packets_are_short() ? HEAP_SEGMENTS : TCP_SND_QUEUELEN) &&
@@ -74,7 +79,7 @@ static bool append_segment(struct connection *connection)
 
 static APART void await_room(struct connection *connection)
 {
-	if (connection->open && connection->alive && !connection->ending) {
+	if (takes_bytes(connection)) {
 		connection->news |= NEWS_ROOM;
 		connection_watch_timers(connection);
 	}
@@ -135,21 +140,65 @@ size_t net_send(struct net_connection *public_connection, const void *data, size
 	return taken;
 }
 
+void outgoing_start_header(const struct tcp_pcb *pcb, struct tcp_hdr *header, uint32_t sequence,
+			   uint8_t flags)
+{
+	header->src = lwip_htons(pcb->local_port);
+	header->dest = lwip_htons(pcb->remote_port);
+	header->seqno = lwip_htonl(sequence);
+	TCPH_HDRLEN_FLAGS_SET(header, TCP_HLEN / sizeof(uint32_t), flags);
+	header->urgp = 0;
+}
+
 /* Leaves @segment and @pcb as tcp_write() would. */
 static void finish_segment(struct tcp_pcb *pcb, struct tcp_seg *segment)
 {
 	struct tcp_hdr *header = (struct tcp_hdr *)segment->p->payload - 1;
 
-	header->src = lwip_htons(pcb->local_port);
-	header->dest = lwip_htons(pcb->remote_port);
-	header->seqno = lwip_htonl(pcb->snd_lbb);
-	TCPH_HDRLEN_FLAGS_SET(header, TCP_HLEN / sizeof(uint32_t), segment->next ? 0 : TCP_PSH);
-	header->urgp = 0;
+	outgoing_start_header(pcb, header, pcb->snd_lbb, segment->next ? 0 : TCP_PSH);
 	segment->tcphdr = segment->p->payload = header;
 	segment->p->len = segment->p->tot_len = TCP_HLEN + segment->len;
 	pcb->snd_lbb += segment->len;
 	pcb->snd_buf -= segment->len;
 	pcb->snd_queuelen++;
+}
+
+/* These two stay from one call to the next, so a caller that never commits loses nothing. */
+static struct packet *lone_packet;
+static struct tcp_seg *lone_segment;
+
+HOT void *net_reserve_lone(struct net_connection *public_connection, size_t length)
+{
+	struct connection *connection = connection_of(public_connection);
+	const struct tcp_pcb *pcb = &connection->pcb;
+	uint8_t *data;
+
+	if (!takes_bytes(connection) || connection->outgoing.last || pcb->unsent ||
+	    length > pcb->mss || length >= pcb->snd_wnd || packets_are_short())
+		return NULL;
+	if (!lone_packet && !(lone_packet = device_allocate()))
+		return NULL;
+	if (!lone_segment && !(lone_segment = memp_malloc(MEMP_TCP_SEG)))
+		return NULL;
+	data = packet_data(lone_packet);
+	return predict_clear_way(pcb, (struct tcp_hdr *)data - 1, length) ? data : NULL;
+}
+
+HOT void net_commit_lone(struct net_connection *public_connection, size_t length)
+{
+	struct connection *connection = connection_of(public_connection);
+	struct tcp_seg *segment = lone_segment;
+	struct packet *packet = lone_packet;
+
+	lone_segment = NULL;
+	lone_packet = NULL;
+	*segment = (struct tcp_seg){
+		.p = packet_to_pbuf(packet, packet_data(packet), length, PBUF_RAM), .len = length
+	};
+	finish_segment(&connection->pcb, segment);
+	connections_read_clock();
+	predict_send(&connection->pcb, segment, packet);
+	connection_watch_timers(connection);
 }
 
 /* Only the last segment can be empty, after a reservation that was not used. */
