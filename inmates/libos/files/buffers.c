@@ -28,6 +28,20 @@ struct iovec buffers_next(struct buffers *buffers, size_t most)
 	return piece;
 }
 
+static bool is_one_piece(const struct buffers *buffers, size_t size)
+{
+	return size && size <= buffers->next->iov_len - buffers->used;
+}
+
+static void *take_piece(struct buffers *buffers, size_t size)
+{
+	char *start = (char *)buffers->next->iov_base + buffers->used;
+
+	buffers->used += size;
+	buffers->left -= size;
+	return start;
+}
+
 static APART void put_pieces(struct buffers *buffers, const char *bytes, size_t size)
 {
 	while (size) {
@@ -42,22 +56,17 @@ static APART void put_pieces(struct buffers *buffers, const char *bytes, size_t 
 size_t buffers_put(struct buffers *buffers, const void *bytes, size_t size)
 {
 	size = MIN(size, buffers->left);
-	if (!size || size > buffers->next->iov_len - buffers->used) {
+	if (is_one_piece(buffers, size))
+		memcpy(take_piece(buffers, size), bytes, size);
+	else
 		put_pieces(buffers, bytes, size);
-		return size;
-	}
-	memcpy((char *)buffers->next->iov_base + buffers->used, bytes, size);
-	buffers->used += size;
-	buffers->left -= size;
 	return size;
 }
 
-size_t buffers_get(struct buffers *buffers, void *bytes, size_t size)
+static APART void get_pieces(struct buffers *buffers, char *next, size_t size)
 {
-	struct buffers rest = *buffers; /* in registers */
-	char *next = bytes;
+	struct buffers rest = { buffers->next, buffers->used, size }; /* in registers */
 
-	size = rest.left = MIN(size, buffers->left);
 	while (rest.left) {
 		struct iovec piece = buffers_next(&rest, rest.left);
 
@@ -65,6 +74,15 @@ size_t buffers_get(struct buffers *buffers, void *bytes, size_t size)
 		next += piece.iov_len;
 	}
 	*buffers = (struct buffers){ rest.next, rest.used, buffers->left - size };
+}
+
+size_t buffers_get(struct buffers *buffers, void *bytes, size_t size)
+{
+	size = MIN(size, buffers->left);
+	if (is_one_piece(buffers, size))
+		memcpy(bytes, take_piece(buffers, size), size);
+	else
+		get_pieces(buffers, bytes, size);
 	return size;
 }
 

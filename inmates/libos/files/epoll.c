@@ -27,6 +27,8 @@ struct interest {
 	epoll_data_t data;
 };
 
+unsigned int files_in_backlog;
+
 static const struct file_type epoll_type;
 
 static struct epoll *epoll_of(struct file *file)
@@ -76,9 +78,12 @@ static unsigned int epoll_events(struct file *file)
 	unsigned int events = 0;
 
 	lock_take(&epoll->lock);
-	for_each_item(interest, &epoll->ready, struct interest, ready_link)
-		if (!events && events_of(interest))
+	for_each_item(interest, &epoll->ready, struct interest, ready_link) {
+		if (events_of(interest)) {
 			events = READABLE;
+			break;
+		}
+	}
 	lock_give(&epoll->lock);
 	return events;
 }
@@ -244,6 +249,7 @@ static long collect(struct epoll *epoll, struct epoll_event *events, int most)
 			list_add_before(&epoll->ready, &interest->ready_link);
 	}
 	lock_give_exposed(&epoll->lock);
+	files_in_backlog = count >= BACKLOG ? count : 0;
 	return count;
 }
 
@@ -268,6 +274,7 @@ static APART long wait_until(struct epoll *epoll, struct epoll_event *events, in
 static HOT long wait_for(int descriptor, struct epoll_event *events, int most, long timeout)
 {
 	struct epoll *epoll = file_of_type(descriptor, &epoll_type);
+	uint64_t deadline;
 	long count;
 
 	if (!epoll || most <= 0)
@@ -276,7 +283,10 @@ static HOT long wait_for(int descriptor, struct epoll_event *events, int most, l
 	count = collect(epoll, events, most);
 	if (count || !timeout)
 		return count;
-	return wait_until(epoll, events, most, timeout < 0 ? NEVER : deadline_after(timeout));
+	deadline = timeout < 0 ? NEVER : deadline_after(timeout);
+	if (thread_linger(&epoll->ready, deadline))
+		count = collect(epoll, events, most);
+	return count ?: wait_until(epoll, events, most, deadline);
 }
 
 long sys_epoll_wait(int descriptor, struct epoll_event *events, int most, int timeout)

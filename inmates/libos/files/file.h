@@ -84,6 +84,11 @@ struct descriptors {
 	struct lock lock;	 /* for changes */
 };
 
+/* A program that has this many ready files or datagrams to serve is behind. */
+#define BACKLOG 8
+
+/* How many the last epoll on this core reported, if that was a backlog. Senders count it down. */
+extern unsigned int files_in_backlog;
 /* The current process's. */
 extern struct descriptors *own_descriptors;
 /* Held while a file that has been closed, or an epoll, parts from its watchers. */

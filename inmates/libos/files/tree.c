@@ -3,6 +3,7 @@
 #include "files/mounts.h"
 #include "time/clocks.h"
 
+#define DRAFT_SIZE  128
 #define MAX_LINKS   16 /* followed in one path */
 #define FOLDER_MODE (S_IFDIR | 0755)
 #define TEXT_MODE   (S_IFREG | 0444)
@@ -280,20 +281,36 @@ struct contents *tree_add_text(const char *folder, const char *name)
 	return tree_add(TEXT_MODE, "%s/%s", folder, name)->contents;
 }
 
+struct draft {
+	struct contents *text;
+	size_t size;
+	char bytes[DRAFT_SIZE];
+};
+
+static void append_draft(struct draft *draft)
+{
+	contents_write(draft->text, draft->text->size, draft->bytes, draft->size);
+	draft->size = 0;
+}
+
 static void append_byte(void *context, char byte)
 {
-	struct contents *text = context;
+	struct draft *draft = context;
 
-	contents_write(text, text->size, &byte, 1);
+	draft->bytes[draft->size++] = byte;
+	if (draft->size == DRAFT_SIZE)
+		append_draft(draft);
 }
 
 void text_append(struct contents *text, const char *pattern, ...)
 {
+	struct draft draft = { .text = text };
 	va_list arguments;
 
 	va_start(arguments, pattern);
-	vformat(append_byte, text, pattern, arguments);
+	vformat(append_byte, &draft, pattern, arguments);
 	va_end(arguments);
+	append_draft(&draft);
 }
 
 void tree_init(void)

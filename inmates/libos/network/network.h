@@ -24,7 +24,6 @@ struct network {
 	struct nic_traits traits;
 	struct addressing addresses;
 	uint32_t address_changes;
-	uint64_t poll_time; /* how long a core polls in vain before it sleeps */
 };
 
 extern struct network network;
@@ -46,8 +45,12 @@ bool network_enter(void);
 /* One round, which runs the stack's handlers. */
 void network_poll(void);
 void network_flush(void);
+/* The same, but a program that is behind has its replies leave together. */
+void network_flush_reply(void);
 /* At the next poll, which comes within some milliseconds. */
 void network_flush_soon(void);
+/* With the next round, however many polls may come before that. */
+void network_flush_later(void);
 
 /* The core that takes a port's packets, and has its sockets. */
 struct core *port_core(uint16_t port);

@@ -93,7 +93,7 @@ static void take_nic(const void *config, int nic)
 	const char *poll_time = fdt_getprop(config, nic, "poll-time", NULL);
 	struct addressing wanted;
 
-	network.poll_time =
+	core_poll_time =
 		poll_time ? strtoul(poll_time, NULL, DECIMAL) * MICROSECOND : DEFAULT_POLL_TIME;
 	steering_init(fdt_getprop(config, nic, "port-cores", NULL));
 	if (!driver_start(&network.traits, &wanted) || !rounds_start()) {

@@ -6,6 +6,7 @@
  * stack's.
  */
 #include "../../net/loop/marks.h"
+#include "files/file.h"
 #include "network/internal.h"
 #include "time/timer.h"
 
@@ -83,6 +84,7 @@ static APART bool run_round(void)
 		count = steer(frames, count);
 	pending = false;
 	chances = 0;
+	files_in_backlog = 0;
 	found |= embedded_round(frames, count, now_us());
 	if (found) {
 		note_traffic();
@@ -112,7 +114,7 @@ static void tick(struct timer *timer, uint64_t times)
 	rung = false;
 	run_round();
 	addresses_share();
-	if (lively || (awake && quiet_since && node_time() - quiet_since < network.poll_time))
+	if (lively || (awake && quiet_since && node_time() - quiet_since < core_poll_time))
 		timer_set(timer, deadline_after(LONGEST_NEGLECT), 0);
 	else
 		fall_asleep();
@@ -138,7 +140,7 @@ static bool serve(bool idle)
 		return awake;
 	now = node_time();
 	quiet_since = quiet_since ?: now;
-	if (now - quiet_since < network.poll_time)
+	if (now - quiet_since < core_poll_time)
 		return true;
 	lively = false;
 	return !fall_asleep();
@@ -182,8 +184,21 @@ void network_flush(void)
 	embedded_flush();
 }
 
+void network_flush_reply(void)
+{
+	if (files_in_backlog && --files_in_backlog)
+		network_flush_soon();
+	else
+		network_flush();
+}
+
 void network_flush_soon(void)
 {
 	pending = true;
+	note_traffic();
+}
+
+void network_flush_later(void)
+{
 	note_traffic();
 }

@@ -5,6 +5,7 @@
  * and tells the runner.
  */
 #include "node/internal.h"
+#include "threads/cores.h"
 
 struct node_interrupt {
 	volatile uint32_t count;
@@ -31,7 +32,7 @@ static void announce(void)
 	node_attention = true;
 	if (runner_is_idle)
 		core_wake(&has_events, 1);
-	else
+	else if (!this_core->idle) /* or it polls, and will see for itself */
 		supervisor_interrupt_runner();
 }
 

@@ -9,7 +9,10 @@ static const struct in6_addr ipv6_loopback = IN6ADDR_LOOPBACK_INIT;
 
 static bool is_ipv4(const struct in6_addr *ip)
 {
-	return IN6_IS_ADDR_V4MAPPED(ip);
+	uint64_t front;
+
+	__builtin_memcpy(&front, ip, sizeof(front));
+	return !front && ip->s6_addr32[2] == htonl(UINT16_MAX);
 }
 
 static in_addr_t ipv4_of(const struct in6_addr *ip)

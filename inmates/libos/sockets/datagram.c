@@ -11,6 +11,8 @@
 struct datagram_socket {
 	struct inet inet;
 	struct in6_addr source; /* towards its peer */
+	unsigned int waiting;	/* in its inbox */
+	bool owes_reply;	/* it has received since it last sent */
 	bool cannot_receive, cannot_send;
 };
 
@@ -56,6 +58,7 @@ static bool deliver(const struct port *port, const struct record *record, const 
 		*place = *record;
 		memcpy(place + 1, bytes, record->size);
 		inet->inbox.count += space_for(record);
+		datagram_of(&inet->socket)->waiting++;
 		socket_notify(&inet->socket, READABLE);
 	}
 	return true;
@@ -179,6 +182,16 @@ static APART long send_within(struct inet *inet, uint16_t port, const struct rec
 	return 0;
 }
 
+/* A server that is behind has its replies leave together. */
+static void flush(struct datagram_socket *datagram)
+{
+	if (datagram->owes_reply && datagram->waiting >= BACKLOG)
+		network_flush_later();
+	else
+		network_flush();
+	datagram->owes_reply = false;
+}
+
 static long send_out(struct inet *inet, const struct net_address *to, const void *bytes,
 		     size_t size, int flags)
 {
@@ -186,7 +199,7 @@ static long send_out(struct inet *inet, const struct net_address *to, const void
 		inet->port->udp ? net_udp_send(inet->port->udp, to, bytes, size) : -ENETUNREACH;
 
 	if (!(flags & SEND_LATER))
-		network_flush();
+		flush(datagram_of(&inet->socket));
 	return result == -EAGAIN ? -ENOBUFS : result;
 }
 
@@ -261,8 +274,11 @@ static HOT long receive_datagram(struct socket *socket, struct buffers *buffers,
 		inet_write_address(inet, &record->sender, envelope->address);
 	if (socket->options.ipv4_packet_info || socket->options.ipv6_packet_info)
 		add_packet_info(&socket->options, &record->destination, envelope);
-	if (!(envelope->flags & MSG_PEEK))
+	if (!(envelope->flags & MSG_PEEK)) {
 		inbox_drop(&inet->inbox, space_for(record));
+		datagram_of(socket)->waiting--;
+		datagram_of(socket)->owes_reply = true;
+	}
 	return size;
 }
 

@@ -124,7 +124,7 @@ static APART long send_to_partner(struct stream *stream, struct buffers *buffers
 	return size;
 }
 
-static long send_to_connection(struct stream *stream, struct buffers *buffers, int flags)
+static APART long queue_on_connection(struct stream *stream, struct buffers *buffers, bool later)
 {
 	struct iovec piece;
 	size_t done = 0, taken;
@@ -137,12 +137,27 @@ static long send_to_connection(struct stream *stream, struct buffers *buffers, i
 	buffers->used -= piece.iov_len - taken;
 	buffers->left += piece.iov_len - taken;
 	stream->has_room = !buffers->left && net_has_room(stream->connection);
-	if (stream->has_room &&
-	    (flags & (MSG_MORE | SEND_LATER) || socket_of(stream)->options.cork))
+	if (stream->has_room && later)
 		network_flush_soon();
 	else
 		network_flush();
 	return done ? (long)done : -EAGAIN;
+}
+
+static long send_to_connection(struct stream *stream, struct buffers *buffers, int flags)
+{
+	bool later = flags & (MSG_MORE | SEND_LATER) || socket_of(stream)->options.cork;
+	size_t size = buffers->left;
+	void *place = later ? NULL : net_reserve_lone(stream->connection, size);
+
+	if (!place)
+		return queue_on_connection(stream, buffers, later);
+	buffers_get(buffers, place, size);
+	network_enter();
+	net_commit_lone(stream->connection, size);
+	stream->has_room = true;
+	network_flush_reply();
+	return size;
 }
 
 static HOT long send_stream(struct socket *socket, struct buffers *buffers,

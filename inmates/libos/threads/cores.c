@@ -3,6 +3,7 @@
 #include "threads/thread.h"
 
 SHARED struct core cores[MAX_CORES];
+SHARED uint64_t core_poll_time;
 struct core *this_core;
 unsigned int core_count;
 

@@ -41,6 +41,8 @@ struct service {
 extern struct core cores[MAX_CORES];
 extern struct core *this_core;
 extern unsigned int core_count;
+/* How long a core that expects work polls in vain before it sleeps. */
+extern uint64_t core_poll_time;
 
 #define HOME_CORE (&cores[0])
 

@@ -26,6 +26,7 @@ static struct list ready = EMPTY_LIST(ready);
 static struct thread *loaded; /* whose vector registers and segment bases the CPU has */
 static void *scheduler_stack;
 static uint64_t turn_start, turn_end = NEVER;
+static uint64_t return_due; /* until then a thread that is on a visit is expected back; or 0 */
 static bool has_visitor, attention_is_postponed;
 
 static void time_out(struct timer *timer, uint64_t times)
@@ -166,12 +167,54 @@ static void set_listening(bool listening)
 		__atomic_store_n(&this_core->listening, listening, __ATOMIC_SEQ_CST);
 }
 
-static void wait_for_thread(void)
+static void begin_idling(void)
 {
 	this_core->idle = true;
 	mark_work();
+}
+
+static void end_idling(void)
+{
+	this_core->idle = false;
+	set_listening(false);
+	core_run_jobs();
+}
+
+APART bool thread_linger(const struct list *awaited, uint64_t deadline)
+{
+	uint64_t start, now;
+	bool came = false;
+
+	if (!list_is_empty(&ready))
+		return false;
+	deadline = MIN(deadline, timers_next_deadline());
+	now = start = node_time();
+	begin_idling();
+	set_listening(true);
+	while (!node_attention && now < deadline && services_poll(true)) {
+		came = __atomic_load_n(&awaited->next, __ATOMIC_RELAXED) != awaited;
+		if (came)
+			break;
+		now = node_time();
+		mark_empty_poll();
+	}
+	end_idling();
+	turn_start += now - start;
+	return came;
+}
+
+static bool expects_return(void)
+{
+	if (return_due && return_due <= node_time())
+		return_due = 0;
+	return return_due;
+}
+
+static void wait_for_thread(void)
+{
+	begin_idling();
 	while (list_is_empty(&ready)) {
-		bool polls = services_poll(true);
+		bool polls = services_poll(true) || expects_return();
 
 		set_listening(polls);
 		if (!polls && list_is_empty(&ready) &&
@@ -183,9 +226,7 @@ static void wait_for_thread(void)
 		if (list_is_empty(&ready))
 			mark_empty_poll();
 	}
-	this_core->idle = false;
-	set_listening(false);
-	core_run_jobs();
+	end_idling();
 }
 
 /* The thread has just given up the CPU. */
@@ -194,6 +235,8 @@ static void see_off(struct thread *thread)
 	if (thread->core == this_core)
 		return;
 	unload();
+	if (thread->core && thread->own_core == this_core)
+		return_due = deadline_after(core_poll_time);
 	if (thread->core)
 		core_post(thread->core, &thread->arrival);
 	else
@@ -313,17 +356,32 @@ void thread_end(void)
 	__builtin_unreachable();
 }
 
-/* For a thread that has used up a whole turn while another waited. */
-static bool move_to_idle_core(void)
+static bool give_idle_core(struct thread *thread)
 {
 	for (struct core *core = cores; core < cores + core_count; core++) {
 		if (__atomic_load_n(&core->idle, __ATOMIC_RELAXED) &&
-		    current->affinity >> core->number & 1) {
-			current->own_core = core;
+		    thread->affinity >> core->number & 1) {
+			thread->own_core = core;
 			return true;
 		}
 	}
 	return false;
+}
+
+/*
+ * Parts a thread that has used up a whole turn from one that waited. The younger one goes if it
+ * can, so a server's main loop stays with the NIC. The driver's threads soon sleep again.
+ */
+static void spread_out(void)
+{
+	for_each_item(rival, &ready, struct thread, ready_link) {
+		struct thread *younger = rival->id > current->id ? rival : current;
+
+		if (rival->own_core == this_core && !rival->process->hidden &&
+		    !current_process->hidden &&
+		    (give_idle_core(younger) || give_idle_core(younger == rival ? current : rival)))
+			return;
+	}
 }
 
 static void share_cpu(void)
@@ -333,7 +391,9 @@ static void share_cpu(void)
 
 	if (has_events)
 		services_poll(false);
-	if (turn_is_over && move_to_idle_core())
+	if (turn_is_over)
+		spread_out();
+	if (current->own_core != this_core)
 		return;
 	/* A thread that an event has woken does not wait for one that was polling alone. */
 	if (turn_is_over || has_visitor || (has_events && alone))

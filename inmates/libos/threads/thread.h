@@ -81,6 +81,11 @@ void thread_return(struct thread *lender);
 long thread_sleep(uint64_t deadline);
 /* The same with no deadline, whatever signals there are. */
 void thread_pause(void);
+/*
+ * Spares a thread the way through the scheduler while the core would only poll. Returns whether
+ * the list, which any core may add to, got an item before the deadline or other work came.
+ */
+bool thread_linger(const struct list *awaited, uint64_t deadline);
 /* From any core, while something keeps the thread from ending. */
 void thread_wake(struct thread *thread);
 void thread_yield(void);

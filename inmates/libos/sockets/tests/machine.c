@@ -18,6 +18,8 @@ static struct descriptors table = { .entries = entries, .capacity = DESCRIPTORS 
 struct core cores[MAX_CORES];
 struct core *this_core = HOME_CORE;
 unsigned int core_count = 1;
+uint64_t core_poll_time;
+unsigned int files_in_backlog;
 struct thread *current;
 volatile bool node_attention;
 struct descriptors *own_descriptors = &table;

@@ -352,6 +352,43 @@ static void a_core_with_few_ports_cuts_time_wait_short(void **state)
 	close(listener);
 }
 
+/* With no round after it. */
+static long send_only(int descriptor, const char *text)
+{
+	return sys_sendto(descriptor, (long)text, strlen(text), 0, 0, 0);
+}
+
+static void replies_in_a_backlog_leave_with_its_last_one_or_in_time(void **state)
+{
+	int listener = bound_to(SOCK_STREAM, "0.0.0.0", 84), clients[2], servers[2];
+	char byte;
+
+	(void)state;
+	listen(listener, 1);
+	for (int index = 0; index < 2; index++) {
+		clients[index] = connecting(SOCK_STREAM, 84);
+		servers[index] = accept(listener, NULL, NULL);
+	}
+	files_in_backlog = 2;
+	assert_int_equal(send_only(servers[0], "a"), 1);
+	assert_false(wire_has_frames);
+	assert_int_equal(send_only(servers[1], "b"), 1);
+	assert_true(wire_has_frames);
+	machine_settle();
+
+	files_in_backlog = 2;
+	assert_int_equal(send_only(clients[0], "c"), 1);
+	assert_false(wire_has_frames);
+	/* The program computes, so only timers run. */
+	for (uint64_t limit = deadline_after(20 * MILLISECOND); !wire_has_frames; timers_expire())
+		assert_true(time_until(limit));
+	machine_settle();
+	assert_int_equal(read(servers[0], &byte, 1), 1);
+	for (int index = 0; index < 2; index++)
+		assert_int_equal(close(clients[index]) + close(servers[index]), 0);
+	close(listener);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -363,6 +400,7 @@ int main(void)
 		cmocka_unit_test(unread_uploads_stay_within_a_budget_and_lose_nothing),
 		cmocka_unit_test(a_core_with_few_ports_cuts_time_wait_short),
 		cmocka_unit_test(a_forged_loopback_sender_is_not_heard),
+		cmocka_unit_test(replies_in_a_backlog_leave_with_its_last_one_or_in_time),
 	};
 
 	try_internet("127.0.0.1");
