@@ -21,6 +21,7 @@ from .meter import Meter, metered_machine
 OURS, LINUX = "10.0.2.20", "10.0.2.21"
 CORES = (1, 2)
 CLIENTS = {"tcp": (1, 50, 1000), "udp": (1, 64)}
+RUNS = 3  # the cheapest counts, on both sides: a stalled emulator adds timers' work to each request
 NEAR_CEILING = 0.8
 MEMORY = "384M"
 # It closes idle connections to its back end once a fifth of its descriptors are in use.
@@ -71,7 +72,7 @@ class Case:
 
     @property
     def requests(self) -> int:
-        return min(500 + 25 * self.clients, 4000)
+        return min(200 + 25 * self.clients, 4000)
 
 
 @dataclass
@@ -113,6 +114,13 @@ class Bench:
         if not server.ready:
             self.machine.until(f"nc {address} {server.loads[0][1].port} -e true 2>/dev/null")
 
+    def cost(self, cpus: list[int], address: str, exchange: Exchange, case: Case) -> Cost:
+        with self.meter.measure() as reading:
+            self.load.run(address, exchange, case.clients, case.requests)
+        counts = [(cpu.total - cpu.empty_polls, cpu.hypervisor, cpu.kernel, cpu.exits)
+                  for cpu in (reading.cpus[index] for index in cpus)]
+        return Cost(*(sum(column) / case.requests for column in zip(*counts)))
+
     def measure(self, cell: Cell, address: str, server: Server) -> dict[Case, Cost]:
         cpus, costs = cell.show()["cpus"], {}
         self.await_server(cell, address, server)
@@ -122,11 +130,8 @@ class Bench:
             for clients in CLIENTS[exchange.kind]:
                 case = Case(name, target, len(cpus), clients)
                 self.load.run(address, exchange, clients, max(200, 2 * clients))
-                with self.meter.measure() as reading:
-                    self.load.run(address, exchange, clients, case.requests)
-                counts = [(cpu.total - cpu.empty_polls, cpu.hypervisor, cpu.kernel, cpu.exits)
-                          for cpu in (reading.cpus[int(index)] for index in cpus)]
-                costs[case] = Cost(*(sum(column) / case.requests for column in zip(*counts)))
+                costs[case] = min((self.cost(cpus, address, exchange, case) for _ in range(RUNS)),
+                                  key=lambda cost: cost.work)
             self.load.hang_up()
         return costs
 
