@@ -43,7 +43,9 @@ class Computer:
 
     def command(self, cpus: int) -> list[str]:
         options = parse(["--smp", str(cpus)])
-        smm = ["-machine", "smm=on", "-global", "driver=cfi.pflash01,property=secure,value=on"]
+        # Once it has enrolled a key, shim resets the machine through the keyboard controller.
+        smm = ["-machine", "smm=on,i8042=on",
+               "-global", "driver=cfi.pflash01,property=secure,value=on"]
         return [
             "qemu-system-x86_64", *qemu.board(options), *(smm if self.secure_boot else []),
             *qemu.iommu(options), *qemu.nic(options),

@@ -4,11 +4,13 @@
 import re
 import socket
 import struct
+import threading
 
 import pytest
 
 from machine import BUILD
 from machine.debian import Boot, Computer
+from machine.session import BOOT_TIMEOUT
 
 OWN = "/boot/efi/EFI/cloister"
 EXAMPLES = "/usr/share/cloister/configs"
@@ -160,14 +162,17 @@ def enrol_at_the_console(computer):
     with Boot(computer, cpus=1) as boot, socket.socket(socket.AF_UNIX) as keyboard:
         at = boot.wait_for_console("Press any key")
         keyboard.connect(str(computer.keyboard))
+        # The serial port stalls unless somebody reads the screen, until the machine resets.
+        screen = threading.Thread(target=keyboard.makefile("rb").read, daemon=True)
+        screen.start()
         for keys, then in [(ENTER, "Enroll MOK"), (DOWN + ENTER, "View key 0"),
                            (DOWN + ENTER, "Enroll the key(s)?"), (DOWN + ENTER, "Password"),
                            (PASSWORD + ENTER, "Reboot")]:
             keyboard.sendall(keys.encode())
             at = boot.wait_for_console(then, at)
         keyboard.sendall(ENTER.encode())
-        while keyboard.recv(1 << 16):
-            pass
+        screen.join(BOOT_TIMEOUT)
+        assert not screen.is_alive()
 
 
 def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
@@ -186,6 +191,7 @@ def test_it_boots_with_secure_boot_and_smm(disk, tmp_path):
         assert not started(boot)
         before = boot.check(STATE)
         assert boot.json("install")["signed"]
+        boot.check(f"cp {EXAMPLES}/hello.dts /etc/cloister")
         boot.reboot()
     with Boot(computer) as boot:
         assert started(boot)
