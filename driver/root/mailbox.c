@@ -195,8 +195,12 @@ static int send(struct cell *cell, struct cloister_request *request, const struc
 	if (!error)
 		error = reach(cell, request,
 			      HYPERCALL(CELL_SIGNAL, cell->id, apic_id, CLOISTER_REQUEST_VECTOR));
-	if (error)
+	if (error) {
+		/* The cell takes only the number after its last. */
+		nodes->mailbox.sequence--;
+		hypervisor_try(COPY_FIELD(cell, OFFER_WRITE, sequence));
 		return error;
+	}
 	nodes->flight = (struct flight){ .request = flight->request, .cpu = flight->cpu };
 	kernel_hold(&nodes->flight.kernel, flight->kernel);
 	return 0;
