@@ -144,10 +144,20 @@ static int check_heir(struct resize *resize, struct cloister_request *request)
 	return error;
 }
 
+static int check_unchanged(const struct resize *resize, struct cloister_resize_request *wanted)
+{
+	const struct cell *heir = resize->heir.cell;
+
+	if (wanted->flags & CLOISTER_RESIZE_IF_UNCHANGED && (heir || !*wanted->heir) &&
+	    wanted->resizes != resize->own.cell->resizes + (heir ? heir->resizes : 0))
+		return refuse(&wanted->request, CLOISTER_REFUSAL_RESIZING, 0);
+	return 0;
+}
+
 static int check_and_plan(struct resize *resize, struct cloister_resize_request *wanted)
 {
 	struct cloister_request *request = &wanted->request;
-	int error = check_resizable(&resize->own, request) ?: plan(&resize->own, wanted);
+	int error = check_resizable(&resize->own, request) ?: check_unchanged(resize, wanted) ?: plan(&resize->own, wanted);
 
 	if (error || !*wanted->heir)
 		return error;
@@ -180,8 +190,8 @@ static int begin_locked(struct resize *resize, struct cloister_resize_request *w
 static bool is_well_formed(const struct cloister_resize_request *wanted)
 {
 	return !(wanted->memory % CLOISTER_PAGE_SIZE) &&
-	       !(wanted->flags & ~CLOISTER_RESIZE_WHOLE_CORES) && wanted->timeout_ms &&
-	       wanted->timeout_ms <= CLOISTER_MAX_RESIZE_TIMEOUT_MS &&
+	       !(wanted->flags & ~(CLOISTER_RESIZE_WHOLE_CORES | CLOISTER_RESIZE_IF_UNCHANGED)) &&
+	       wanted->timeout_ms && wanted->timeout_ms <= CLOISTER_MAX_RESIZE_TIMEOUT_MS &&
 	       strnlen(wanted->heir, sizeof(wanted->heir)) < sizeof(wanted->heir) &&
 	       strcmp(wanted->heir, wanted->request.cell) != 0;
 }
@@ -310,7 +320,7 @@ static void count_resize(struct change *change)
 	mutex_unlock(&cell->state_lock);
 }
 
-/* What the heir does not get goes where a destroyed cell's things do. */
+/* What the heir gets and then declines goes where a destroyed cell's things do. */
 static int bequeath(const struct change *from, struct change *heir,
 		    struct cloister_request *request)
 {
@@ -320,6 +330,21 @@ static int bequeath(const struct change *from, struct change *heir,
 	heir->wanted_pages = heir->old_pages + pages_lost(from, from->cell->pages);
 	pool_scrub();
 	return give(heir, request);
+}
+
+/* The heir has got nothing, so the change turns round. The cell has yet to be told. */
+static void hand_back(struct change *change)
+{
+	struct cloister_request ignored = {};
+
+	cpumask_and(change->gained, change->lost, change->released);
+	cpumask_clear(change->lost);
+	cpumask_clear(change->released);
+	change->wanted_pages = max(change->old_pages, change->cell->pages);
+	change->old_pages = change->cell->pages;
+	pool_scrub();
+	change->turned = true;
+	give(change, &ignored);
 }
 
 /* The caller holds pool_lock. `heir` is NULL if there is none. */
@@ -341,6 +366,8 @@ static int collect(struct change *change, struct change *heir, struct cloister_r
 
 	if (heir)
 		heirs_error = bequeath(change, heir, &heirs);
+	if (heirs_error)
+		hand_back(change);
 	pool_raise_to_target(level, change->released);
 	pool_settle(level);
 	if (error || !heirs_error)
@@ -357,6 +384,7 @@ static int carry_out(struct resize *resize, struct change *change, struct change
 	struct cell *cell = change->cell;
 	int error, collected;
 
+	change->turned = false;
 	mutex_lock(&cell->node_request_lock);
 	error = ask(change, request);
 	mutex_lock(&pool_lock);
@@ -364,7 +392,7 @@ static int carry_out(struct resize *resize, struct change *change, struct change
 		keep_cores_whole(change);
 	collected = cell->destroyed ? refuse(request, CLOISTER_REFUSAL_NO_CELL, 0)
 				    : collect(change, heir, error ? &ignored : request);
-	cell->resizing = false;
+	cell->resizing = change->turned;
 	mutex_unlock(&pool_lock);
 	mutex_unlock(&cell->node_request_lock);
 	return error ?: collected;
@@ -376,6 +404,8 @@ static int finish(struct resize *resize, struct cloister_request *request)
 	struct cloister_request ignored = {};
 	int error = carry_out(resize, &resize->own, heir, request);
 
+	if (resize->own.turned)
+		carry_out(resize, &resize->own, NULL, &ignored);
 	if (heir && error)
 		carry_out(resize, heir, NULL, &ignored);
 	else if (heir)

@@ -15,7 +15,8 @@ struct change {
 	cpumask_var_t gained, lost;
 	u64 old_pages, wanted_pages;
 	u32 timeout_ms;
-	u32 start; /* the cell's `starts` when it was asked */
+	u32 start;   /* the cell's `starts` when it was asked */
+	bool turned; /* it is getting back what its heir could not be given */
 
 	/* The cell's answer. Until there is one, it keeps everything. */
 	cpumask_var_t released; /* some of `gained` and `lost` */

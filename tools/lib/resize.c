@@ -11,7 +11,8 @@
 #include "resize.h"
 #include "units.h"
 
-#define RETRY_MS 50 /* while another resize of the cell is under way */
+#define RETRY_MS     50 /* while another resize of the cell is under way */
+#define FINISH_TRIES 3
 
 /* One of the cells that a resize changes, as it is before. */
 struct party {
@@ -48,6 +49,12 @@ static bool greet(struct plan *plan, struct party *party, struct error *error)
 {
 	return cell_usage(plan->control, party->name, plan->resize->timeout_ms, &party->usage,
 			  error);
+}
+
+static bool greet_both(struct plan *plan, struct error *error)
+{
+	return greet(plan, &plan->subject, error) &&
+	       (!plan->resize->donor || greet(plan, &plan->donor, error));
 }
 
 static void find_busy_cpus(struct control *control, struct party *party)
@@ -248,14 +255,17 @@ static bool make_plan(struct plan *plan, struct error *error)
 
 	topology_release(&plan->topology);
 	plan->gained = plan->lost = (struct cpu_set){ 0 };
-	plan->request = (struct cloister_resize_request){ .timeout_ms = resize->timeout_ms };
+	plan->request = (struct cloister_resize_request){ .timeout_ms = resize->timeout_ms,
+							  .flags = CLOISTER_RESIZE_IF_UNCHANGED,
+							  .resizes = plan->subject.usage.resizes +
+								     plan->donor.usage.resizes };
 	if (!control_topology(plan->control, &plan->topology, error) ||
 	    !inspect(plan, &plan->subject, error) ||
 	    (resize->donor && !inspect(plan, &plan->donor, error)))
 		return false;
 	if (!plan->subject.cell.config.share_cores ||
 	    (resize->donor && !plan->donor.cell.config.share_cores))
-		plan->request.flags = CLOISTER_RESIZE_WHOLE_CORES;
+		plan->request.flags |= CLOISTER_RESIZE_WHOLE_CORES;
 	if (resize->donor)
 		memcpy(plan->request.heir, plan->subject.cell.status.request.cell,
 		       sizeof(plan->request.heir));
@@ -288,6 +298,8 @@ static bool begin_in_turn(struct plan *plan, struct error *error)
 		    now_ms() > give_up)
 			return false;
 		poll(NULL, 0, RETRY_MS);
+		if (!greet_both(plan, error))
+			return false;
 	}
 	return true;
 }
@@ -295,11 +307,13 @@ static bool begin_in_turn(struct plan *plan, struct error *error)
 static bool finish(struct plan *plan, struct error *error)
 {
 	struct cloister_status_request status;
-	struct cloister_request request;
+	struct cloister_request request = { 0 };
 	struct error cause;
 
-	if (control_call(plan->control, CLOISTER_RESIZE_FINISH, NULL, &request, error))
-		return true;
+	/* Until the driver has named the cell it has not begun, and would at this program's end. */
+	for (unsigned int tries = 0; tries < FINISH_TRIES && !*request.cell; tries++)
+		if (control_call(plan->control, CLOISTER_RESIZE_FINISH, NULL, &request, error))
+			return true;
 	if (!control_status(plan->control, plan->resize->cell, &status, &cause))
 		return false;
 	cause = *error;
@@ -319,9 +333,7 @@ bool cell_resize(struct control *control, const struct resize *resize, struct er
 	plan->resize = resize;
 	plan->subject.name = resize->cell;
 	plan->donor.name = resize->donor;
-	done = greet(plan, &plan->subject, error) &&
-	       (!resize->donor || greet(plan, &plan->donor, error)) && begin_in_turn(plan, error) &&
-	       finish(plan, error);
+	done = greet_both(plan, error) && begin_in_turn(plan, error) && finish(plan, error);
 	topology_release(&plan->topology);
 	free(plan);
 	return done;

@@ -9,6 +9,8 @@
 #define CLOISTER_MAX_RESIZE_TIMEOUT_MS 3600000
 
 #define CLOISTER_RESIZE_WHOLE_CORES 1 /* a CPU leaves only together with its SMT siblings */
+/* Refuses with RESIZING unless `resizes` is right, since the plan was made for other sizes then. */
+#define CLOISTER_RESIZE_IF_UNCHANGED 2
 
 /*
  * RESIZE_BEGIN gives the cell what it is to gain, and waits for no cell. RESIZE_FINISH, or closing
@@ -25,6 +27,7 @@ struct cloister_resize_request {
 	char heir[CLOISTER_NAME_SIZE];	    /* gets what the cell loses; may be empty */
 	uint32_t timeout_ms;		    /* for each Linux cell */
 	uint32_t flags;
+	uint64_t resizes; /* the sum of both cells' counts, as CELL_USAGE gave them */
 };
 
 /* Sizes are in bytes. All but `timeout_ms` comes out. */
