@@ -263,7 +263,8 @@ bool devices_claim(struct control *control, struct config *config, struct error 
 		return true;
 	if (config->memory > pci_high_window().start - CLOISTER_LOW_HOLE_END)
 		return fail(error, "memory: this leaves no addresses for the cell's devices");
-	done = inventory_read(control, &inventory, error) && claim_all(&inventory, config, error);
+	done = inventory_read(control, &inventory, error) && claim_all(&inventory, config, error) &&
+	       pci_check_reads(error);
 	inventory_release(&inventory);
 	return done;
 }

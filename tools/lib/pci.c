@@ -100,16 +100,44 @@ static struct sysfs_text text_of(const char *string)
 	return text;
 }
 
+static int unread; /* the errno of a read that has failed although the file may be there */
+
+static int note_unread(const char *path, int failure)
+{
+	(void)path;
+	if (failure == ENOMEM || failure == EMFILE || failure == ENFILE)
+		unread = failure;
+	return 0;
+}
+
+bool pci_check_reads(struct error *error)
+{
+	int failure = unread;
+
+	unread = 0;
+	return !failure || fail(error, "cannot read /sys: %s", strerror(failure));
+}
+
+size_t sysfs_glob(const char *pattern, glob_t *found)
+{
+	int result = glob(pattern, 0, note_unread, found);
+
+	if (result == GLOB_NOSPACE)
+		unread = ENOMEM;
+	return result ? 0 : found->gl_pathc;
+}
+
 static struct sysfs_text read_line(struct path path)
 {
 	struct sysfs_text line = { "" };
 	FILE *file = fopen(path.text, "re");
 
-	if (!file)
-		return line;
-	if (fgets(line.text, sizeof(line.text), file))
+	if (file && fgets(line.text, sizeof(line.text), file))
 		line.text[strcspn(line.text, "\n")] = '\0';
-	fclose(file);
+	else if (!file || ferror(file))
+		note_unread(path.text, errno);
+	if (file)
+		fclose(file);
 	return line;
 }
 
@@ -117,9 +145,9 @@ static struct sysfs_text link_target(struct path path)
 {
 	struct path target = { "" };
 
-	return text_of(readlink(path.text, target.text, sizeof(target.text) - 1) > 0
-			       ? basename(target.text)
-			       : "");
+	if (readlink(path.text, target.text, sizeof(target.text) - 1) < 0)
+		note_unread(path.text, errno);
+	return text_of(basename(target.text));
 }
 
 /* The last part of the first path that matches. */
@@ -128,7 +156,7 @@ static struct sysfs_text first_match(struct path pattern)
 	struct sysfs_text name = { "" };
 	glob_t found;
 
-	if (!glob(pattern.text, 0, NULL, &found))
+	if (sysfs_glob(pattern.text, &found))
 		name = text_of(basename(found.gl_pathv[0]));
 	globfree(&found);
 	return name;

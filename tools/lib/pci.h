@@ -3,6 +3,7 @@
 #ifndef TOOLS_PCI_H
 #define TOOLS_PCI_H
 
+#include <glob.h>
 #include <limits.h>
 #include <net/if.h>
 
@@ -24,6 +25,14 @@ bool pci_parse(const char *text, uint32_t *id);
 struct pci_name pci_name(uint32_t id);
 /* Where a cell's BARs go if they do not fit below 4 GiB. */
 struct cloister_window pci_high_window(void);
+
+/*
+ * What the functions below cannot read for lack of memory looks absent. This fails if that has
+ * happened since it was last called, and comes before anything is done on their word.
+ */
+bool pci_check_reads(struct error *error);
+/* Returns how many paths match. The caller frees them with globfree(). */
+size_t sysfs_glob(const char *pattern, glob_t *found);
 
 bool pci_exists(uint32_t id);
 /* One of the function's files that hold a number; 0 if it is missing. */

@@ -6,7 +6,6 @@
  * behind, the next one finds and undoes.
  */
 #include <errno.h>
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -53,9 +52,12 @@ static struct note note_of(uint32_t id)
 
 static bool begin_enabling(uint32_t id, struct error *error)
 {
+	struct sysfs_text autoprobe = pci_text(id, AUTOPROBE);
 	struct note note = note_of(id);
 
-	if (symlink(pci_text(id, AUTOPROBE).text, note.path))
+	if (!pci_check_reads(error))
+		return false;
+	if (symlink(autoprobe.text, note.path))
 		return fail(error, "cannot make %s: %s", note.path, strerror(errno));
 	return pci_write(id, AUTOPROBE, "0", error);
 }
@@ -68,11 +70,12 @@ static bool end_enabling(uint32_t id, struct error *error)
 	uint32_t vf;
 
 	if (readlink(note.path, autoprobe, sizeof(autoprobe) - 1) < 0)
-		return true;
+		return errno == ENOENT ||
+		       fail(error, "cannot read %s: %s", note.path, strerror(errno));
 	for (uint32_t index = 0; pci_find_vf(id, index, &vf); index++)
 		if (is_left_with(vf, UNMARKED) && !pci_write(vf, MARK_FILE, MARK_ENABLED, error))
 			return false;
-	return pci_write(id, AUTOPROBE, autoprobe, error) &&
+	return pci_check_reads(error) && pci_write(id, AUTOPROBE, autoprobe, error) &&
 	       (!unlink(note.path) ||
 		fail(error, "cannot remove %s: %s", note.path, strerror(errno)));
 }
@@ -120,7 +123,8 @@ static bool sweep_drive(uint32_t id, struct error *error)
 	}
 	if (!any)
 		return true;
-	done = drive_open(id, &drive, error) && clear_vfs(&drive, error) &&
+	done = drive_open(id, &drive, error) && pci_check_reads(error) &&
+	       clear_vfs(&drive, error) && pci_check_reads(error) &&
 	       (!all || pci_write(id, "sriov_numvfs", "0", error));
 	drive_close(&drive);
 	return done || fail_in(error, pci_name(id).text);
@@ -132,12 +136,11 @@ bool storage_sweep(struct error *error)
 	glob_t found;
 	uint32_t id;
 
-	if (!glob("/sys/class/nvme/*", 0, NULL, &found))
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (drive_find(basename(found.gl_pathv[i]), &id))
-				done &= sweep_drive(id, error);
+	for (size_t i = 0, count = sysfs_glob("/sys/class/nvme/*", &found); i < count; i++)
+		if (drive_find(basename(found.gl_pathv[i]), &id))
+			done &= sweep_drive(id, error);
 	globfree(&found);
-	return done;
+	return pci_check_reads(error) && done;
 }
 
 static bool explain_user(const struct inventory *inventory, const struct drive *drive,
@@ -226,9 +229,13 @@ static bool ready_vf(struct drive *drive, const struct storage_config *storage,
 	const struct nvme_secondary_ctrl *secondary;
 	size_t count = storage->namespace_count;
 	uint32_t vf;
+	bool marked;
 
-	if (!enable_vfs(drive, error) || !choose_vf(drive, &secondary, &vf, error) ||
-	    !(is_left_over(vf) || pci_write(vf, MARK_FILE, MARK_BORROWED, error)) ||
+	if (!enable_vfs(drive, error) || !choose_vf(drive, &secondary, &vf, error))
+		return false;
+	marked = is_left_over(vf);
+	if (!pci_check_reads(error) ||
+	    !(marked || pci_write(vf, MARK_FILE, MARK_BORROWED, error)) ||
 	    !drive_bring_online(drive, secondary, ADMIN_QUEUES + count * CLOISTER_STORAGE_PAIRS,
 				count, error))
 		return false;
