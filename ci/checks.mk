@@ -14,7 +14,7 @@ export VENDOR ?= amd
 
 submake = $(Q)$(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: demo bench test test-long test-intel unit-test system-test lint
+.PHONY: demo bench soak test test-long test-intel unit-test system-test lint
 demo: packages
 	$(Q)ci/vm ci/guest/demo
 
@@ -26,6 +26,12 @@ test: unit-test
 
 test-long:
 	+$(submake) system-test FULL_COUNTS=1 MACHINES=1 TESTS='-m "long or long_only" ci/tests'
+
+OPERATIONS ?= 10000
+SEED ?= 1
+soak:
+	+$(submake) system-test OPERATIONS=$(OPERATIONS) SEED=$(SEED) MACHINES=0 \
+		TESTS='-s ci/tests/test_soak.py -k random_operations'
 
 test-intel:
 	+$(submake) system-test VENDOR=intel

@@ -103,6 +103,7 @@ static const char *const fair_refusals[] = {
 	"so stop it to resize",
 	"can only grow from",
 	"so it cannot give",
+	"with these programs take at least",
 	"has no such link",
 	"a link of that name",
 };

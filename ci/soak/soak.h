@@ -87,5 +87,5 @@ void cells_must_not_have_failed(void);
 
 void soak(uint64_t seed, unsigned int operations);
 /* With a `stride` above 1, these try only some of the moments. */
-void inject_faults(const char *scenario, unsigned int stride);
+void inject_faults(const char *name, unsigned int stride);
 void race_commands(unsigned int stride);

@@ -147,6 +147,11 @@ def test_only_an_administrator_may_manage(machine, mode, user):
     assert holdings(machine) == before
 
 
+def test_a_program_in_root_can_make_no_hypercall_but_to_ring_a_bell_of_its_own(machine):
+    ring, bad_argument = 3, 2
+    assert machine.check("user-calls") == f"call {ring}: error {bad_argument}\n"
+
+
 def test_a_killed_run_leaves_nothing(machine):
     before = holdings(machine)
     file = machine.cell_file("victim", **HALTER, cpu_count=3, memory="1G")
