@@ -1,10 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# The cloister command, over the library in tools/lib.
+# The cloister command, over the library in tools/lib. The library's top level has the operations on
+# whole cells, and each folder one thing that they need:
+#   base     errors, text, units and sets
+#   config   cell files
+#   boot     what a cell starts with: images, boot protocols and ACPI tables
+#   devices  PCI functions, NVMe drives and routes
+#   control  the driver's requests, and sentences for its refusals
+#   debug    crash reports, dumps and gdb
 
 TOOLS_OBJ := $(BUILD)/obj/tools
 TOOLS_SANITIZED := $(BUILD)/obj/tools-sanitized
-TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE -Itools/lib -Itools/install \
+TOOLS_LIB_FOLDERS := tools/lib $(addprefix tools/lib/,base config boot devices control debug) tools/install
+TOOLS_CFLAGS := $(COMMON_CFLAGS) -D_GNU_SOURCE $(TOOLS_LIB_FOLDERS:%=-I%) \
 	-DHYPERVISOR_FILE='"$(PREFIX)/lib/cloister/cloister.efi"' \
 	-DVERSION='"$(VERSION)"' -DIMAGE_FOLDER='"$(PREFIX)/lib/cloister/images"'
 TOOLS_HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong
@@ -12,10 +20,10 @@ TOOLS_LIBS := -lfdt -lelf -lz -lnvme -ljson-c
 # The assembler and iasl get the header's macros, without its C.
 TOOLS_PLATFORM_MACROS := -Ihypervisor/include -Idriver/include -imacros cloister/platform.h
 
-TOOLS_LIB_SOURCES := $(wildcard tools/lib/*.c tools/install/*.c)
+TOOLS_LIB_SOURCES := $(wildcard $(TOOLS_LIB_FOLDERS:%=%/*.c))
 TOOLS_COMMAND_SOURCES := $(wildcard tools/cloister/*.c)
 TOOLS_TEST_SOURCES := $(wildcard tools/tests/*_test.c)
-TOOLS_DATA := $(patsubst tools/%.S,$(TOOLS_OBJ)/%.o,$(wildcard tools/lib/*.S))
+TOOLS_DATA := $(patsubst tools/%.S,$(TOOLS_OBJ)/%.o,$(wildcard tools/lib/boot/*.S))
 
 PRODUCTS += $(BUILD)/bin/cloister
 UNIT_TESTS += $(TOOLS_TEST_SOURCES:tools/tests/%.c=$(BUILD)/tests/tools/%)
@@ -23,9 +31,10 @@ FUZZERS += cell-file image
 INSTALL_STEPS += install-tools
 TIDY_STEPS += tidy-tools
 
-# Changes only when a setting that is compiled in does, such as PREFIX.
+# Changes only when a setting that the compiler sees does, such as PREFIX.
+TOOLS_SETTINGS := $(VERSION) $(PREFIX) $(TOOLS_LIB_FOLDERS)
 $(TOOLS_OBJ)/settings: tools-settings
-	@mkdir -p $(@D); echo '$(VERSION) $(PREFIX)' | cmp -s - $@ || echo '$(VERSION) $(PREFIX)' >$@
+	@mkdir -p $(@D); echo '$(TOOLS_SETTINGS)' | cmp -s - $@ || echo '$(TOOLS_SETTINGS)' >$@
 .PHONY: tools-settings
 
 $(TOOLS_OBJ)/%.o: tools/%.c $(TOOLS_OBJ)/settings
@@ -40,7 +49,7 @@ $(TOOLS_OBJ)/%.o: tools/%.S
 	$(call step,AS)
 	$(Q)$(CC) $(TOOLS_PLATFORM_MACROS) -Wa,-I$(@D) $(DEPFLAGS) -c -o $@ $<
 
-$(TOOLS_OBJ)/lib/dsdt.o: $(TOOLS_OBJ)/lib/dsdt.aml $(TOOLS_OBJ)/lib/pci.aml
+$(TOOLS_OBJ)/lib/boot/dsdt.o: $(TOOLS_OBJ)/lib/boot/dsdt.aml $(TOOLS_OBJ)/lib/boot/pci.aml
 $(TOOLS_OBJ)/lib/%.aml: tools/lib/%.asl driver/include/cloister/platform.h \
 		hypervisor/include/cloister/cell-machine.h
 	$(call step,IASL)
@@ -62,7 +71,7 @@ $(BUILD)/tests/tools/%: $(TOOLS_SANITIZED)/tests/%.o $(TOOLS_SANITIZED)/libclois
 	$(call step,LD)
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(TOOLS_LIBS) -lcmocka
 
-$(BUILD)/fuzzers/cell-file: $(TOOLS_SANITIZED)/tests/cell_file_fuzz.o $(wildcard tools/lib/*config.c)
+$(BUILD)/fuzzers/cell-file: $(TOOLS_SANITIZED)/tests/cell_file_fuzz.o $(wildcard tools/lib/config/*config.c)
 $(BUILD)/fuzzers/image: $(TOOLS_SANITIZED)/tests/image_fuzz.o
 $(BUILD)/fuzzers/cell-file $(BUILD)/fuzzers/image: $(TOOLS_SANITIZED)/libcloister.a
 $(BUILD)/fuzzers/cell-file $(BUILD)/fuzzers/image: FUZZ_LIBS := $(TOOLS_LIBS)

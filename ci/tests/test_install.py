@@ -171,7 +171,8 @@ def test_a_command_from_another_release_says_why_there_is_no_driver(machine, tmp
              hypervisor/include/cloister/cell-machine.h >{tmp_path}/cloister/cell-machine.h
          echo 'int main() {{ struct error e; explain_no_device(ENOENT, &e); puts(e.text); }}' |
              gcc -D_GNU_SOURCE -I{tmp_path} -Ihypervisor/include -Idriver/include \\
-             -o {tmp_path}/next -include stdio.h -include tools/lib/explain.c -x c - -x none \\
+             $(printf -- '-I%s ' tools/lib tools/lib/*/) -o {tmp_path}/next -include stdio.h \\
+             -include tools/lib/control/explain.c -x c - -x none \\
              build/obj/tools/libcloister.a -static -lfdt -lelf -lz -lnvme -ljson-c""", cwd=TOP)
     said = machine.check(machine.put("next", tmp_path / "next"))
     assert re.search(r"another release \(ABI \d+, not 999\).* reboot", said)
