@@ -27,7 +27,8 @@ $(STORE_OBJ)/sanitized/%.o: inmates/store/%.c
 	$(call step,CC)
 	$(Q)$(CC) $(STORE_CFLAGS) -O1 $(SANITIZE) $(STORE_ON_LINUX) $(DEPFLAGS) -c -o $@ $<
 
-STORE_OBJECTS := $(call store_objects,fast,$(STORE_SOURCES)) $(CALADAN_LIBRARY)
+STORE_OBJECTS := $(STORE_OBJ)/fast/watchdog.o $(call store_objects,fast,$(STORE_SOURCES)) \
+	$(CALADAN_LIBRARY)
 STORE_SANITIZED := $(call store_objects,sanitized,$(STORE_SOURCES)) $(CALADAN_SANITIZED)
 link_store = $(Q)$(CC) $(STORE_CFLAGS) $(STORE_FAST) -flto-partition=one -o $@ $^
 
@@ -49,7 +50,8 @@ STORE_UNIT_TESTS := $(patsubst inmates/store/tests/%.c,$(STORE_TESTS)/%,$(filter
 
 STORE_HARNESS := $(STORE_OBJ)/sanitized/tests/harness.o $(STORE_SANITIZED)
 
-$(STORE_TESTS)/server: $(STORE_OBJ)/sanitized/main.o $(STORE_SANITIZED) $(NET_SOCKETS_SANITIZED)
+$(STORE_TESTS)/server: $(STORE_OBJ)/sanitized/main.o $(STORE_OBJ)/sanitized/watchdog.o \
+	$(STORE_SANITIZED) $(NET_SOCKETS_SANITIZED)
 $(STORE_TESTS)/tool: $(call store_objects,sanitized,$(STORE_TOOL_SOURCES))
 $(STORE_UNIT_TESTS): $(STORE_TESTS)/%: $(STORE_OBJ)/sanitized/tests/%.o \
 	$(STORE_HARNESS)

@@ -18,7 +18,7 @@
 #include "log/space.h"
 #include "server/client.h"
 #include "server/store.h"
-#include "server/watchdog.h"
+#include "watchdog.h"
 
 #define EXIT_USAGE	    2
 #define DEFAULT_PORT	    6379

@@ -8,7 +8,7 @@
 #include <cloister/net.h>
 
 #include "base/number.h"
-#include "server/watchdog.h"
+#include "watchdog.h"
 
 #define MEALS_PER_TIMEOUT 4
 #define US_PER_MEAL_MS	  (1000 / MEALS_PER_TIMEOUT)
