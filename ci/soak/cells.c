@@ -5,7 +5,6 @@
 #include "soak.h"
 
 #define STOP_TEXT	 " stops ("
-#define DECIMAL		 10
 #define LOOK_US		 40000
 #define LOOKS_PER_STATUS 4
 

@@ -5,7 +5,6 @@
 #include "soak.h"
 
 #define CALL_FILE "/sys/module/call_probe/parameters/call"
-#define DECIMAL	  10
 
 static void text_write(const char *path, const char *text)
 {

@@ -16,7 +16,6 @@
 #include "agent.h"
 
 #define LOOPBACK "lo"
-#define DECIMAL	 10
 
 enum field {
 	ADDRESS,

@@ -10,7 +10,6 @@
 #include "supervisor.h"
 
 #define CONSOLE_STATE "console"
-#define DECIMAL	      10
 
 static struct served_cell *find_cell(const struct supervisor *supervisor, uint64_t serial)
 {

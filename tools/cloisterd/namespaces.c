@@ -18,7 +18,6 @@
 #define NOTE_SUFFIX  ".namespace"
 #define SCAN_SECONDS 20
 #define SCAN_STEP_MS 10
-#define DECIMAL	     10
 
 /* "NAMESPACE@PCI ADDRESS" */
 struct note {

@@ -17,7 +17,6 @@
 #define SHIM_MARK	 "UEFI SHIM\n$Version: "
 #define SHIM_OLDEST	 16   /* the first to check images for LoadImage() */
 #define MAX_LINE	 4090 /* of cloister.conf, less quotes and blanks */
-#define DECIMAL		 10
 #define NAME_ONE	 "; name the boot loader with --loader"
 
 static bool starts_with(const char *text, const char *start)

@@ -11,7 +11,6 @@
 #define MEDIA_DEVICE_PATH  0x04
 #define MEDIA_FILE_PATH	   0x04
 #define END_DEVICE_PATH	   0x7f
-#define HEXADECIMAL	   16
 #define ENTRY_PREFIX	   EFI_VARIABLES "/Boot"
 #define DIGIT		   "[0-9A-F]"
 
@@ -27,7 +26,8 @@ struct device_path_node {
 	uint16_t length;
 } PACKED;
 
-void efi_read(const char *name, struct buffer *value)
+/* `name` includes the vendor's GUID. `value` is empty if there is no such variable. */
+static void efi_read(const char *name, struct buffer *value)
 {
 	file_load(path_format(EFI_VARIABLES "/%s", name).text, value);
 	buffer_drop(value, MIN(value->size, ATTRIBUTES_SIZE));

@@ -38,8 +38,6 @@ static inline int entry_at(const struct entry_list *list, size_t index)
 	return index < entry_count(list) ? ((const uint16_t *)list->numbers.data)[index] : NO_ENTRY;
 }
 
-/* `name` includes the vendor's GUID. `value` is empty if there is no such variable. */
-void efi_read(const char *name, struct buffer *value);
 bool efi_secure_boot(void);
 /* The first entry in BootCurrent, BootNext or BootOrder. */
 int efi_first_of(const char *variable);

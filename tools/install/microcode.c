@@ -24,7 +24,6 @@
 #define AMD_MAGIC      0x00414d44
 #define AMD_TYPE_TABLE 0
 #define AMD_TYPE_PATCH 1
-#define HEXADECIMAL    16
 
 struct intel_header {
 	uint32_t version, revision, date, signature, checksum, loader, platforms;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,22 +12,6 @@
 #include "system.h"
 
 #define FILE_MODE 0644
-
-struct path path_format(const char *format, ...)
-{
-	struct path path;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(path.text, sizeof(path.text), format, arguments);
-	va_end(arguments);
-	return path;
-}
-
-bool path_exists(const char *path)
-{
-	return !access(path, F_OK);
-}
 
 bool file_load(const char *path, struct buffer *contents)
 {

@@ -3,19 +3,11 @@
 #ifndef TOOLS_SYSTEM_H
 #define TOOLS_SYSTEM_H
 
-#include <limits.h>
-
 #include "buffer.h"
 #include "error.h"
+#include "path.h"
 
 #define MAX_SYSTEM_FILE_SIZE (64 * MIB)
-
-struct path {
-	char text[PATH_MAX];
-};
-
-struct path path_format(const char *format, ...) PRINTF_LIKE(1, 2);
-bool path_exists(const char *path);
 
 /* Replaces `contents`, which is empty on failure. Sets errno. */
 bool file_load(const char *path, struct buffer *contents);

@@ -10,7 +10,6 @@
 #include "resize.h"
 
 #define ANSWER_MS 500 /* for a Linux cell's own figures */
-#define DECIMAL	  10
 
 const struct figure_row figure_rows[FIGURE_COUNT] = {
 	[FIGURE_CPUS] = { "cpus", UNIT_NONE, false, "CPUs that the cell has." },

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "kept_console.h"
+#include "path.h"
 
 #define NEWER	      "console"
 #define OLDER	      "console.old"
@@ -22,29 +23,17 @@ struct piece {
 	uint64_t position;
 };
 
-struct path {
-	char text[PATH_MAX];
-};
-
-static struct path path_of(const char *folder, const char *name)
-{
-	struct path path;
-
-	snprintf(path.text, sizeof(path.text), "%s%s", folder, name);
-	return path;
-}
-
 void kept_console_add(const char *folder, uint64_t position, const struct buffer *bytes)
 {
 	struct piece piece = { PIECE_VERSION, bytes->size, position };
 	const struct iovec parts[] = { { &piece, sizeof(piece) }, { bytes->data, bytes->size } };
 	const ssize_t size = sizeof(piece) + bytes->size;
-	struct path newer = path_of(folder, NEWER);
+	struct path newer = path_format("%s%s", folder, NEWER);
 	struct stat status;
 	int file;
 
 	if (!stat(newer.text, &status) && status.st_size + size > (off_t)KEPT_FILE_SIZE &&
-	    rename(newer.text, path_of(folder, OLDER).text))
+	    rename(newer.text, path_format("%s%s", folder, OLDER).text))
 		return;
 	file = open(newer.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	if (file < 0)
@@ -56,7 +45,7 @@ void kept_console_add(const char *folder, uint64_t position, const struct buffer
 
 static void load(const char *folder, const char *name, struct buffer *contents)
 {
-	int file = open(path_of(folder, name).text, O_RDONLY | O_CLOEXEC);
+	int file = open(path_format("%s%s", folder, name).text, O_RDONLY | O_CLOEXEC);
 
 	if (file < 0)
 		return;
@@ -88,8 +77,9 @@ uint64_t kept_console_resume(const char *folder)
 	load(folder, NEWER, &contents);
 	while (next_piece(&contents, &offset, &piece))
 		end = piece.position + piece.size;
-	if (offset < contents.size && truncate(path_of(folder, NEWER).text, (off_t)offset))
-		unlink(path_of(folder, NEWER).text);
+	if (offset < contents.size &&
+	    truncate(path_format("%s%s", folder, NEWER).text, (off_t)offset))
+		unlink(path_format("%s%s", folder, NEWER).text);
 	buffer_free(&contents);
 	return end;
 }

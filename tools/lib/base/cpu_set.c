@@ -7,7 +7,6 @@
 
 #include "cpu_set.h"
 
-#define DECIMAL	 10
 #define SPACES	 " \t"
 #define ELLIPSIS "..."
 

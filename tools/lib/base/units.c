@@ -10,7 +10,6 @@
 
 #include "units.h"
 
-#define DECIMAL		  10
 #define MAX_DIGITS	  19 /* what 64 bits always hold */
 #define MEGA_PER_GIGA	  1000
 #define BYTES_PER_MBIT	  125000ULL

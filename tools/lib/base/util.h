@@ -15,6 +15,9 @@
 #define PACKED			   __attribute__((packed))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
+#define DECIMAL	    10
+#define HEXADECIMAL 16
+
 #define KIB (1ULL << 10)
 #define MIB (1ULL << 20)
 #define GIB (1ULL << 30)

@@ -11,7 +11,6 @@
 #define TRAILER	       "TRAILER!!!"
 #define ALIGNMENT      4
 #define FIELD_DIGITS   8
-#define HEXADECIMAL    16
 
 struct header {
 	char magic[sizeof(MAGIC) - 1];

@@ -18,17 +18,6 @@
 #define COPIES	       2	  /* ours and the driver's */
 #define AVAILABLE_KEY  "MemAvailable:"
 #define OPEN_FLAGS     (O_RDONLY | O_CLOEXEC | O_NONBLOCK) /* a named pipe must not hold it up */
-#define DECIMAL	       10
-
-void path_folder(const char *path, char folder[PATH_MAX])
-{
-	const char *slash = strrchr(path, '/');
-
-	if (slash)
-		snprintf(folder, PATH_MAX, "%.*s", (int)MAX(slash - path, 1), path);
-	else
-		snprintf(folder, PATH_MAX, ".");
-}
 
 static bool join(char path[PATH_MAX], const char *folder, const char *name)
 {

@@ -3,17 +3,14 @@
 #ifndef TOOLS_IMAGE_H
 #define TOOLS_IMAGE_H
 
-#include <limits.h>
-
 #include "error.h"
+#include "path.h"
 
 struct image {
 	const uint8_t *bytes; /* NULL if there is none */
 	size_t size;
 };
 
-/* The folder that holds `path`. */
-void path_folder(const char *path, char folder[PATH_MAX]);
 /*
  * Replaces a name by its absolute path in `folder`, or else among the installed images. If it is
  * in neither, the path is the one in `folder`, and image_open() says where it was looked for.

@@ -12,7 +12,6 @@
 
 #define SEPARATORS    ", \t"
 #define FIRST_SLOT    1
-#define HEXADECIMAL   16
 #define EXAMPLE_PORTS "0x2f8-0x2ff"
 #define EXAMPLE_PCI   "0000:03:00.0"
 

@@ -9,8 +9,7 @@
 
 #include "dtc_message.h"
 
-#define DECIMAL 10
-#define BLANKS	" \t\r"
+#define BLANKS " \t\r"
 
 /* "Error: FILE:LINE.COLUMN-END TEXT", or "FILE:LINE.COLUMN-END: ERROR (CHECK): /NODE:TEXT". */
 struct complaint {

@@ -16,7 +16,6 @@
 #define MAX_VLAN      4094
 #define MAC_GROUP_BIT 1
 #define MAC_DIGITS    (2 * (size_t)CLOISTER_MAC_SIZE)
-#define HEXADECIMAL   16
 #define IPV4_BITS     32
 #define IPV6_BITS     128
 #define DHCP	      "dhcp"

@@ -11,23 +11,12 @@
 #include <unistd.h>
 
 #include "crash_records.h"
+#include "path.h"
 
 #define SUFFIX	  ".json"
 #define ID_DIGITS 12
 #define FNV_BASIS 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
-
-struct path {
-	char text[PATH_MAX];
-};
-
-static struct path path_of(const char *folder, const char *name, const char *suffix)
-{
-	struct path path;
-
-	snprintf(path.text, sizeof(path.text), "%s/%s%s", folder, name, suffix);
-	return path;
-}
 
 const char *group_text(json_object *group, const char *key)
 {
@@ -77,7 +66,7 @@ static int by_recency(const void *one, const void *other)
 /* NULL unless it is a group of this version's, under its own name. */
 static json_object *read_group(const char *folder, const char *name)
 {
-	json_object *group = json_object_from_file(path_of(folder, name, "").text);
+	json_object *group = json_object_from_file(path_format("%s/%s", folder, name).text);
 	const char *id = group_text(group, "id");
 
 	if (json_object_get_int(json_object_object_get(group, "version")) == CRASH_FORMAT_VERSION &&
@@ -114,7 +103,7 @@ json_object *records_read(const char *folder, const char *cell, struct error *er
 
 bool records_remove(const char *folder, json_object *group, struct error *error)
 {
-	const struct path path = path_of(folder, group_text(group, "id"), SUFFIX);
+	const struct path path = path_format("%s/%s" SUFFIX, folder, group_text(group, "id"));
 
 	return !unlink(path.text) || errno == ENOENT ||
 	       fail(error, "cannot remove %s: %s", path.text, strerror(errno));
@@ -154,8 +143,8 @@ static void name_group(const char *cell, const struct crash *crash, char id[ID_D
 
 static bool write_group(const char *folder, json_object *group, struct error *error)
 {
-	const struct path draft = path_of(folder, ".draft", "");
-	const struct path path = path_of(folder, group_text(group, "id"), SUFFIX);
+	const struct path draft = path_format("%s/.draft", folder);
+	const struct path path = path_format("%s/%s" SUFFIX, folder, group_text(group, "id"));
 	int file = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
 	bool done = (file >= 0 && !json_object_to_fd(file, group, JSON_C_TO_STRING_PRETTY) &&
 		     !fdatasync(file) && !rename(draft.text, path.text)) ||
@@ -175,7 +164,7 @@ bool records_add(const char *folder, const char *cell, const struct crash *crash
 	bool done;
 
 	name_group(cell, crash, id);
-	before = read_group(folder, basename(path_of(folder, id, SUFFIX).text));
+	before = read_group(folder, path_format("%s" SUFFIX, id).text);
 	count = json_object_get_uint64(json_object_object_get(before, "count"));
 	json_object_object_add(group, "version", json_object_new_int(CRASH_FORMAT_VERSION));
 	add_text(group, "id", id);

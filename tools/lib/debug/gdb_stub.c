@@ -10,8 +10,7 @@
 #include "gdb_packets.h"
 #include "gdb_stub.h"
 
-#define HEXADECIMAL 16
-#define REFUSAL	    "E01"
+#define REFUSAL "E01"
 #define FEATURES \
 	"PacketSize=4000;QStartNoAckMode+;qXfer:features:read+;swbreak+;hwbreak+;vContSupported+"
 #define TARGET "<target><architecture>i386:x86-64</architecture><osabi>none</osabi></target>"

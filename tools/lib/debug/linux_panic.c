@@ -14,7 +14,6 @@
 #define KERNEL_RIP    "RIP: 0010:"
 #define PANIC_FRAME   "panic+0x"
 #define LONGEST_OOPS  8192
-#define HEXADECIMAL   16
 #define NAME_LETTERS  "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 #define PLAIN_LETTERS NAME_LETTERS " !\"#$%&'()*+,/:;<=>?@[]"
 

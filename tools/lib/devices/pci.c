@@ -6,12 +6,12 @@
 #include <glob.h>
 #include <ifaddrs.h>
 #include <netinet/in.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "path.h"
 #include "pci.h"
 
 #define FUNCTIONS  "/sys/bus/pci/devices/"
@@ -19,7 +19,6 @@
 #define DISKS	   "/sys/block/"
 
 #define HEX_DIGITS    "0123456789abcdefABCDEF"
-#define HEXADECIMAL   16
 #define SEGMENT_SHIFT 16
 #define BUS_SHIFT     8
 #define DEVICE_SHIFT  3
@@ -28,21 +27,6 @@
 
 #define CPUID_ADDRESS_SIZES 0x80000008
 #define MAX_WINDOW_BITS	    44 /* clear of the bits that memory encryption takes */
-
-struct path {
-	char text[PATH_MAX];
-};
-
-static PRINTF_LIKE(1, 2) struct path path_of(const char *format, ...)
-{
-	struct path path;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(path.text, sizeof(path.text), format, arguments);
-	va_end(arguments);
-	return path;
-}
 
 static bool parse_field(const char **text, unsigned long limit, const char *end, uint32_t *field)
 {
@@ -164,12 +148,7 @@ static struct sysfs_text first_match(struct path pattern)
 
 static struct path function_file(uint32_t id, const char *file)
 {
-	return path_of(FUNCTIONS "%s/%s", pci_name(id).text, file);
-}
-
-bool pci_exists(uint32_t id)
-{
-	return !access(function_file(id, "").text, F_OK);
+	return path_format(FUNCTIONS "%s/%s", pci_name(id).text, file);
 }
 
 uint32_t pci_number(uint32_t id, const char *file)
@@ -189,7 +168,7 @@ struct sysfs_text pci_interface(uint32_t id)
 
 struct sysfs_text pci_child(uint32_t id, const char *class)
 {
-	return first_match(function_file(id, path_of("%s/*", class).text));
+	return first_match(function_file(id, path_format("%s/*", class).text));
 }
 
 struct sysfs_text pci_text(uint32_t id, const char *file)
@@ -211,13 +190,13 @@ bool pci_write(uint32_t id, const char *file, const char *text, struct error *er
 
 bool pci_of_class_device(const char *class, const char *name, uint32_t *id)
 {
-	return pci_parse(link_target(path_of("/sys/class/%s/%s/device", class, name)).text, id);
+	return pci_parse(link_target(path_format("/sys/class/%s/%s/device", class, name)).text, id);
 }
 
 bool pci_find_vf(uint32_t physical, uint32_t index, uint32_t *id)
 {
-	return pci_parse(link_target(function_file(physical, path_of("virtfn%u", index).text)).text,
-			 id);
+	return pci_parse(
+		link_target(function_file(physical, path_format("virtfn%u", index).text)).text, id);
 }
 
 bool pci_find_physical(uint32_t vf, uint32_t *id)
@@ -232,7 +211,7 @@ bool pci_of_interface(const char *interface, uint32_t *id)
 
 struct sysfs_text interface_text(const char *interface, const char *file)
 {
-	return read_line(path_of(INTERFACES "%s/%s", interface, file));
+	return read_line(path_format(INTERFACES "%s/%s", interface, file));
 }
 
 /* Any interface that is up has a link-local IPv6 address, so that one is no sign of use. */
@@ -246,7 +225,7 @@ static bool is_chosen_address(const struct sockaddr *address)
 
 static bool check_interface(const char *name, struct error *error)
 {
-	struct sysfs_text upper = first_match(path_of(INTERFACES "%s/upper_*", name));
+	struct sysfs_text upper = first_match(path_format(INTERFACES "%s/upper_*", name));
 	struct ifaddrs *addresses;
 	bool has_address = false;
 
@@ -280,7 +259,7 @@ static struct sysfs_text visible_disk(const char *name)
 static bool check_disk(const char *name, struct error *error)
 {
 	struct sysfs_text disk = visible_disk(name);
-	int file = open(path_of("/dev/%s", disk.text).text,
+	int file = open(path_format("/dev/%s", disk.text).text,
 			O_RDONLY | O_EXCL | O_NONBLOCK | O_CLOEXEC);
 
 	if (file >= 0)
@@ -299,7 +278,7 @@ static bool check_disk(const char *name, struct error *error)
 static bool check_below(uint32_t id, const char *pattern,
 			bool (*check)(const char *name, struct error *error), struct error *error)
 {
-	struct path step = path_of("/%s/", pci_name(id).text), real;
+	struct path step = path_format("/%s/", pci_name(id).text), real;
 	bool unused = true;
 	glob_t found;
 

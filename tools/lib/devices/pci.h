@@ -34,7 +34,6 @@ bool pci_check_reads(struct error *error);
 /* Returns how many paths match. The caller frees them with globfree(). */
 size_t sysfs_glob(const char *pattern, glob_t *found);
 
-bool pci_exists(uint32_t id);
 /* One of the function's files that hold a number; 0 if it is missing. */
 uint32_t pci_number(uint32_t id, const char *file);
 struct sysfs_text pci_driver(uint32_t id);

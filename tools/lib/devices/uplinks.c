@@ -15,7 +15,6 @@
 #define NOTES	     DAEMON_FOLDER "/uplinks"
 #define NOTE_VERSION 1
 #define NUMBER_SIZE  sizeof("-2147483648\n")
-#define DECIMAL	     10
 
 struct settings {
 	int version, forwarding, proxy_delay, all_forwarding;
