@@ -4,14 +4,12 @@
  * names in it bring nothing along that is not itself an x86-64 program or library.
  */
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cpio.h"
-#include "gather.h"
+#include "gather_object.h"
 
 #define STANDARD_FOLDERS \
 	"/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib"
@@ -19,8 +17,7 @@
 #define CACHE_PATH     "/etc/ld.so.cache"
 #define CACHE_MAGIC    "glibc-ld.so.cache1.1"
 #define MAX_CACHE_SIZE (16 * MIB)
-#define MAX_DEPTH      64 /* of libraries that need libraries */
-#define SCRIPT_MAGIC   "#!"
+#define MAX_DEPTH      64  /* of libraries that need libraries */
 #define SCRIPT_LINE    256 /* what Linux reads of it */
 #define BLANKS	       " \t\r"
 
@@ -35,134 +32,6 @@ struct cache_entry {
 };
 
 _Static_assert(sizeof(struct cache_header) == 48 && sizeof(struct cache_entry) == 24, "glibc's");
-
-/* A program or a library. */
-struct object {
-	const struct object *loader; /* the one that needs it */
-	unsigned int depth;
-	char path[PATH_MAX];
-	struct image file;
-	bool in_initrd;
-	Elf *elf; /* NULL unless it is one for x86-64 */
-	Elf_Data *dynamic, *strings;
-	const char *interpreter;
-};
-
-static Elf_Data *read_part(Elf *elf, uint64_t offset, uint64_t size, Elf_Type type)
-{
-	return offset <= INT64_MAX ? elf_getdata_rawchunk(elf, (int64_t)offset, size, type) : NULL;
-}
-
-static const char *string_in(const Elf_Data *data, uint64_t offset)
-{
-	const char *start = data && offset < data->d_size ? (char *)data->d_buf + offset : NULL;
-
-	return start && memchr(start, 0, data->d_size - offset) ? start : NULL;
-}
-
-/* Steps to the next entry with that tag. */
-static bool next_entry(const struct object *object, int64_t tag, int *index, uint64_t *value)
-{
-	GElf_Dyn entry;
-
-	while (object->dynamic && gelf_getdyn(object->dynamic, (*index)++, &entry) &&
-	       entry.d_tag != DT_NULL) {
-		*value = entry.d_un.d_val;
-		if (entry.d_tag == tag)
-			return true;
-	}
-	return false;
-}
-
-static const char *text_of(const struct object *object, int64_t tag)
-{
-	uint64_t offset;
-
-	return next_entry(object, tag, &(int){ 0 }, &offset) ? string_in(object->strings, offset)
-							     : NULL;
-}
-
-/* It goes by segments, as the loader does: a file need have no sections. */
-static void read_segments(struct object *object)
-{
-	uint64_t address, size;
-	GElf_Phdr segment;
-
-	for (int i = 0; gelf_getphdr(object->elf, i, &segment); i++) {
-		if (segment.p_type == PT_DYNAMIC)
-			object->dynamic = read_part(object->elf, segment.p_offset, segment.p_filesz,
-						    ELF_T_DYN);
-		if (segment.p_type == PT_INTERP)
-			object->interpreter = string_in(read_part(object->elf, segment.p_offset,
-								  segment.p_filesz, ELF_T_BYTE),
-							0);
-	}
-	if (!next_entry(object, DT_STRTAB, &(int){ 0 }, &address) ||
-	    !next_entry(object, DT_STRSZ, &(int){ 0 }, &size))
-		return;
-	for (int i = 0; gelf_getphdr(object->elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-			object->strings =
-				read_part(object->elf, segment.p_offset + address - segment.p_vaddr,
-					  size, ELF_T_BYTE);
-}
-
-static void read_elf(struct object *object)
-{
-	GElf_Ehdr header;
-
-	elf_version(EV_CURRENT);
-	object->elf = elf_memory((char *)object->file.bytes, object->file.size);
-	if (gelf_getehdr(object->elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-	    header.e_machine == EM_X86_64 &&
-	    (header.e_type == ET_EXEC || header.e_type == ET_DYN)) {
-		read_segments(object);
-		return;
-	}
-	elf_end(object->elf);
-	object->elf = NULL;
-}
-
-static bool object_open(const struct gathering *gathering, const struct object *loader,
-			const char *path, struct object *object, struct error *error)
-{
-	struct image member = cpio_find(gathering->initrd, path);
-
-	*object = (struct object){ loader, loader ? loader->depth + 1 : 0,
-				   .in_initrd = member.bytes };
-	snprintf(object->path, sizeof(object->path), "%s%s", *path == '/' ? "" : "/", path);
-	if (member.bytes) /* libelf wants it aligned */
-		object->file =
-			(struct image){ memcpy(allocate(member.size), member.bytes, member.size),
-					member.size };
-	else if (!image_open(object->path, &object->file, error))
-		return false;
-	read_elf(object);
-	return true;
-}
-
-static void object_close(struct object *object)
-{
-	elf_end(object->elf);
-	image_close(&object->file);
-}
-
-static bool is_script(const struct image *file)
-{
-	return file->size >= strlen(SCRIPT_MAGIC) &&
-	       !memcmp(file->bytes, SCRIPT_MAGIC, strlen(SCRIPT_MAGIC));
-}
-
-bool program_has_needs(const struct image *file)
-{
-	struct object object = { .file = *file };
-	bool dynamic;
-
-	read_elf(&object);
-	dynamic = object.interpreter;
-	elf_end(object.elf);
-	return dynamic || is_script(file);
-}
 
 static const char *variable(const struct gathering *gathering, const char *prefix)
 {
@@ -251,12 +120,13 @@ static bool try_cache(struct gathering *gathering, const struct object *loader, 
 static bool find_library(struct gathering *gathering, const struct object *loader, const char *name,
 			 struct object *found)
 {
-	const char *run_path = text_of(loader, DT_RUNPATH);
+	const char *run_path = object_text(loader, DT_RUNPATH);
 
 	if (strchr(name, '/'))
 		return try_path(gathering, loader, name, found);
 	for (const struct object *owner = loader; owner && !run_path; owner = owner->loader)
-		if (try_folders(gathering, loader, owner, text_of(owner, DT_RPATH), name, found))
+		if (try_folders(gathering, loader, owner, object_text(owner, DT_RPATH), name,
+				found))
 			return true;
 	return try_folders(gathering, loader, loader, variable(gathering, "LD_LIBRARY_PATH="), name,
 			   found) ||
@@ -283,7 +153,7 @@ static bool add_object(struct gathering *gathering, struct object *object, struc
 
 static bool names_folders(const struct object *object)
 {
-	return object && (text_of(object, DT_RUNPATH) || text_of(object, DT_RPATH) ||
+	return object && (object_text(object, DT_RUNPATH) || object_text(object, DT_RPATH) ||
 			  names_folders(object->loader));
 }
 
@@ -371,8 +241,8 @@ static bool add_needs(struct gathering *gathering, const struct object *object, 
 	if (object->depth > MAX_DEPTH)
 		return fail(error, "%s: libraries need one another more than %d deep", object->path,
 			    MAX_DEPTH);
-	for (int index = 0; next_entry(object, DT_NEEDED, &index, &offset);) {
-		const char *name = string_in(object->strings, offset);
+	for (int index = 0; object_next_entry(object, DT_NEEDED, &index, &offset);) {
+		const char *name = object_string(object, offset);
 
 		if (!name)
 			return fail(error, "%s: its list of libraries is damaged", object->path);

@@ -4,25 +4,18 @@
  * one that writes it back. Whatever is not in the table is an error, never ignored.
  */
 #include <ctype.h>
-#include <errno.h>
 #include <libfdt.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <strings.h>
 
 #include "config.h"
-#include "dtc.h"
-#include "image.h"
 #include "property.h"
-#include "reach.h"
 #include "text.h"
 #include "units.h"
 
 #define ROOT_NODE 0
 #define DIGITS	  "0123456789"
-#define CELL_FILE "cell-file"
 /* Every text at its longest, a CPU list with a number for each CPU, and the names and tags. */
 #define MAX_TREE_SIZE                                                         \
 	(sizeof(struct config) + MAX_CPUS * sizeof("8191") + NODE_TAGS_SIZE + \
@@ -66,7 +59,7 @@ bool is_name(const char *text, size_t size)
 	return valid;
 }
 
-static bool set_name(struct config *config, const char *name, struct error *error)
+bool config_set_name(struct config *config, const char *name, struct error *error)
 {
 	if (!is_name(name, sizeof(config->name)))
 		return fail(
@@ -82,7 +75,7 @@ static bool read_label(struct config *config, struct value value, struct error *
 {
 	const char *text;
 
-	return value_to_text(value, "web", &text, error) && set_name(config, text, error);
+	return value_to_text(value, "web", &text, error) && config_set_name(config, text, error);
 }
 
 bool is_word(const char *text, const char *word)
@@ -485,72 +478,4 @@ void config_to_tree(const struct config *config, struct buffer *tree)
 	fdt_finish(fdt);
 	buffer_append(tree, fdt, fdt_totalsize(fdt));
 	free(fdt);
-}
-
-static bool name_after_file(struct config *config, const char *path, struct error *error)
-{
-	char name[NAME_MAX + 1], *extension;
-
-	snprintf(name, sizeof(name), "%s", basename(path));
-	extension = strrchr(name, '.');
-	if (extension)
-		*extension = '\0';
-	return set_name(config, name, error);
-}
-
-static bool has_other_image(const struct config *config)
-{
-	for (uint32_t node = 0; node < CLOISTER_MAX_NODES; node++)
-		if (*node_setting(config, node, NODE_OTHER_IMAGE))
-			return true;
-	return false;
-}
-
-static bool note_cell_file(struct config *config, const char *path, struct error *error)
-{
-	char here[PATH_MAX] = "", whole[2 * PATH_MAX];
-
-	if (*path != '/' && !getcwd(here, sizeof(here)))
-		return fail(error, "cannot tell the current folder: %s", strerror(errno));
-	snprintf(whole, sizeof(whole), "%s%s%s", here, *here ? "/" : "", path);
-	return config_set_text(config->cell_file, sizeof(config->cell_file), whole, error);
-}
-
-static bool resolve(struct config *config, const char *path, struct error *error)
-{
-	char folder[PATH_MAX];
-
-	if (!*config->name && !name_after_file(config, path, error))
-		return fail_in(error, "label");
-	if (has_other_image(config))
-		return fail(error, OTHER_IMAGE ": unknown property; did you mean \"image\"?");
-	if (config->family.origin.generation)
-		return fail(error, ORIGIN ": " ORIGIN_REFUSAL);
-	if (*config->cell_file)
-		return fail(error, CELL_FILE ": only the command sets this");
-	path_folder(path, folder);
-	if (!note_cell_file(config, path, error))
-		return false;
-	if (!image_resolve(config->initrd, folder, error))
-		return fail_in(error, "initrd");
-	if (!files_resolve(config, folder, error))
-		return fail_in(error, "files");
-	if (!program_resolve(config, folder, error))
-		return fail_in(error, "image");
-	if (!node_config_resolve(config, folder, error))
-		return false;
-	programs_choose(config);
-	return link_config_check(config, error) && link_config_resolve(config, folder, error) &&
-	       reach_check_own(config, error);
-}
-
-bool config_read(const char *path, struct config *config, struct error *error)
-{
-	struct buffer tree = { 0 };
-	bool done = dtc_load(path, &tree, error);
-
-	if (done && !(config_from_tree(&tree, config, error) && resolve(config, path, error)))
-		done = fail_in(error, path);
-	buffer_free(&tree);
-	return done;
 }

@@ -17,6 +17,7 @@
 #include "placement.h"
 
 #define ROOT_NAME	 "root"
+#define CELL_FILE	 "cell-file"
 #define NAME_PUNCTUATION "-_."
 #define ARGUMENTS_SIZE	 8192 /* with the terminator */
 
@@ -69,6 +70,7 @@ const char *kind_name(enum cell_kind kind);
 bool is_name(const char *text, size_t size);
 /* Ignores letter case, and spaces around `text`. */
 bool is_word(const char *text, const char *word);
+bool config_set_name(struct config *config, const char *name, struct error *error);
 /* Copies a text into one of the config's, unless it is too long. */
 bool config_set_text(char *field, size_t size, const char *text, struct error *error);
 

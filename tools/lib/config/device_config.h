@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The part of a cell's config that names devices: `devices`, `io-ports` `nic` and `storage`. */
+/* The part of a cell's config that names devices: `devices`, `io-ports`, `nic` and `storage`. */
 #ifndef TOOLS_DEVICE_CONFIG_H
 #define TOOLS_DEVICE_CONFIG_H
 
@@ -16,6 +16,10 @@
 #define MAX_STORAGES	  4
 #define MAX_NIC_ADDRESSES 4
 #define SERVED_PATH_SIZE  1024
+
+#define IPV4_BITS 32
+#define IPV6_BITS 128
+#define DHCP	  "dhcp"
 
 struct ip_address {
 	int family;
@@ -122,6 +126,9 @@ bool nic_has_mac(const struct nic_config *nic);
 struct device_text nic_mac_text(const struct nic_config *nic);
 struct device_text nic_address_text(const struct nic_config *nic);
 struct device_text nic_gateway_text(const struct nic_config *nic);
+
+/* nic_arguments.c */
+
 /* Appends " ip=..." for each address of each nic. */
 void nic_linux_arguments(const struct device_config *devices, struct buffer *line);
 
