@@ -108,7 +108,7 @@ static irqreturn_t handle_interrupt(int irq, void *unused)
 	return IRQ_HANDLED;
 }
 
-/* See bell_for_this_cpu(). */
+/* See bell_for_this_cpu() in ends.c. */
 static int steer_pin(unsigned int cpu)
 {
 	if (cpu < CLOISTER_LINK_PINS)

@@ -38,7 +38,8 @@ bool link_in_root(void)
 	return in_root;
 }
 
-u32 bell_for_this_cpu(void)
+/* What to put in a bell's word, for an interrupt on this CPU. */
+static u32 bell_for_this_cpu(void)
 {
 	unsigned int cpu = raw_smp_processor_id();
 

@@ -15,8 +15,6 @@ extern const struct link_protocol file_protocol, ethernet_protocol, disk_protoco
 int ends_start(void);
 void ends_stop(void);
 void link_hypercall(u64 call, u64 argument);
-/* What to put in a bell's word, for an interrupt on this CPU. */
-u32 bell_for_this_cpu(void);
 
 /* directory.c: it finds no device in root. */
 
