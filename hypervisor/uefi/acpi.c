@@ -90,7 +90,8 @@ static struct acpi_cursor body_of(const struct acpi_header *table)
 				     table->length - MIN(table->length, sizeof(*table)) };
 }
 
-struct acpi_cursor acpi_find(const void *rsdp, const char *signature)
+/* What follows the header of that table; empty, at NULL, if there is none. */
+static struct acpi_cursor acpi_find(const void *rsdp, const char *signature)
 {
 	const struct rsdp *root = rsdp;
 	struct acpi_cursor list = { 0 };

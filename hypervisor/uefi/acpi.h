@@ -22,8 +22,5 @@ struct acpi_cursor {
 const void *acpi_take(struct acpi_cursor *cursor, size_t size);
 #define ACPI_TAKE(cursor, type) ((const type *)acpi_take(cursor, sizeof(type)))
 
-/* What follows the header of that table; empty, at NULL, if there is none. */
-struct acpi_cursor acpi_find(const void *rsdp, const char *signature);
-
 /* Fills in all that ACPI knows. Returns a clause that says what is wrong, or NULL. */
 const char *acpi_survey(const void *rsdp, struct machine *found);

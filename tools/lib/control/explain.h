@@ -5,6 +5,8 @@
 
 #include "config.h"
 
+#define SEE_CONSOLE "\"cloister cell console\" may say why"
+
 const char *state_name(uint32_t state);
 /* Why /dev/cloister would not open, with this errno. */
 void explain_no_device(int failure, struct error *error);

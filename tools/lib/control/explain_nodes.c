@@ -2,8 +2,6 @@
 /* Sentences for the refusals that are about core cells. */
 #include "explain.h"
 
-#define SEE_CONSOLE "\"cloister cell console\" may say why"
-
 static bool explain_cell(uint32_t refusal, const char *cell, uint32_t detail, struct error *error)
 {
 	switch (refusal) {

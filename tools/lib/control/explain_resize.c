@@ -5,7 +5,6 @@
 #include "explain.h"
 #include "units.h"
 
-#define SEE_CONSOLE  "\"cloister cell console\" may say why"
 #define NEEDS_DRIVER "its initramfs has to load cloister-link"
 
 bool explain_resize_refusal(const struct cloister_request *request, struct error *error)
