@@ -5,18 +5,13 @@
 #include <string.h>
 
 #include "command.h"
+#include "costs.h"
 #include "crash_records.h"
 #include "explain.h"
 #include "output.h"
 #include "units.h"
 
 #define LIST_FORMAT "%-*s  %-9s  %-7s  %9s  %s\n"
-
-static const char *const exit_names[] = {
-#define EXIT_NAME(id, name) [CLOISTER_EXIT_##id] = (name),
-	CLOISTER_EXIT_REASONS(EXIT_NAME)
-#undef EXIT_NAME
-};
 
 static void report_nodes(struct report *report, const struct config *config)
 {

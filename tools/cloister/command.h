@@ -40,6 +40,7 @@ enum option_id {
 	OPTION_ONCE,
 	OPTION_INTERVAL,
 	OPTION_PROMETHEUS,
+	OPTION_COSTS,
 	OPTION_NAME,
 	OPTION_SIZE,
 	OPTION_GROUP,
@@ -73,9 +74,13 @@ struct command {
 	const char *name;
 	enum status (*run)(struct invocation *call);
 	const char *operands[MAX_OPERANDS]; /* an optional one is in brackets */
-	unsigned int options;		    /* a bit for each, besides COMMON_OPTIONS */
+	uint64_t options;		    /* a bit for each, besides COMMON_OPTIONS */
 	bool is_default;		    /* the group's name alone means this command */
-	bool takes_command_line;
+	enum {
+		TAKES_NO_COMMAND,
+		TAKES_COMMAND,
+		MAY_TAKE_COMMAND
+	} takes_command_line;
 	const char *summary, *details;
 };
 
@@ -123,6 +128,8 @@ enum status command_cell_resize(struct invocation *call);
 enum status command_cell_exec(struct invocation *call);
 enum status command_cell_dump(struct invocation *call);
 enum status command_cell_gdb(struct invocation *call);
+enum status command_cell_profile(struct invocation *call);
+enum status command_costs(struct invocation *call);
 enum status command_crash_list(struct invocation *call);
 enum status command_crash_show(struct invocation *call);
 enum status command_crash_clear(struct invocation *call);

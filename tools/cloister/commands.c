@@ -25,7 +25,9 @@ const struct option_row option_rows[OPTION_COUNT] = {
 	[OPTION_DRIVER] = { "driver", "FILE", "cloister-link.ko, built for the cell's kernel" },
 	[OPTION_RELEASE] = { "release", "RELEASE", "the cell's kernel, as \"uname -r\" names it" },
 	[OPTION_ONCE] = { "once", NULL, "print one table, and end" },
-	[OPTION_INTERVAL] = { "interval", "SECONDS", "over which rates are taken; default 1" },
+	[OPTION_INTERVAL] = { "interval", "SECONDS", "over which rates are taken" },
+	[OPTION_COSTS] = { "costs", "FILE",
+			   "another machine's, from its \"cloister costs --json\"" },
 	[OPTION_PROMETHEUS] = { "prometheus", NULL,
 				"print the totals in Prometheus's text format" },
 	[OPTION_NAME] = { "name", "LINK", "what both cells call it; default: link0, link1, ..." },
@@ -216,7 +218,7 @@ const struct command commands[] = {
 		.name = "exec",
 		.run = command_cell_exec,
 		.operands = { "NAME" },
-		.takes_command_line = true,
+		.takes_command_line = TAKES_COMMAND,
 		.options = BIT(OPTION_TIMEOUT),
 		.summary = "run a command in a Linux cell",
 		.details =
@@ -271,6 +273,24 @@ const struct command commands[] = {
 			"On a terminal it starts gdb. Otherwise it speaks gdb's protocol, as for\n"
 			"  (gdb) target remote | ssh HOST cloister cell gdb NAME\n"
 			"There can be four breakpoints and watchpoints. The cell goes on when gdb leaves.\n",
+	},
+	{
+		.group = "cell",
+		.name = "profile",
+		.run = command_cell_profile,
+		.operands = { "NAME" },
+		.takes_command_line = MAY_TAKE_COMMAND,
+		.options = BIT(OPTION_INTERVAL) | BIT(OPTION_COSTS),
+		.summary = "count a cell's use of each primitive, and predict what that costs it",
+		.details =
+			"It watches for 5 seconds, or while COMMAND runs here. Without --costs, the first\n"
+			"profile after a boot runs \"cloister costs\".\n",
+	},
+	{
+		.name = "costs",
+		.run = command_costs,
+		.summary = "measure what each primitive costs a cell on this machine",
+		.details = "It takes one CPU and 2 MiB for a moment.\n",
 	},
 	{
 		.group = "crash",

@@ -30,7 +30,7 @@ static void print_summary(int width, const char *summary)
 	printf("%*s%s\n", MAX(SUMMARY_COLUMN - width, 1), "", summary);
 }
 
-static void print_options(unsigned int options)
+static void print_options(uint64_t options)
 {
 	puts("\nOptions:");
 	for (size_t i = 0; i < OPTION_COUNT; i++) {
@@ -59,9 +59,13 @@ void help_group(const char *group)
 
 void help_command(const struct command *command)
 {
+	static const char *const endings[] = { [TAKES_NO_COMMAND] = "",
+					       [TAKES_COMMAND] = " -- COMMAND...",
+					       [MAY_TAKE_COMMAND] = " [-- COMMAND...]" };
+
 	fputs("Usage: cloister ", stdout);
 	print_call(command);
-	printf(" [OPTIONS]%s\n\n%c%s.\n", command->takes_command_line ? " -- COMMAND..." : "",
+	printf(" [OPTIONS]%s\n\n%c%s.\n", endings[command->takes_command_line],
 	       toupper(command->summary[0]), command->summary + 1);
 	if (command->details)
 		fputs(command->details, stdout);

@@ -151,7 +151,8 @@ static bool check_usage(struct words *words, struct invocation *call)
 		else if (command->operands[i][0] != '[')
 			return fail(&call->error, "%s is missing", command->operands[i]);
 	}
-	if (command->takes_command_line)
+	if (command->takes_command_line == TAKES_COMMAND ||
+	    (command->takes_command_line && *call->command_line))
 		return (words->used == words->count_before_dashes && *call->command_line) ||
 		       fail(&call->error, "the name goes before \"--\", and a command after it");
 	if (words->list[words->used])

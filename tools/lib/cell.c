@@ -245,6 +245,23 @@ bool cell_run(struct control *control, struct config *config, struct error *erro
 	return cell_run_with(control, config, NULL, error);
 }
 
+bool cell_run_briefly(struct control *control, struct config *config, struct error *error)
+{
+	struct topology topology = { 0 };
+	struct cell_cpus cpus;
+	struct boot *boot = plan(control, config, &topology, &cpus, error)
+				    ? boot_prepare(config, &cpus, error)
+				    : NULL;
+	bool done =
+		boot &&
+		control_create(control, config, &cpus.set, CLOISTER_CREATE_PROVISIONAL, error) &&
+		launch(control, boot, error);
+
+	boot_free(boot);
+	topology_release(&topology);
+	return done;
+}
+
 static bool apply_changes(struct config *config, const struct load_changes *changes,
 			  struct error *error)
 {

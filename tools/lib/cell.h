@@ -36,6 +36,8 @@ bool cell_reload(struct control *control, const struct topology *topology, const
 		 uint64_t room, struct error *error);
 /* Creates, loads and starts. Nothing is left behind if that fails, or if the program dies. */
 bool cell_run(struct control *control, struct config *config, struct error *error);
+/* For a cell with no device or link. It is destroyed when `control` is closed. */
+bool cell_run_briefly(struct control *control, struct config *config, struct error *error);
 
 /* Stands in for boot_prepare(). */
 struct preparer {

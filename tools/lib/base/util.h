@@ -11,7 +11,7 @@
 #include <time.h>
 
 #define ARRAY_SIZE(array)	   (sizeof(array) / sizeof((array)[0]))
-#define BIT(number)		   (1U << (number))
+#define BIT(number)		   (1ULL << (number))
 #define PACKED			   __attribute__((packed))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
