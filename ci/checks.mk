@@ -14,12 +14,15 @@ export VENDOR ?= amd
 
 submake = $(Q)$(MAKE) --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
 
-.PHONY: demo bench soak test test-long test-intel unit-test system-test lint
+.PHONY: demo bench bench-short soak test test-long test-intel unit-test system-test lint
 demo: packages
 	$(Q)ci/vm ci/guest/demo
 
 bench: packages
 	$(Q)ci/bench $(BENCHMARKS)
+
+bench-short: packages
+	$(Q)ci/bench --short
 
 test: unit-test
 	+$(submake) system-test

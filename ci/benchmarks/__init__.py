@@ -16,6 +16,7 @@ class Row:
     target: str = ""
     met: bool | None = None
     peer: str = ""
+    margin: float | None = None  # how many times better than its target, for the plot
 
 
 def number(value: float) -> str:
@@ -30,4 +31,10 @@ def spread(values: Sequence[float], unit: str = "") -> str:
 
 def at_most(what: str, value: float, limit: float, peer: str = "", shown: str = "") -> Row:
     target = f"<= {number(limit)}" if limit else "0"
-    return Row(what, shown or number(value), target, value <= limit, peer)
+    return Row(what, shown or number(value), target, value <= limit, peer,
+               limit / value if limit and value > 0 else None)
+
+
+def at_least(what: str, value: float, limit: float, peer: str = "", shown: str = "") -> Row:
+    return Row(what, shown or number(value), f">= {number(limit)}", value >= limit, peer,
+               value / limit)

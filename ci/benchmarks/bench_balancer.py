@@ -3,7 +3,7 @@
 The balancer, under a load that rises and falls
 
 The example pair runs for one tide and a little more. The plot that the manual shows is written to
-build/balancer.svg.
+build/bench/balancer.svg.
 """
 
 import re
@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from machine import BUILD
 from machine.session import Cell, Machine
 
 from . import Row, at_most
 from .plot import Panel, draw
+from .results import FOLDER
 
 CONFIGS = "/usr/share/cloister/configs"
 SECONDS = 130
@@ -50,7 +50,7 @@ def plot(samples: list[Sample]) -> str:
 def rows() -> Iterator[Row]:
     with Machine() as machine:
         samples = run_tide(machine)
-    (BUILD / "balancer.svg").write_text(plot(samples))
+    (FOLDER / "balancer.svg").write_text(plot(samples))
     steps = [after.cpus - before.cpus for before, after in pairwise(samples)
              if after.cpus != before.cpus]
     most = max(sample.cpus for sample in samples)

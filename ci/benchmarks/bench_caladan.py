@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import Row, number, spread
+from . import Row, at_least, number, spread
 
 TOP = Path(__file__).resolve().parents[2]
 PROGRAM = "build/test-images/caladan-bench"
@@ -29,6 +29,6 @@ def rows() -> Iterator[Row]:
         for column, peer in ((1, "a growing file"), (2, "a prewritten file")):
             ratios = [turn[column] / turn[0] for turn in turns]
             micros = statistics.median(turn[column] for turn in turns) / COMMITS * 1e6
-            yield Row(f"{group} x {size:,} bytes a commit, against {peer}", spread(ratios),
-                      f">= {TARGET}", statistics.median(ratios) >= TARGET,
-                      f"{number(micros)} us a commit")
+            yield at_least(f"{group} x {size:,} bytes a commit, against {peer}",
+                           statistics.median(ratios), TARGET, f"{number(micros)} us a commit",
+                           spread(ratios))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from machine.session import Machine
 
-from . import Row, number, spread
+from . import Row, at_least, number, spread
 from .meter import Meter, metered_machine
 
 MEBIBYTES = 256
@@ -54,8 +54,8 @@ def throughputs(machine: Machine) -> Iterator[Row]:
     rate = spread([MEBIBYTES / each[LOOPBACK] for each in rounds], " MiB/s")
     for way, (_, target) in WAYS.items():
         ratios = [each[LOOPBACK] / each[way] for each in rounds]
-        yield Row(f"{way}: throughput over loopback TCP's", spread(ratios), f">= {number(target)}",
-                  statistics.median(ratios) >= target, f"{LOOPBACK}: {rate}")
+        yield at_least(f"{way}: throughput over loopback TCP's", statistics.median(ratios), target,
+                       f"{LOOPBACK}: {rate}", spread(ratios))
 
 
 def instructions(machine: Machine, meter: Meter, way: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from machine.session import Cell, Machine
 
-from . import Row, at_most, number
+from . import Row, at_least, at_most, number
 from .echo_load import TcpClients, free_port
 from .meter import Counts, Meter, metered_machine
 
@@ -88,9 +88,10 @@ class Bench:
 def ratio_row(what: str, ours: Counts, linux: Counts, count: int, target: int = 0) -> Row:
     work = (ours.total - ours.empty_polls) / count
     peer = (linux.total - linux.hypervisor - linux.empty_polls) / count
-    return Row(what, f"{peer / work:.1f} times fewer: {number(work)}",
-               f">= {target}" if target else "", peer / work >= target if target else None,
-               f"Linux {number(peer)}; ours with empty polls {number(ours.total / count)}")
+    shown = f"{number(peer / work)} times fewer: {number(work)}"
+    beside = f"Linux {number(peer)}; ours with empty polls {number(ours.total / count)}"
+    return (at_least(what, peer / work, target, beside, shown) if target else
+            Row(what, shown, peer=beside))
 
 
 def rows() -> Iterator[Row]:

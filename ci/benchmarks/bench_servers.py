@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Debian's own servers on the library OS's sockets, and the same binaries on Linux"""
+"""Debian's own servers in a cell: times fewer instructions for each request than on Linux"""
 
 import re
 import subprocess
@@ -14,7 +14,7 @@ from clients.servers import REDIS, free_port
 from machine import BUILD
 from machine.session import Cell, Machine
 
-from . import Row, number
+from . import Row, at_least, number
 from .bench_network import IMAGES
 from .meter import Meter, metered_machine
 
@@ -81,7 +81,6 @@ class Cost:
     work: float  # instructions, less empty polls
     hypervisor: float
     kernel: float
-    exits: float
 
 
 def share_programs(machine: Machine) -> None:
@@ -117,7 +116,7 @@ class Bench:
     def cost(self, cpus: list[int], address: str, exchange: Exchange, case: Case) -> Cost:
         with self.meter.measure() as reading:
             self.load.run(address, exchange, case.clients, case.requests)
-        counts = [(cpu.total - cpu.empty_polls, cpu.hypervisor, cpu.kernel, cpu.exits)
+        counts = [(cpu.total - cpu.empty_polls, cpu.hypervisor, cpu.kernel)
                   for cpu in (reading.cpus[index] for index in cpus)]
         return Cost(*(sum(column) / case.requests for column in zip(*counts)))
 
@@ -168,10 +167,9 @@ def row(case: Case, ours: Cost, linux: Cost) -> Row:
     peer = linux.work - linux.hypervisor
     ratio, ceiling = peer / ours.work, peer / (peer - linux.kernel)
     goal = min(case.target, NEAR_CEILING * ceiling)
-    return Row(f"{case.name}, {case.cores} core(s), {case.clients:,} at once",
-               f"{ratio:.1f} (ceiling {ceiling:.1f})", f">= {goal:.1f}", ratio >= goal,
-               f"{number(peer)} to our {number(ours.work)}, of which {number(ours.kernel)} in the "
-               f"kernel; {ours.exits:.2f} exits")
+    return at_least(f"{case.name}, {case.cores} core(s), {case.clients:,} at once", ratio, goal,
+                    f"{number(peer)} to our {number(ours.work)}",
+                    f"{number(ratio)} (ceiling {number(ceiling)})")
 
 
 def rows() -> Iterator[Row]:
@@ -192,6 +190,5 @@ def rows() -> Iterator[Row]:
                 with bench.linux_cell(cores) as cell:
                     for server in SERVERS:
                         linux |= bench.linux(cell, server, cores)
-    yield Row("Times fewer instructions for each request", "")
     for case, cost in ours.items():
         yield row(case, cost, linux[case])

@@ -19,7 +19,7 @@ from clients.wire import Connection, encode, wait_until
 from machine import BUILD
 from machine.disks import NAMESPACE_SIZE, make_blank
 
-from . import Row, number
+from . import Row, at_least, number
 from .meter import Meter, Reading, metered_machine
 
 FULL = bool(os.environ.get("BENCH_FULL"))
@@ -157,8 +157,8 @@ def request_rows(folder: Path) -> Iterator[Row]:
         peer = theirs[case]
         ratio = peer.instructions / figures.instructions
         target = TARGETS.get((case.command, case.clients)) if case.size == KIB else None
-        yield Row(f"{case}: times fewer instructions", number(ratio),
-                  f">= {target}" if target else "", ratio >= target if target else None)
+        what = f"{case}: times fewer instructions"
+        yield at_least(what, ratio, target) if target else Row(what, number(ratio))
         yield Row("  instructions (with empty polls and idling)",
                   f"{number(figures.instructions)} ({number(figures.with_idling)})",
                   peer=f"{number(peer.instructions)} ({number(peer.with_idling)})")

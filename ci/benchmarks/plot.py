@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Draws series over time as SVG, in panels that share the horizontal axis."""
+"""Draws the manual's plots as SVG."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ WIDTH, PANEL_HEIGHT = 720, 200
 LEFT, RIGHT, TOP, BOTTOM = 60, 15, 30, 25  # a panel's margins
 COLOURS = ("#1f5fa8", "#c8601a")
 MOST_TICKS = 6
+LINE, POWERS = 22, 4
 
 
 @dataclass
@@ -56,12 +57,37 @@ def draw_panel(times: Sequence[float], panel: Panel) -> Iterator[str]:
         yield text(WIDTH / 4 * (1 + number), TOP - 12, name, f'fill="{colour}"')
 
 
+def picture(height: int, elements: list[str], caption: str) -> str:
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
+                      'font-family="sans-serif" font-size="13">',
+                      '<rect width="100%" height="100%" fill="white"/>', *elements,
+                      text(WIDTH / 2, height - 8, caption), "</svg>\n"])
+
+
 def draw(unit: str, times: Sequence[float], panels: list[Panel]) -> str:
-    height = PANEL_HEIGHT * len(panels) + BOTTOM
-    lines = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
-             'font-family="sans-serif" font-size="13">',
-             '<rect width="100%" height="100%" fill="white"/>']
+    """Series over time, in panels that share the horizontal axis."""
+    lines = []
     for number, panel in enumerate(panels):
         lines += [f'<g transform="translate(0 {number * PANEL_HEIGHT})">',
                   *draw_panel(times, panel), "</g>"]
-    return "\n".join([*lines, text(WIDTH / 2, height - 8, unit), "</svg>\n"])
+    return picture(PANEL_HEIGHT * len(panels) + BOTTOM, lines, unit)
+
+
+def draw_margins(margins: dict[str, list[float]]) -> str:
+    """A line for each name and a dot for each value, on a scale of powers of two."""
+    bottom = LINE * (len(margins) + 1)
+
+    def x(margin: float) -> float:
+        power = max(-POWERS, min(POWERS, math.log2(margin)))
+        return 2 * LEFT + (WIDTH - 2 * (LEFT + RIGHT)) * (power + POWERS) / (2 * POWERS)
+
+    lines = []
+    for power in range(-POWERS, POWERS + 1):
+        at, colour = x(2 ** power), "#ccc" if power else "#000"
+        lines += [f'<path d="M{at:.0f} 5V{bottom}" stroke="{colour}"/>',
+                  text(at, bottom + 16, 2 ** power if power >= 0 else f"1/{2 ** -power}")]
+    for number, (name, values) in enumerate(margins.items(), 1):
+        lines.append(text(4, LINE * number + 4, name, ""))
+        lines += [f'<circle cx="{x(value):.0f}" cy="{LINE * number}" r="5" opacity="0.7" '
+                  f'fill="{COLOURS[value < 1]}"/>' for value in values]
+    return picture(bottom + 2 * BOTTOM, lines, "Times better than the target")

@@ -80,12 +80,23 @@ def test_a_cpu_with_an_apic_id_above_255_gets_its_cells_interrupts(machine):
 
 
 @pytest.mark.long_only
+@pytest.mark.machine("--smp", "104")
+def test_no_pool_runs_out_with_a_hundred_cells(machine):
+    file = machine.cell_file("any", image="misbehave", arguments="halt", memory="2M")
+    machine.check(f"for n in $(seq 100); do cp {file} $n.dts; cloister cell run $n.dts; "
+                  "cloister link add $n root; cloister cell wait $n --for halting; done", 3600)
+    assert [cell["state"] for cell in machine.json("cell list")] == ["running"] * 101
+    machine.close()
+
+
+@pytest.mark.long_only
 def test_root_gets_a_machine_check_that_came_inside_the_hypervisor(tmp_path):
     """The debugger holds CPU 1 in an exit, and gives it an error that Linux survives."""
     valid_uncorrected_enabled_deferred, in_progress_restartable = 0xb000100000000000, 5
     steps = [f"target remote {tmp_path}/gdb", "hbreak svm_admit_events thread 2",
              "echo armed\\n", "continue",
-             f"monitor mce 1 1 {valid_uncorrected_enabled_deferred:#x} {in_progress_restartable} 0 0",
+             f"monitor mce 1 1 {valid_uncorrected_enabled_deferred:#x} "
+             f"{in_progress_restartable} 0 0",
              "delete", "detach"]
     with Machine("--smp", "2", "--", "-gdb", f"unix:{tmp_path}/gdb,server=on,wait=off") as machine:
         with subprocess.Popen(["gdb", "-batch", *(f"-ex={step}" for step in steps),
