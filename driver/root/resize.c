@@ -332,7 +332,22 @@ static int bequeath(const struct change *from, struct change *heir,
 	return give(heir, request);
 }
 
-/* The heir has got nothing, so the change turns round. The cell has yet to be told. */
+/* As much as can be had of the memory that the cell gave up. The caller holds pool_lock. */
+static void refund(struct change *change)
+{
+	struct cloister_request ignored = {};
+	struct cell *cell = change->cell;
+
+	mutex_lock(&cell->operation_lock);
+	if (!cell->destroyed) {
+		run_notice_stop(cell);
+		holdings_set_memory(cell, &ignored, max(change->owed_pages, cell->pages));
+	}
+	change->wanted_pages = cell->pages;
+	mutex_unlock(&cell->operation_lock);
+}
+
+/* The heir gets nothing, so the change turns round. The cell has yet to be told. */
 static void hand_back(struct change *change)
 {
 	struct cloister_request ignored = {};
@@ -340,11 +355,12 @@ static void hand_back(struct change *change)
 	cpumask_and(change->gained, change->lost, change->released);
 	cpumask_clear(change->lost);
 	cpumask_clear(change->released);
-	change->wanted_pages = max(change->old_pages, change->cell->pages);
-	change->old_pages = change->cell->pages;
+	change->owed_pages = change->old_pages;
+	change->wanted_pages = change->old_pages = change->cell->pages;
 	pool_scrub();
 	change->turned = true;
 	give(change, &ignored);
+	refund(change);
 }
 
 /* The caller holds pool_lock. `heir` is NULL if there is none. */
@@ -398,18 +414,33 @@ static int carry_out(struct resize *resize, struct change *change, struct change
 	return error ?: collected;
 }
 
+/* If root was short of memory, the rest is what the heir held until now. */
+static void finish_turned(struct resize *resize)
+{
+	struct cloister_request ignored = {};
+	struct pool_level *level;
+
+	mutex_lock(&pool_lock);
+	level = pool_mark();
+	pool_scrub();
+	refund(&resize->own);
+	pool_settle(level);
+	mutex_unlock(&pool_lock);
+	carry_out(resize, &resize->own, NULL, &ignored);
+}
+
 static int finish(struct resize *resize, struct cloister_request *request)
 {
 	struct change *heir = resize->heir.cell ? &resize->heir : NULL;
 	struct cloister_request ignored = {};
 	int error = carry_out(resize, &resize->own, heir, request);
 
-	if (resize->own.turned)
-		carry_out(resize, &resize->own, NULL, &ignored);
 	if (heir && error)
 		carry_out(resize, heir, NULL, &ignored);
 	else if (heir)
 		error = blame(request, heir->cell->name, carry_out(resize, heir, NULL, request));
+	if (resize->own.turned)
+		finish_turned(resize);
 	resize_free(resize);
 	events_announce();
 	return error;

@@ -15,8 +15,9 @@ struct change {
 	cpumask_var_t gained, lost;
 	u64 old_pages, wanted_pages;
 	u32 timeout_ms;
-	u32 start;   /* the cell's `starts` when it was asked */
-	bool turned; /* it is getting back what its heir could not be given */
+	u32 start;	/* the cell's `starts` when it was asked */
+	bool turned;	/* it is getting back what its heir could not be given */
+	u64 owed_pages; /* what it should then have */
 
 	/* The cell's answer. Until there is one, it keeps everything. */
 	cpumask_var_t released; /* some of `gained` and `lost` */
