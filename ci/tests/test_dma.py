@@ -63,13 +63,20 @@ def test_a_cells_device_changes_nothing_outside_the_cell(machine, bystander, pro
     assert f"blocked DMA read of {probe('scratch'):#x}" in log
 
 
-def test_floods_of_faults_and_text_disturb_no_cell_and_fill_nothing(machine, bystander):
-    machine.run_cell("stray", NIC, image="stray-dma", memory="2M", arguments="storm")
+@pytest.fixture
+def two_spare_cpus(machine):
+    machine.check("cloister pool set --cpu-count 3")
+
+
+def test_floods_of_faults_and_text_disturb_no_cell_and_fill_nothing(machine, two_spare_cpus,
+                                                                    bystander):
+    earlier = machine.check("cloister log")
+    machine.run_cell("stray", NIC, image="stray-dma", memory="2M", arguments="storm=0x40000000")
     machine.run_cell("talker", image="crasher", memory="4M", arguments="flood")
     machine.until("cloister cell stats stray --json | jq -e '.dma_faults > 100' >/dev/null")
     machine.until("[ $(cloister top --json | jq '.[3].console // 0') -gt 5000000 ]")
-    log = machine.check("cloister log").split("cell 2 starts")[-1]
-    seconds = [float(stamp) for stamp in re.findall(r"\[(.*)\] cell 2: blocked", log)]
+    log = machine.check("cloister log").removeprefix(earlier)
+    seconds = [float(stamp) for stamp in re.findall(r"\[(.*)\] cell \d+: blocked", log)]
     assert 10 <= len(seconds) <= 11 + seconds[-1] - seconds[0]
     assert int(machine.check("cat /run/cloister/cells/*/console* | wc -c")) < 4.1 * (1 << 20)
     assert "\033" not in machine.check("cloister cell console talker | tail -c 10000")

@@ -40,13 +40,15 @@ def nodes(text):
     (lambda seconds: f'watchdog = "{seconds}s";', 86400, 10**9, "a day|limit"),
     (nodes('link# { peer = "p#"; };'), 32, 4000, "32"),
     (nodes('nic# { peer = "p#"; };'), 16, 4000, "16"),
+    (lambda count: "devices = " + ",".join(f'"{n // 32:02x}:{n % 32:02x}.0"' for n in range(count))
+     + ";", 31, 8000, "31"),
     (nodes('storage# { file = "/d#"; };'), 4, 4000, "4"),
     (nodes('share# { path = "/s#"; };'), 8, 4000, "8"),
     (lambda size: f'link {{ peer = "p"; group = "{"g" * size}"; }};', 31, 900_000, "31"),
     (lambda size: f'share {{ path = "/{"p/" * size}"; }};'.replace('/";', '";'), 511, 400_000,
      "1023"),
-], ids=["name", "arguments", "cpus", "nodes", "children", "watchdog", "links", "nics", "storages",
-        "shares", "group", "path"])
+], ids=["name", "arguments", "cpus", "nodes", "children", "watchdog", "links", "nics", "devices",
+        "storages", "shares", "group", "path"])
 def test_a_cell_file_may_reach_a_limit_and_not_pass_it(tmp_path, body, limit, far, cause):
     assert check_body(tmp_path, body(limit)).stderr == ""
     for amount in limit + 1, far:

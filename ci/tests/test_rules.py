@@ -113,6 +113,8 @@ def test_root_enforces_rules_and_takes_new_ones(machine):
     change('rate = "100Mbit";')
     for way in list(flood.WAYS)[:repeats(1, len(flood.WAYS))]:
         assert flood.measure(cell, way, mebibytes=24) < 105e6, way
+    change('rate = "5Mbit";')  # which even a slow host could exceed
+    assert flood.measure(cell, way, mebibytes=2) < 6e6
 
     # With a neighbour entry that stays, so that the forged pings themselves are sent.
     root_mac = machine.check(f"cat /sys/class/net/{flood.INTERFACE}/address").strip()

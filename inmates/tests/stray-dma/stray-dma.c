@@ -44,8 +44,10 @@ static void read_outside(void)
 
 static void fault_without_end(void)
 {
+	uint64_t address = argument_number("storm", 0);
+
 	for (;;)
-		read_outside();
+		igbvf_send(&nic, address, sizeof(request));
 }
 
 static void on_interrupt(unsigned int vector)
