@@ -104,6 +104,12 @@ def test_an_image_that_has_changed_names_no_symbol(machine):
     assert "symbol" not in crash and crash["place"].startswith("0x10")
 
 
+def test_a_library_that_has_changed_names_no_symbol(machine):
+    cell = failed(machine, arguments="library", **DYNAMIC)
+    machine.check(f"touch -d 2001-01-01 {cell.show()['crash']['file']}")
+    assert "symbol" not in cell.show()["crash"]
+
+
 def test_what_the_hypervisor_stops_has_a_symbol_too(machine):
     crash = failed(machine, image="misbehave", memory="4M", arguments="write=0x7654320").show()
     assert crash["crash"]["cause"] == "write outside the cell"
@@ -159,6 +165,16 @@ def test_a_cell_that_never_feeds_fails(machine):
     assert "watchdog-start" in shown["failure"] and shown["crash"]["cause"] == "watchdog"
 
 
+@pytest.mark.long_only
+def test_a_start_by_hand_is_watched_though_a_back_off_was_running(machine):
+    cell = machine.run_cell("crasher", arguments="fault", on_failure="restart", watchdog="100ms",
+                            watchdog_start="2s", **BARE)
+    machine.until("cloister cell show crasher --json | jq -e '.restart_in_ms > 20000' >/dev/null")
+    cell.do("stop")
+    machine.check("cloister cell load crasher --arguments hang; cloister cell start crasher")
+    assert machine.run("cloister cell wait crasher --timeout 12").status == 1
+
+
 def test_a_fed_watchdog_stays_quiet_and_a_starved_one_restarts(machine):
     cell = machine.run_cell("crasher", arguments="feed", watchdog="2s", watchdog_start="600s",
                             on_failure="restart", **BARE)
@@ -171,7 +187,7 @@ def test_a_fed_watchdog_stays_quiet_and_a_starved_one_restarts(machine):
 
 @pytest.mark.long_only
 def test_linux_is_dumped_and_has_a_watchdog_device(machine):
-    cell = machine.run_linux("linux", watchdog="200ms", watchdog_start="600s")
+    cell = machine.run_linux("linux", watchdog="200ms", watchdog_start="600s", on_failure="restart")
     start = cell.run("grep ' _stext$' /proc/kallsyms").split()[0]
     said = post_mortem(cell, "crasher",
                        f'find /1 0x{start}, +0x3000000, {{char[13]}}"Linux version"')
@@ -179,8 +195,9 @@ def test_linux_is_dumped_and_has_a_watchdog_device(machine):
     cell.run("echo V >/dev/watchdog")
     assert machine.run("cloister cell wait linux --timeout 1").status == 124
     cell.type("echo x >/dev/watchdog")
-    assert cell.wait() == 1
-    assert "watchdog for 200 ms" in cell.show()["failure"]
+    machine.until("cloister cell show linux --json | jq -e '.starts > 1' >/dev/null")
+    assert "watchdog for 200 ms" in cell.show()["last_failure"]
+    machine.until("[ $(cloister cell console linux | grep -c 'Linux cell ready') -ge 2 ]")
 
 
 def counting(machine, **properties):
@@ -230,7 +247,10 @@ def test_what_cannot_be_dumped_leaves_the_file_alone(machine):
     sealed = failed(machine, arguments="fault", sealed=True, **BARE)
     for command in ("dump crasher /run/core", "gdb crasher"):
         assert "is sealed" in machine.run(f"cloister cell {command}").stderr
+    assert int(machine.check("crash-registers crasher")) == 0
     sealed.do("destroy")
+    failed(machine, arguments="fault", **BARE)
+    assert int(machine.check("crash-registers crasher")) > 0
     machine.check(f"cloister cell create {machine.cell_file('fresh', **BARE)}")
     assert "has not run" in machine.run("cloister cell dump fresh /run/core").stderr
     machine.check("cloister cell load fresh --arguments hang; cloister cell start fresh")

@@ -172,8 +172,10 @@ int holdings_change_idle_cpus(struct cell *cell, unsigned int command,
 		return -ENOMEM;
 	error = cell_lock(cell, &pool_lock, &change->request);
 	if (!error) {
-		error = command == CLOISTER_CELL_ADD_CPUS ? add_idle_cpus(cell, change, cpus)
-							  : remove_idle_cpus(cell, change, cpus);
+		error = debug_check_free(cell, &change->request)
+				?: (command == CLOISTER_CELL_ADD_CPUS
+					    ? add_idle_cpus(cell, change, cpus)
+					    : remove_idle_cpus(cell, change, cpus));
 		mutex_unlock(&pool_lock);
 	}
 	free_cpumask_var(cpus);

@@ -174,7 +174,8 @@ static int advance_start(struct cell *cell, struct cloister_request *request)
 	if (error)
 		return error;
 
-	watchdog_check(cell);
+	if (cell->care.watchdog_ms) /* in place of what is left of a back-off */
+		mod_delayed_work(system_unbound_wq, &cell->attend, 0);
 	cell->reboot_allowed = jiffies + max(msecs_to_jiffies(REBOOT_REST_MS),
 					     (jiffies - cell->start_began) * REBOOT_REST_FACTOR);
 	events_announce();

@@ -15,6 +15,7 @@ void watchdog_reset(struct cell *cell)
 
 	memset(vitals, 0, sizeof(*vitals));
 	vitals->watchdog_ms = cell->care.watchdog_ms;
+	vitals->wants_registers = !cell->sealed;
 	cell->was_fed = false;
 	cell->meal_due = jiffies + msecs_to_jiffies(cell->care.first_meal_ms);
 }

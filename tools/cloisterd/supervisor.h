@@ -28,6 +28,7 @@ struct served_cell {
 	struct text_reader console;
 	struct usage console_usage;
 	uint64_t failures_seen;
+	bool without_symbols;
 };
 
 struct supervisor {

@@ -162,6 +162,14 @@ static void a_cell_that_fails_in_ever_new_ways_displaces_only_its_own_records(vo
 	assert_string_equal(
 		group_text(json_object_array_get_idx(groups, MAX_GROUPS_OF_CELL), "count"), "2");
 	json_object_put(groups);
+	for (int i = 0; i < 2 * MAX_GROUPS_OF_CELL; i++) {
+		char child[CLOISTER_NAME_SIZE];
+
+		crash.failure.time += NS_PER_MS;
+		snprintf(child, sizeof(child), "loud.%d", i);
+		assert_true(records_add(folder, child, &crash, &error));
+	}
+	assert_int_equal(count_groups(folder, NULL), MAX_GROUPS_OF_CELL + 1);
 	nftw(folder, remove_entry, MOST_OPEN, FTW_DEPTH);
 }
 

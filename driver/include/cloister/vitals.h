@@ -52,7 +52,8 @@ struct cloister_crash {
 struct cloister_vitals {
 	uint8_t console_lock; /* for the cell's own writers */
 	uint8_t meal;
-	uint32_t watchdog_ms; /* from root; 0 if the cell has no watchdog */
+	uint8_t wants_registers; /* from root, unless the cell is sealed */
+	uint32_t watchdog_ms;	 /* from root; 0 if the cell has no watchdog */
 	struct cloister_crash crash;
 };
 
@@ -80,4 +81,14 @@ static inline struct cloister_crash *cloister_claim_crash(struct cloister_vitals
 						  __ATOMIC_RELAXED, __ATOMIC_RELAXED))
 		return &vitals->crash;
 	return (void *)0;
+}
+
+/* `frame` has the layout of a struct cloister_frame. */
+static inline void cloister_note_registers(struct cloister_vitals *vitals, const void *frame,
+					   uint64_t space)
+{
+	if (!vitals->wants_registers)
+		return;
+	__builtin_memcpy(&vitals->crash.frame, frame, sizeof(vitals->crash.frame));
+	vitals->crash.space = space;
 }

@@ -144,8 +144,8 @@ static void note_registers(struct cloister_crash *crash, const struct program *p
 	if (core_read_context(program->thread, &context) ||
 	    (crash->mishap == CLOISTER_MISHAP_EXCEPTION && context.registers.rip != crash->place))
 		return;
-	memcpy(&crash->frame, &context.registers, sizeof(crash->frame));
-	crash->space = core_identify(program->space).address;
+	cloister_note_registers(cell_vitals(), &context.registers,
+				core_identify(program->space).address);
 }
 
 static void tell_root(const struct child *child, const struct core_message *message, bool is_last)

@@ -43,8 +43,7 @@ static void tell_root(const struct exception_frame *frame)
 	crash->number = frame->vector;
 	crash->place = frame->rip;
 	crash->address = read_register(cr2);
-	crash->space = read_register(cr3);
-	memcpy(&crash->frame, frame, sizeof(*frame));
+	cloister_note_registers(cell_vitals(), frame, read_register(cr3));
 }
 
 static _Noreturn void report(const struct exception_frame *frame)

@@ -46,8 +46,7 @@ void crash_note_signal(int number, const struct fault *fault)
 	crash->place = fault->instruction;
 	crash->address = fault->address;
 	name_file(crash);
-	memcpy(&crash->frame, &current->registers, sizeof(crash->frame));
-	crash->space = fault->page_table;
+	cloister_note_registers(cell_vitals(), &current->registers, fault->page_table);
 	current_space->references++; /* the cell is about to stop, and a dump needs it */
 }
 

@@ -10,6 +10,8 @@
 #include "core_boot.h"
 #include "image.h"
 
+#define LIBRARY_STAMP_SHIFT 32
+
 struct boot {
 	const struct config *config;
 	struct image image, initrd;
@@ -22,7 +24,7 @@ struct boot {
 	struct core_boot core;
 	struct cloister_entry entry;
 	struct cloister_boot_tables tables;
-	uint64_t stamp; /* of its files, from before they were read */
+	uint64_t stamp; /* of its images, and above that of its libraries */
 };
 
 struct boot_protocol {

@@ -178,6 +178,7 @@ static bool load_contents(struct boot *boot, struct gathering *gathering, struct
 		return true;
 	if (!gather_files(gathering, error))
 		return fail_in(error, "files");
+	boot->stamp |= (uint64_t)gathering->stamp << LIBRARY_STAMP_SHIFT;
 	add_module(boot, gathering->archive.data, gathering->archive.size,
 		   CLOISTER_GATHERED_MODULE);
 	return true;

@@ -4,6 +4,7 @@
  * followed through its links. A link inside a folder stays a link, and what it points to stays
  * out: whoever may write to that folder could otherwise hand the cell any file of root's.
  */
+#include <elf.h>
 #include <errno.h>
 #include <fts.h>
 #include <search.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "cpio.h"
 #include "gather.h"
@@ -56,6 +58,12 @@ static bool check_room(struct gathering *gathering, const char *path, uint64_t s
 	return true;
 }
 
+uint32_t file_stamp(uint32_t stamp, const struct stat *status)
+{
+	stamp = crc32(stamp, (const void *)&status->st_size, sizeof(status->st_size));
+	return crc32(stamp, (const void *)&status->st_mtim, sizeof(status->st_mtim));
+}
+
 /* Copies one entry of root's, but nothing that is in it or that it points to. */
 static bool add_entry(struct gathering *gathering, const char *source, const char *destination,
 		      const struct stat *status, struct error *error)
@@ -81,6 +89,8 @@ static bool add_entry(struct gathering *gathering, const char *source, const cha
 		return false;
 	cpio_append(&gathering->archive, destination, status, contents.bytes ?: (const void *)"",
 		    contents.size);
+	if (contents.size >= SELFMAG && !memcmp(contents.bytes, ELFMAG, SELFMAG))
+		gathering->stamp = file_stamp(gathering->stamp, status);
 	image_close(&contents);
 	return true;
 }

@@ -20,6 +20,7 @@ struct gathering {
 	const struct image *initrd; /* whose files are not looked for in root */
 	struct buffer archive;
 	size_t count;
+	uint32_t stamp;	       /* changes when any ELF file among them does */
 	void *paths;	       /* a tsearch() tree of what is in the archive, */
 	void *examined;	       /* of the ELF files whose needs have been seen to, */
 	void *libraries;       /* of the names that have been found, */
@@ -27,6 +28,7 @@ struct gathering {
 	struct buffer loader_cache;
 };
 
+uint32_t file_stamp(uint32_t stamp, const struct stat *status);
 /* Whether a program takes more than its own file: it is dynamically linked, or a script. */
 bool program_has_needs(const struct image *file);
 /* A program, in root or in the initrd, with its interpreter and libraries. */

@@ -131,8 +131,8 @@ static bool find_symbol(const struct config *config, const struct cloister_failu
 	if (note->part == CLOISTER_PART_KERNEL)
 		return kind_has_nodes(config->kind) && note->place >= CLOISTER_SLOTS_VIRTUAL &&
 		       kernel_symbol(config, failure->kernel_build_id, note->place, symbol);
-	return failure->image_stamp == images_stamp(config) &&
-	       program_symbol(config, file, note->place, note->place_is_offset, symbol);
+	return program_symbol(config, failure->image_stamp, file, note->place,
+			      note->place_is_offset, symbol);
 }
 
 static void locate(const struct config *config, struct cloister_crash *note, struct crash *crash)

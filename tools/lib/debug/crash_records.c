@@ -12,6 +12,7 @@
 
 #include "crash_records.h"
 #include "path.h"
+#include "family.h"
 
 #define SUFFIX	  ".json"
 #define ID_DIGITS 12
@@ -109,13 +110,25 @@ bool records_remove(const char *folder, json_object *group, struct error *error)
 	       fail(error, "cannot remove %s: %s", path.text, strerror(errno));
 }
 
+/* A cell chooses its children's names, so they all count as one. */
+static bool are_kin(const char *one, const char *other)
+{
+	size_t length = strchrnul(one, CHILD_SEPARATOR) - one;
+
+	return !strncmp(one, other, length) && (!other[length] || other[length] == CHILD_SEPARATOR);
+}
+
 static bool make_room(const char *folder, const char *cell, size_t limit, struct error *error)
 {
-	json_object *groups = records_read(folder, cell, error);
+	json_object *groups = records_read(folder, NULL, error);
 	bool done = groups;
 
-	for (size_t i = limit - 1; done && i < json_object_array_length(groups); i++)
-		done = records_remove(folder, json_object_array_get_idx(groups, i), error);
+	for (size_t i = 0, kept = 0; done && i < json_object_array_length(groups); i++) {
+		json_object *group = json_object_array_get_idx(groups, i);
+
+		if ((!cell || are_kin(cell, group_text(group, "cell"))) && ++kept >= limit)
+			done = records_remove(folder, group, error);
+	}
 	json_object_put(groups);
 	return done;
 }

@@ -3,9 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
-#include "core_boot.h"
+#include "boot.h"
 #include "cpio.h"
 #include "daemon.h"
 #include "gather.h"
@@ -16,19 +15,16 @@
 static const char *const libos_files[] = { IMAGE_FOLDER "/" LIBOS_IMAGE,
 					   IMAGE_FOLDER "/" NIC_IMAGE };
 
-static uint64_t add_to_stamp(uint64_t stamp, const char *path)
+static uint32_t add_to_stamp(uint32_t stamp, const char *path)
 {
 	struct stat status;
 
-	if (*path != '/' || stat(path, &status))
-		return stamp;
-	stamp = crc32(stamp, (const void *)&status.st_size, sizeof(status.st_size));
-	return crc32(stamp, (const void *)&status.st_mtim, sizeof(status.st_mtim));
+	return *path != '/' || stat(path, &status) ? stamp : file_stamp(stamp, &status);
 }
 
-uint64_t images_stamp(const struct config *config)
+uint32_t images_stamp(const struct config *config)
 {
-	uint64_t stamp = add_to_stamp(add_to_stamp(0, config->image), config->initrd);
+	uint32_t stamp = add_to_stamp(add_to_stamp(0, config->image), config->initrd);
 
 	for (uint32_t node = 0; node < CLOISTER_MAX_NODES; node++)
 		if (config->nodes.listed[node])
@@ -60,14 +56,14 @@ static bool symbol_at_path(const char *path, uint64_t place, bool is_offset, str
 	return found;
 }
 
-static bool library_symbol(struct gathering *gathering, const char *name, uint64_t offset,
-			   struct symbol *symbol)
+static bool library_symbol(struct gathering *gathering, uint64_t stamp, const char *name,
+			   uint64_t offset, struct symbol *symbol)
 {
 	struct error ignored;
 	struct image file;
 
 	if (!gather_program(gathering, node_setting(gathering->config, 0, NODE_IMAGE), &ignored) ||
-	    !gather_files(gathering, &ignored))
+	    !gather_files(gathering, &ignored) || gathering->stamp != stamp >> LIBRARY_STAMP_SHIFT)
 		return false;
 	file = cpio_find(
 		&(struct image){ (uint8_t *)gathering->archive.data, gathering->archive.size },
@@ -75,8 +71,8 @@ static bool library_symbol(struct gathering *gathering, const char *name, uint64
 	return symbol_find(&file, offset, true, symbol);
 }
 
-bool program_symbol(const struct config *config, const char *name, uint64_t place, bool is_offset,
-		    struct symbol *symbol)
+bool program_symbol(const struct config *config, uint64_t stamp, const char *name, uint64_t place,
+		    bool is_offset, struct symbol *symbol)
 {
 	const char *path = path_among_images(config, name);
 	struct image initrd = { 0 }, member = { 0 };
@@ -84,6 +80,8 @@ bool program_symbol(const struct config *config, const char *name, uint64_t plac
 	struct error ignored;
 	bool found;
 
+	if ((uint32_t)stamp != images_stamp(config))
+		return false;
 	if (kind_has_nodes(config->kind) && *config->initrd &&
 	    image_open(config->initrd, &initrd, &ignored) && cpio_check(&initrd, &ignored))
 		member = cpio_find(&initrd, name);
@@ -93,7 +91,7 @@ bool program_symbol(const struct config *config, const char *name, uint64_t plac
 		found = symbol_at_path(path, place, is_offset, symbol);
 	else
 		found = config->kind == KIND_DATAPLANE && is_offset &&
-			library_symbol(&gathering, name, place, symbol);
+			library_symbol(&gathering, stamp, name, place, symbol);
 	gathering_free(&gathering);
 	image_close(&initrd);
 	return found;

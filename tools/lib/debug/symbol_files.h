@@ -11,10 +11,10 @@
 #include "symbols.h"
 
 /* Changes when any of the config's images does. */
-uint64_t images_stamp(const struct config *config);
-/* `name` is what the cell calls the file. */
-bool program_symbol(const struct config *config, const char *name, uint64_t place, bool is_offset,
-		    struct symbol *symbol);
+uint32_t images_stamp(const struct config *config);
+/* `name` is what the cell calls the file, and `stamp` is that of the boot that it ran. */
+bool program_symbol(const struct config *config, uint64_t stamp, const char *name, uint64_t place,
+		    bool is_offset, struct symbol *symbol);
 /* Notes where a kernel that is about to be swapped in lies, until root reboots. */
 void kernel_remember(const char *path, const struct kernel *kernel);
 bool kernel_symbol(const struct config *config, const uint8_t build_id[CLOISTER_BUILD_ID_SIZE],
