@@ -118,6 +118,18 @@ def test_a_parent_pays_for_what_it_uploads(machine, parent):
     assert holdings(parent) == (3, 384)
 
 
+@pytest.mark.long_only
+def test_a_child_can_run_on_the_core_kernel(machine, parent):
+    machine.check("cp /usr/lib/cloister/images/counter /usr/bin/busybox /tmp/family")
+    run = "cloister-request run {} /run/shares/share/{} --memory 48M --kind {}".format
+    parent.run(run("one", "counter", "core"))
+    parent.run(run("two", "busybox", "dataplane"))
+    Cell(machine, "mother.one").wait_for("node 0: count 1,")
+    assert holdings(parent) == (1, 256)
+    parent.run("cloister-request destroy one; cloister-request destroy two")
+    assert holdings(parent) == (3, 384)
+
+
 def test_children_come_out_of_their_parent_and_end_with_it(machine, parent):
     def refusal(words):
         result = machine.run(f"cloister cell exec mother -- cloister-request {words}")

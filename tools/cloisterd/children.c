@@ -62,44 +62,68 @@ static bool describe_child(struct parent *parent, const struct cell_name *name, 
 	return true;
 }
 
-size_t children_list(struct parent *parent, struct child children[MAX_CHILDREN])
+/* Of a cell not known as a child: it is a stranger, has gone, or is part of a child's loan. */
+static bool costs_nothing(struct parent *parent, struct cell_name name)
+{
+	size_t length = strlen(parent->name);
+	struct cloister_status_request status;
+	struct config config;
+	struct error ignored;
+
+	if (strncmp(name.text, parent->name, length) != 0 || name.text[length] != CHILD_SEPARATOR)
+		return true;
+	if (!control_config(&parent->control, name.text, &config, &ignored))
+		return !control_status(&parent->control, name.text, &status, &ignored) &&
+		       status.request.refusal == CLOISTER_REFUSAL_NO_CELL;
+	*strrchr(name.text, CHILD_SEPARATOR) = '\0';
+	return !config.family.origin.generation ||
+	       (name.text[length] &&
+		control_status(&parent->control, name.text, &status, &ignored));
+}
+
+size_t children_list(struct parent *parent, struct child children[MAX_CHILDREN], bool *is_whole)
 {
 	size_t count, found = 0;
 	struct cell_name *names;
 	struct error ignored;
 
 	family_end_orphans(&parent->control);
-	control_cells(&parent->control, &names, &count, &ignored);
-	for (size_t i = 0; i < count && found < MAX_CHILDREN; i++)
-		found += describe_child(parent, &names[i], &children[found]);
+	*is_whole = control_cells(&parent->control, &names, &count, &ignored);
+	for (size_t i = 0; i < count && found < MAX_CHILDREN; i++) {
+		if (describe_child(parent, &names[i], &children[found]))
+			found++;
+		else
+			*is_whole &= costs_nothing(parent, names[i]);
+	}
 	free(names);
 	return found;
 }
 
-/* Returns how much of the parent's allowance they take. */
-static uint32_t add_up_children(struct parent *parent, struct resources *loans)
+/* `taken` is their share of the parent's allowance. */
+static bool add_up_children(struct parent *parent, struct resources *loans, uint32_t *taken,
+			    struct error *error)
 {
 	struct child children[MAX_CHILDREN];
-	size_t count = children_list(parent, children);
-	uint32_t allowance = 0;
+	bool is_whole;
+	size_t count = children_list(parent, children, &is_whole);
 
 	for (size_t i = 0; i < count; i++) {
 		loans->cpus += children[i].loan.cpus;
 		loans->memory += children[i].loan.memory;
-		allowance += 1 + children[i].description.children;
+		*taken += 1 + children[i].description.children;
 	}
-	return allowance;
+	return is_whole ||
+	       fail(error, "root cannot tell just now what this cell's children have; try again");
 }
 
 /* It is tried again if root cannot spare it just now, or the parent does not take it. */
 static bool repay(struct parent *parent, struct error *error)
 {
-	struct resources loans = { 0 };
-	bool done;
+	struct resources loans = { .memory = nursery_cost(&parent->nursery) };
+	uint32_t taken = 0;
+	bool done = add_up_children(parent, &loans, &taken, error) &&
+		    loans_settle(parent, loans, error);
 
-	add_up_children(parent, &loans);
-	loans.memory += nursery_cost(&parent->nursery);
-	done = loans_settle(parent, loans, error);
 	parent->next_repayment = done ? NOTHING_OWED : now_ms() + REPAY_INTERVAL_MS;
 	return done;
 }
@@ -264,7 +288,9 @@ bool child_run(struct parent *parent, const struct cloister_requests_run_request
 	struct resources loans = { 0 };
 	struct config config;
 	struct error ignored;
-	bool done = check_request(parent, request, add_up_children(parent, &loans), error) &&
+	uint32_t taken = 0;
+	bool done = add_up_children(parent, &loans, &taken, error) &&
+		    check_request(parent, request, taken, error) &&
 		    make_config(parent, request, &config, error) &&
 		    give_birth(parent, &config, loans, error);
 

@@ -47,7 +47,8 @@ bool parent_open(struct parent *parent, const char *name, struct ledger *ledger,
 		 struct error *error);
 /* Gives back what dead children had. Returns when to call again, as poll()'s time-out. */
 int parent_attend(struct parent *parent);
-size_t children_list(struct parent *parent, struct child children[MAX_CHILDREN]);
+/* `is_whole` tells whether their loans are sure to cover all the family's cells. */
+size_t children_list(struct parent *parent, struct child children[MAX_CHILDREN], bool *is_whole);
 bool child_find(struct parent *parent, const char name[CLOISTER_CHILD_NAME_SIZE],
 		struct child *child, struct error *error);
 /* The parent shrinks by what root holds for it. Returns 0 or a negative errno. */

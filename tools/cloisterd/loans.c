@@ -70,7 +70,8 @@ static bool resize_parent(struct parent *parent, struct resources own, struct re
 	const struct resize resize = { .cell = parent->name,
 				       .cpu_count = wanted.cpus == own.cpus ? 0 : wanted.cpus,
 				       .memory = wanted.memory == own.memory ? 0 : wanted.memory,
-				       .timeout_ms = DEFAULT_RESIZE_TIMEOUT_MS };
+				       .timeout_ms = DEFAULT_RESIZE_TIMEOUT_MS,
+				       .is_exact = true };
 	struct error ignored;
 	bool done;
 

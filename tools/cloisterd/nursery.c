@@ -25,6 +25,7 @@
 #define MAX_PLAN_SIZE  (2 * MAX_UPLOADS)
 #define READER_MEMORY  (MAX_PLAN_SIZE + 4 * MAX_UPLOADS)
 #define READER_SECONDS 60
+#define TABLES_SIZE    MIB /* what a boot adds to its images */
 
 static const char *const part_names[CLOISTER_CHILD_PARTS] = { "/image", "/initrd" };
 static const char *const stock_images[] = { CORE_BOOT_IMAGE, CORE_KERNEL, IMAGE_FOLDER "/libos" };
@@ -36,7 +37,7 @@ struct plan {
 	uint32_t segment_count, node_count;
 	struct cloister_segment segments[CLOISTER_MAX_SEGMENTS];
 	struct cloister_array kernels[CLOISTER_MAX_NODES];
-	uint64_t size;
+	uint64_t size, room; /* of `bytes`: what is used, and what more may be */
 	uint8_t bytes[MAX_PLAN_SIZE];
 };
 
@@ -107,10 +108,11 @@ bool nursery_describe(const struct nursery *nursery, struct config *config, stru
 	return true;
 }
 
-/* One that cannot be copied is reported as missing, by whatever needs it. */
-static void add_stock_images(const struct nursery *nursery)
+/* Returns their size. One that cannot be copied is reported as missing, by whatever needs it. */
+static uint64_t add_stock_images(const struct nursery *nursery)
 {
 	char folder[] = IMAGE_FOLDER "/";
+	uint64_t size = 0;
 
 	for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
 		*slash = '\0';
@@ -120,11 +122,12 @@ static void add_stock_images(const struct nursery *nursery)
 		int from = open(stock_images[i], O_RDONLY | O_CLOEXEC);
 		int to = open_in(nursery, stock_images[i], O_WRONLY | O_CREAT);
 
-		while (sendfile(to, from, NULL, MAX_UPLOADS) > 0)
-			;
+		for (ssize_t sent; (sent = sendfile(to, from, NULL, MAX_UPLOADS)) > 0;)
+			size += sent;
 		close(from);
 		close(to);
 	}
+	return size;
 }
 
 static bool for_each_array(struct plan *plan,
@@ -141,9 +144,17 @@ static bool for_each_array(struct plan *plan,
 	return done;
 }
 
+static bool take_room(struct plan *plan, const struct cloister_array *array)
+{
+	if (array->count > plan->room)
+		return false;
+	plan->room -= array->count;
+	return true;
+}
+
 static bool pack(struct plan *plan, struct cloister_array *array)
 {
-	if (array->count > sizeof(plan->bytes) - plan->size)
+	if (!take_room(plan, array))
 		return false;
 	memcpy(plan->bytes + plan->size, (const void *)array->address, array->count);
 	array->address = plan->size;
@@ -154,7 +165,7 @@ static bool pack(struct plan *plan, struct cloister_array *array)
 static bool unpack(struct plan *plan, struct cloister_array *array)
 {
 	if (array->address > sizeof(plan->bytes) ||
-	    array->count > sizeof(plan->bytes) - array->address)
+	    array->count > sizeof(plan->bytes) - array->address || !take_room(plan, array))
 		return false;
 	array->address += (uintptr_t)plan->bytes;
 	return true;
@@ -183,7 +194,8 @@ static bool write_plan(const struct nursery *nursery, const struct config *confi
 	plan->node_count = boot->core.node_count;
 	memcpy(plan->segments, boot->layout.segments, sizeof(plan->segments));
 	memcpy(plan->kernels, boot->core.by_node, sizeof(plan->kernels));
-	return for_each_array(plan, pack) || fail(&plan->error, "the images are too large");
+	return for_each_array(plan, pack) ||
+	       fail(&plan->error, "the images load more than was sent");
 }
 
 static struct boot *boot_from_plan(const struct plan *plan, const struct config *config)
@@ -207,13 +219,17 @@ struct boot *nursery_prepare(void *context, const struct config *config,
 	struct plan *plan = mmap(NULL, sizeof(*plan), PROT_READ | PROT_WRITE,
 				 MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	struct nursery *nursery = context;
+	/* The driver keeps the plan's bytes, and the parent has paid only for what it sent. */
+	uint64_t room = nursery->size + TABLES_SIZE;
 	pid_t reader = -1;
 	int status;
 
 	if (plan != MAP_FAILED) {
 		nursery->plan = plan;
 		if (kind_has_nodes(config->kind))
-			add_stock_images(nursery);
+			room += add_stock_images(nursery) +
+				config_node_count(config) * CLOISTER_MAX_KERNEL_SIZE;
+		plan->room = MIN(room, sizeof(plan->bytes));
 		reader = fork();
 	}
 	if (!reader)
@@ -222,6 +238,7 @@ struct boot *nursery_prepare(void *context, const struct config *config,
 		error_set(error, "cannot read the images: %s", strerror(errno));
 		return NULL;
 	}
+	plan->room = room; /* the reader may have been taken over */
 	if (!status && for_each_array(plan, unpack))
 		return boot_from_plan(plan, config);
 	error_set(error, "%.*s", CLOISTER_WHY_SIZE,

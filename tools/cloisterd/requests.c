@@ -76,8 +76,9 @@ static int list(void *context, const struct cloister_requests_list_request *requ
 		struct cloister_requests_list_reply *reply)
 {
 	struct child children[MAX_CHILDREN];
+	bool ignored;
 
-	if (request->index >= children_list(parent_of(context), children))
+	if (request->index >= children_list(parent_of(context), children, &ignored))
 		return -ENOENT;
 	reply->child = children[request->index].description;
 	return 0;

@@ -100,7 +100,9 @@ bool check_cpu_is_free(struct control *control, const struct topology *topology,
 static bool choose_cpus(struct control *control, const struct config *config,
 			struct cell_cpus *cpus, struct error *error)
 {
-	enum core_sharing sharing = config->share_cores ? SHARED_CORES : WHOLE_CORES;
+	/* A child's parent has paid for just so many. */
+	enum core_sharing whole = config->family.origin.generation ? EXACT_CORES : WHOLE_CORES;
+	enum core_sharing sharing = config->share_cores ? SHARED_CORES : whole;
 
 	cpus->set = config->cpu_list;
 	for_each_cpu(cpu, &cpus->set)

@@ -148,6 +148,7 @@ static void choose_lost(struct plan *plan, const struct party *party, uint32_t e
 /* On the NUMA node where the cell's memory is. */
 static bool choose_gained(struct plan *plan, uint32_t count, struct error *error)
 {
+	enum core_sharing whole = plan->resize->is_exact ? EXACT_CORES : WHOLE_CORES;
 	const struct cell *cell = &plan->subject.cell;
 
 	plan->topology.aim = (struct aim){
@@ -155,7 +156,7 @@ static bool choose_gained(struct plan *plan, uint32_t count, struct error *error
 		.node = topology_find(&plan->topology, cell->status.boot_cpu)->numa_node,
 	};
 	return topology_choose(&plan->topology, count,
-			       cell->config.share_cores ? SHARED_CORES : WHOLE_CORES, &plan->gained,
+			       cell->config.share_cores ? SHARED_CORES : whole, &plan->gained,
 			       error);
 }
 
@@ -239,7 +240,9 @@ static bool make_room(struct plan *plan, const struct party *party, struct error
 
 static bool plan_memory(struct plan *plan, struct error *error)
 {
-	uint64_t wanted = whole_blocks(&plan->subject, plan->resize->memory);
+	uint64_t wanted = plan->resize->is_exact
+				  ? plan->resize->memory
+				  : whole_blocks(&plan->subject, plan->resize->memory);
 
 	if (!check_memory(&plan->subject, wanted, error))
 		return false;

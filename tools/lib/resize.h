@@ -18,6 +18,7 @@ struct resize {
 	uint32_t cpu_count; /* the new one, rounded up to whole cores; 0 keeps it */
 	uint64_t memory;    /* likewise, rounded up to a running Linux cell's blocks */
 	uint32_t timeout_ms;
+	bool is_exact; /* neither is rounded up */
 };
 
 /*

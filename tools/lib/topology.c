@@ -78,6 +78,7 @@ struct choice {
 	uint32_t wanted, taken;
 	const struct cloister_cpu *same_node, *same_speed; /* as these, unless they are NULL */
 	enum cost cost;					   /* of the dearest so far */
+	bool only_threaded;
 };
 
 /* Even where cores may be shared, taking siblings together leaves more cores whole. */
@@ -96,6 +97,25 @@ static void take_from_core(struct choice *choice, uint32_t core, enum cost cost)
 	}
 }
 
+static uint32_t thread_count(const struct topology *topology, uint32_t core)
+{
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < topology->count; i++)
+		count += topology->cpus[i].core == core;
+	return count;
+}
+
+static bool core_fits(const struct choice *choice, uint32_t core)
+{
+	uint32_t threads;
+
+	if (choice->sharing != EXACT_CORES)
+		return true;
+	threads = thread_count(choice->topology, core);
+	return threads <= choice->wanted - choice->taken && (threads > 1 || !choice->only_threaded);
+}
+
 static void take_at_cost(struct choice *choice, enum cost cost)
 {
 	for (size_t i = choice->topology->count; i-- && choice->taken < choice->wanted;) {
@@ -105,22 +125,34 @@ static void take_at_cost(struct choice *choice, enum cost cost)
 		    (choice->same_node && cpu->numa_node != choice->same_node->numa_node) ||
 		    (choice->same_speed && cpu->efficient != choice->same_speed->efficient))
 			continue;
-		if (cost == (choice->sharing == WHOLE_CORES ? core_cost(choice->topology, cpu)
-							    : cpu_cost(cpu)))
+		if (cost == (choice->sharing == SHARED_CORES ? cpu_cost(cpu)
+							     : core_cost(choice->topology, cpu)) &&
+		    core_fits(choice, cpu->core))
 			take_from_core(choice, cpu->core, cost);
 	}
 }
 
-static bool take(struct choice *choice)
+static bool take_more(struct choice *choice)
 {
-	*choice->chosen = (struct cpu_set){ 0 };
-	choice->taken = 0;
 	for (choice->cost = COST_IN_POOL; choice->cost < COST_UNAVAILABLE; choice->cost++) {
 		take_at_cost(choice, choice->cost);
 		if (choice->taken >= choice->wanted)
 			return true;
 	}
 	return false;
+}
+
+static bool take(struct choice *choice)
+{
+	bool done;
+
+	*choice->chosen = (struct cpu_set){ 0 };
+	choice->taken = 0;
+	/* For an exact count, cores of one thread are kept to fill what the others leave. */
+	choice->only_threaded = choice->sharing == EXACT_CORES;
+	done = choice->only_threaded && take_more(choice);
+	choice->only_threaded = false;
+	return done || take_more(choice);
 }
 
 /* What is wrong with a choice of one node. Each fault outweighs all that follow it. */

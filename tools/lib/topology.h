@@ -28,6 +28,7 @@ struct topology {
 
 enum core_sharing {
 	WHOLE_CORES,  /* SMT siblings stay together, so the count is rounded up */
+	EXACT_CORES,  /* they stay together, in cores that add up to the count */
 	SHARED_CORES, /* exactly the count */
 };
 
