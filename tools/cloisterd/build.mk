@@ -6,13 +6,15 @@
 DAEMON_SOURCES := $(wildcard tools/cloisterd/*.c tools/cloisterd/share/*.c tools/cloisterd/export/*.c)
 DAEMON_TEST_SOURCES := $(wildcard tools/cloisterd/tests/*_test.c)
 LINK_FUZZ_SOURCES := $(wildcard tools/cloisterd/tests/fuzz/*.c)
+PROTOCOL_FUZZ_SOURCES := $(wildcard tools/cloisterd/tests/protocols/*.c)
+FAKE_DRIVER_SOURCES := tools/cloisterd/tests/fake_driver.c tools/cloisterd/tests/reader.c
 AGENT_SOURCES := $(wildcard tools/agent/*.c)
 REQUEST_SOURCES := $(wildcard tools/request/*.c)
 CELL_TOOLS := $(BUILD)/bin/cloister-agent $(BUILD)/bin/cloister-request
 
 PRODUCTS += $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 UNIT_TESTS += $(DAEMON_TEST_SOURCES:tools/cloisterd/tests/%.c=$(BUILD)/tests/cloisterd/%)
-FUZZERS += link
+FUZZERS += link protocols
 INSTALL_STEPS += install-daemon
 TIDY_STEPS += tidy-daemon
 CELL_PROGRAMS += $(CELL_TOOLS)
@@ -42,10 +44,20 @@ $(TOOLS_SANITIZED)/libcloisterd.a: $(DAEMON_SOURCES:tools/%.c=$(TOOLS_SANITIZED)
 $(BUILD)/tests/cloisterd/%: $(TOOLS_SANITIZED)/cloisterd/tests/%.o $(TOOLS_SANITIZED)/libcloisterd.a \
 		$(TOOLS_SANITIZED)/libcloister.a $(CALADAN_SANITIZED)
 	$(call step,LD)
-	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(DAEMON_LIBS) -lcmocka
+	$(Q)$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(DAEMON_LIBS) -lcmocka
 
 $(BUILD)/fuzzers/link: $(LINK_FUZZ_SOURCES:tools/%.c=$(TOOLS_SANITIZED)/%.o) \
 	$(TOOLS_SANITIZED)/libcloisterd.a $(TOOLS_SANITIZED)/libcloister.a
+
+FAKE_DRIVER := $(FAKE_DRIVER_SOURCES:tools/%.c=$(TOOLS_SANITIZED)/%.o)
+FAKE_DRIVER_WRAPS := $(patsubst %,-Xlinker --wrap=%,ioctl open poll clock_ns now_ms daemon_check \
+	daemon_settle daemon_nudge routes_sweep)
+
+$(BUILD)/tests/cloisterd/children_test: $(FAKE_DRIVER)
+$(BUILD)/tests/cloisterd/children_test: private DAEMON_LIBS += $(FAKE_DRIVER_WRAPS)
+$(BUILD)/fuzzers/protocols: $(PROTOCOL_FUZZ_SOURCES:tools/%.c=$(TOOLS_SANITIZED)/%.o) $(FAKE_DRIVER) \
+	$(TOOLS_SANITIZED)/libcloisterd.a $(TOOLS_SANITIZED)/libcloister.a
+$(BUILD)/fuzzers/protocols: FUZZ_LIBS := $(TOOLS_LIBS) $(FAKE_DRIVER_WRAPS)
 
 install-daemon: $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 	$(Q)install -D -m 755 -t $(DESTDIR)$(PREFIX)/sbin $<
@@ -53,4 +65,5 @@ install-daemon: $(BUILD)/bin/cloisterd $(CELL_TOOLS)
 
 tidy-daemon:
 	$(call tidy,$(DAEMON_SOURCES) $(DAEMON_TEST_SOURCES) $(LINK_FUZZ_SOURCES) $(AGENT_SOURCES),$(TOOLS_CFLAGS))
+	$(call tidy,$(PROTOCOL_FUZZ_SOURCES) $(FAKE_DRIVER_SOURCES),$(TOOLS_CFLAGS))
 	$(call tidy,$(REQUEST_SOURCES),$(TOOLS_CFLAGS) -Iinmates/lib/include)
