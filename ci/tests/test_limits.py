@@ -60,7 +60,8 @@ def test_size_and_nesting_of_a_cell_file(tmp_path):
     assert_refused(check_body(tmp_path, "a {" * 9000 + "};" * 9000), "nested")
     assert_refused(check_body(tmp_path, nodes("a#;")(100_000)), "10000 statements")
     assert_refused(check_body(tmp_path, f"cpu-count = <{'(' * 100_000}1{')' * 100_000}>;"), "nest")
-    assert_refused(check_body(tmp_path, '/include/ "cell.dts"'), "nest")
+    (tmp_path / "loop.dtsi").write_text('/include/ "loop.dtsi"')
+    assert_refused(check_body(tmp_path, '/include/ "loop.dtsi"'), "nest")
     os.truncate(tmp_path / "cell.dts", 1 << 40)
     assert_refused(check(tmp_path / "cell.dts"), "too large")
     assert_refused(check("/dev/zero"), "too large")
@@ -72,7 +73,7 @@ def test_what_only_a_machine_can_refuse(machine):
         assert result.status == 1 and len(result.stderr.splitlines()) == 1, result
         return result.stderr
 
-    machine.check("truncate -s 1T /run/huge")
+    machine.check(f"truncate -s {1 << 40} /run/huge")
     for properties, cause in [(dict(image="/run/huge"), "3 GiB"),
                               (dict(image="hello", initrd="/run/huge"), "3 GiB"),
                               (dict(image="hello", memory="200T"), "spare"),
