@@ -112,15 +112,29 @@ static void add_entry(struct caladan_names *names, struct cloister_export_list_r
 	memcpy(entry->name, name, strlen(name) + 1);
 }
 
+/* A cursor has the next file's arrival and its number. That file may have moved or gone since. */
+static struct caladan_file *file_at(const struct caladan_files *files,
+				    const struct caladan_file *folder, uint64_t cursor)
+{
+	uint64_t arrival = cursor / CALADAN_MAX_FILES, number = cursor % CALADAN_MAX_FILES;
+	struct node *node = number < files->capacity ? files->nodes[number] : NULL;
+	struct caladan_file *file = folder->first_child;
+
+	if (node && node->file.folder == folder && node->arrival == arrival)
+		return &node->file;
+	while (cursor && file && node_of(file)->arrival > arrival)
+		file = file->next_sibling;
+	return file;
+}
+
 /* By the order of arrival, so that no change between two replies hides or doubles another file. */
 static void list_folder(struct caladan_names *names, const struct caladan_file *folder,
 			uint64_t cursor, struct cloister_export_list_reply *reply)
 {
-	for (struct caladan_file *file = folder->first_child; file; file = file->next_sibling) {
-		if (cursor && node_of(file)->arrival > cursor)
-			continue;
+	for (struct caladan_file *file = file_at(names->area->files, folder, cursor); file;
+	     file = file->next_sibling) {
 		if (reply->count == MOST_ENTRIES) {
-			reply->cursor = node_of(file)->arrival;
+			reply->cursor = node_of(file)->arrival * CALADAN_MAX_FILES + file->number;
 			return;
 		}
 		add_entry(names, reply, file->name, file->mode);

@@ -79,15 +79,6 @@ struct caladan_file *caladan_files_top(struct caladan_files *files)
 	return &files->nodes[TOP_FOLDER]->file;
 }
 
-struct caladan_file *caladan_file_find(const struct caladan_file *folder, const char *name)
-{
-	struct caladan_file *file = folder->first_child;
-
-	while (file && strcmp(file->name, name) != 0)
-		file = file->next_sibling;
-	return file;
-}
-
 static bool is_removed(const struct caladan_file *file)
 {
 	return !file->folder && file->number != TOP_FOLDER;

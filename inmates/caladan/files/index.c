@@ -53,6 +53,7 @@ void caladan_node_free(struct caladan_files *files, struct node *node)
 	account(files, node, -1);
 	files->nodes[node->file.number] = NULL;
 	files->first_free = min(files->first_free, node->file.number);
+	free(node->names);
 	free(node->pieces.items);
 	free(node->file.name);
 	free(node);
@@ -64,25 +65,6 @@ void caladan_node_name(struct caladan_files *files, struct node *node, char *nam
 	free(node->file.name);
 	node->file.name = name;
 	account(files, node, 1);
-}
-
-void caladan_node_link(struct node *node, struct caladan_file *folder)
-{
-	node->file.folder = folder;
-	node->arrival = ++node_of(folder)->arrivals;
-	node->file.next_sibling = folder->first_child;
-	if (folder->first_child)
-		node_of(folder->first_child)->link = &node->file.next_sibling;
-	node->link = &folder->first_child;
-	folder->first_child = &node->file;
-}
-
-void caladan_node_unlink(struct node *node)
-{
-	*node->link = node->file.next_sibling;
-	if (node->file.next_sibling)
-		node_of(node->file.next_sibling)->link = node->link;
-	node->file.folder = node->file.next_sibling = NULL;
 }
 
 void caladan_node_resize(struct caladan_files *files, struct node *node, uint64_t size)

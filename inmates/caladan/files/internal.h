@@ -20,6 +20,9 @@ struct node {
 	uint64_t birth;		    /* tells it from earlier files of its number */
 	uint64_t arrival, arrivals; /* it is its folder's nth, and has had so many itself */
 	struct pieces pieces;
+	struct names *names; /* of a folder with many files, or NULL */
+	struct node *next_in_bucket;
+	uint32_t children;
 };
 
 struct caladan_files {
@@ -52,14 +55,18 @@ struct node *caladan_node_get(struct caladan_files *files, uint32_t number);
 void caladan_node_free(struct caladan_files *files, struct node *node);
 /* Takes over `name`, which is NULL for none. */
 void caladan_node_name(struct caladan_files *files, struct node *node, char *name);
-void caladan_node_link(struct node *node, struct caladan_file *folder);
-void caladan_node_unlink(struct node *node);
 /* Both need caladan_pieces_prepare() first. */
 void caladan_node_resize(struct caladan_files *files, struct node *node, uint64_t size);
 void caladan_node_put(struct caladan_files *files, struct node *node, struct piece piece);
 /* NULL if there is no memory. */
 char *caladan_name_copy(const char *name, size_t length);
 bool caladan_name_is_valid(const char *name, size_t length);
+
+/* folders.c */
+
+/* A linked file's name must not change. */
+void caladan_node_link(struct node *node, struct caladan_file *folder);
+void caladan_node_unlink(struct node *node);
 
 /* replay.c */
 

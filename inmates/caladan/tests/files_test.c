@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Files against a model of them: through cleaning, a full disk, crashes and a hostile log. */
 #include <caladan/files.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -405,6 +406,36 @@ TEST(folders_follow_the_usual_rules)
 	end();
 }
 
+TEST(a_folder_finds_its_files_while_it_grows_and_shrinks)
+{
+	const unsigned int count = 3000, kept = 100;
+	struct caladan_file *folder;
+	char name[16], other[16];
+
+	begin(DISK_SIZE, 0);
+	folder = folder_of(1);
+	for (unsigned int i = 0; i < count; i++) {
+		snprintf(name, sizeof(name), "%u", i);
+		create(folder, name, FILE_MODE);
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		snprintf(name, sizeof(name), "%u", i);
+		snprintf(other, sizeof(other), "new%u", i % kept);
+		assert_ok(
+			caladan_file_rename(files, caladan_file_find(folder, name), folder, other));
+		assert_null(caladan_file_find(folder, name));
+	}
+	for (unsigned int i = 0; i < 2 * kept; i++) {
+		if (i == kept) {
+			unmount();
+			assert_ok(mount(0));
+		}
+		snprintf(name, sizeof(name), "new%u", i % kept);
+		assert_string_equal(caladan_file_find(folder_of(1), name)->name, name);
+	}
+	end();
+}
+
 static int mount_after(struct change change, const char *name)
 {
 	struct {
@@ -469,6 +500,7 @@ int main(void)
 		cmocka_unit_test(a_large_log_stays_short_and_so_opens_quickly),
 		cmocka_unit_test(a_removed_file_lasts_while_it_is_held_and_no_longer),
 		cmocka_unit_test(folders_follow_the_usual_rules),
+		cmocka_unit_test(a_folder_finds_its_files_while_it_grows_and_shrinks),
 		cmocka_unit_test(a_log_that_makes_no_sense_is_refused),
 		cmocka_unit_test(an_area_that_is_taken_is_left_as_it_is),
 	};
