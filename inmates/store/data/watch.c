@@ -1,22 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Each watched key has a version, which its watchers compare with the one that they saw. */
+/*
+ * Each watched key has a version, which its watchers compare with the one that they saw. Those that
+ * wait for it also stand in its line, so a write costs the same however many wait, and for what.
+ */
 #include "base/memory.h"
 #include "data/watch.h"
 
 /* The value of an item of `watched`, and so unaligned. */
 struct __attribute__((packed)) versions {
 	uint64_t latest;
-	size_t watchers;
+	size_t watchers;    /* with one for its place among the fired */
+	struct watch *line; /* the first, in a ring */
+	struct item *next_fired;
+	uint8_t number; /* of the database */
+	bool fired;
 };
 
 struct watch {
 	struct item *item;
 	uint64_t seen;
-	unsigned int number; /* of the database */
 	bool existed;
+	void *owner; /* if it stands in line */
+	struct watch *ahead, *behind;
 };
 
-bool watch_fired;
+struct item *watch_fired;
+static struct item *last_fired;
 static struct table watched[DATABASES];
 
 static struct versions *versions_of(struct item *item)
@@ -24,9 +33,9 @@ static struct versions *versions_of(struct item *item)
 	return (struct versions *)item_value_data(item);
 }
 
-static const struct watch *first_watch(const struct watches *watches)
+static struct watch *first_watch(const struct watches *watches)
 {
-	return (const struct watch *)watches->list.data;
+	return (struct watch *)watches->list.data;
 }
 
 static size_t count_watches(const struct watches *watches)
@@ -36,27 +45,28 @@ static size_t count_watches(const struct watches *watches)
 
 bool watches_add(struct watches *watches, const struct key *key)
 {
-	struct watch watch = { .number = key->database % DATABASES, .existed = key->item };
+	struct watch watch = { .existed = key->item };
+	unsigned int number = key->database % DATABASES;
 
 	if (memory.data + key->name.length > memory.data_limit + memory.buffer_limit / 4 ||
 	    !buffer_reserve(&watches->list, sizeof(watch)))
 		return false;
-	watch.item = table_find(&watched[watch.number], key->name, key->hash);
+	watch.item = table_find(&watched[number], key->name, key->hash);
 	if (!watch.item) {
 		watch.item = item_create(key->name, key->hash, sizeof(struct versions));
-		*versions_of(watch.item) = (struct versions){};
-		table_add(&watched[watch.number], watch.item);
+		*versions_of(watch.item) = (struct versions){ .number = number };
+		table_add(&watched[number], watch.item);
 	}
 	versions_of(watch.item)->watchers++;
 	watch.seen = versions_of(watch.item)->latest;
 	return buffer_append(&watches->list, bytes_at(&watch, sizeof(watch)));
 }
 
-static bool has_gone(const struct watch *watch)
+static bool is_missing(struct item *item)
 {
 	struct key key;
 
-	key_find(&key, database_in_bank(keyspace.bank, watch->number), item_name(watch->item));
+	key_find(&key, database_in_bank(keyspace.bank, versions_of(item)->number), item_name(item));
 	return !key.item || key_has_expired(&key);
 }
 
@@ -66,29 +76,86 @@ bool watches_changed(const struct watches *watches)
 		const struct watch *watch = first_watch(watches) + i;
 
 		if (watch->seen != versions_of(watch->item)->latest ||
-		    (watch->existed && has_gone(watch)))
+		    (watch->existed && is_missing(watch->item)))
 			return true;
 	}
 	return false;
 }
 
+void watches_line_up(struct watches *watches, void *owner)
+{
+	for (size_t i = 0; i < count_watches(watches); i++) {
+		struct watch *watch = first_watch(watches) + i;
+		struct watch *first = versions_of(watch->item)->line ?: watch;
+
+		watch->owner = owner;
+		watch->ahead = first == watch ? watch : first->ahead;
+		watch->behind = first;
+		watch->ahead->behind = watch;
+		first->ahead = watch;
+		versions_of(watch->item)->line = first;
+	}
+}
+
+static void leave_line(struct watch *watch)
+{
+	struct versions *versions = versions_of(watch->item);
+
+	watch->ahead->behind = watch->behind;
+	watch->behind->ahead = watch->ahead;
+	if (versions->line == watch)
+		versions->line = watch->behind == watch ? NULL : watch->behind;
+}
+
+static void release(struct item *item)
+{
+	if (--versions_of(item)->watchers)
+		return;
+	table_remove(&watched[versions_of(item)->number], item);
+	item_free(item);
+}
+
 void watches_clear(struct watches *watches)
 {
 	for (size_t i = 0; i < count_watches(watches); i++) {
-		const struct watch *watch = first_watch(watches) + i;
+		struct watch *watch = first_watch(watches) + i;
 
-		if (!--versions_of(watch->item)->watchers) {
-			table_remove(&watched[watch->number], watch->item);
-			item_free(watch->item);
-		}
+		if (watch->owner)
+			leave_line(watch);
+		release(watch->item);
 	}
 	buffer_free(&watches->list);
 }
 
-static void touch(struct item *item)
+void watch_serve_lines(void (*wake)(void *owner))
 {
-	versions_of(item)->latest++;
-	watch_fired = true;
+	while (watch_fired) {
+		struct item *item = watch_fired;
+		struct versions *versions = versions_of(item);
+
+		while (versions->line && !is_missing(item))
+			wake(versions->line->owner);
+		watch_fired = versions->next_fired;
+		versions->fired = false;
+		release(item);
+	}
+}
+
+static OUT_OF_LINE void touch(struct item *item)
+{
+	struct versions *versions = versions_of(item);
+
+	versions->latest++;
+	if (!versions->line || versions->fired)
+		return;
+	versions->fired = true;
+	versions->watchers++;
+	versions->next_fired = NULL;
+	if (watch_fired)
+		versions_of(last_fired)->next_fired = item;
+	else
+		watch_fired = item;
+	last_fired = item;
 }
 
 void watch_touch(const struct key *key)

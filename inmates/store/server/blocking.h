@@ -5,6 +5,8 @@
 
 #include "server/client.h"
 
+#define BLOCKING_TICK_MS 10
+
 /*
  * Blocks @client until one of @keys is written. False if it may not wait any longer, or not at all;
  * the command then replies as after a time-out. A @timeout_ms of 0 is for ever.
@@ -12,8 +14,10 @@
 bool blocking_begin(struct client *client, const struct bytes *keys, size_t count,
 		    int64_t timeout_ms);
 void blocking_end(struct client *client);
-/* Runs again, in the order of their arrival, the requests whose keys or time have come. */
-void blocking_wake(void);
+/* Runs again the requests whose keys have come, for each key in the order of their arrival. */
+void blocking_serve(void);
+/* And those whose time has. It is due every BLOCKING_TICK_MS while any client is blocked. */
+void blocking_time_out(void);
 size_t blocking_count(void);
 
 #endif

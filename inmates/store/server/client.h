@@ -50,7 +50,8 @@ struct client {
 	int64_t deadline_ms;
 	struct buffer name;
 	uint64_t id;
-	TAILQ_ENTRY(client) link, held_link, blocked_link;
+	TAILQ_ENTRY(client) link, held_link;
+	LIST_ENTRY(client) blocked_link;
 };
 
 TAILQ_HEAD(client_list, client);

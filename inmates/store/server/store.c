@@ -14,7 +14,7 @@
 #include "server/store.h"
 
 #define TICK_US		(100 * US_PER_MS)
-#define BLOCKED_TICK_US (10 * US_PER_MS)
+#define BLOCKED_TICK_US (BLOCKING_TICK_MS * US_PER_MS)
 #define FIRST_REST_US	US_PER_SECOND
 #define LONGEST_REST_US (64 * US_PER_SECOND)
 #define EXPIRED_AT_ONCE 128
@@ -47,6 +47,7 @@ void store_close(void)
 	while (!TAILQ_EMPTY(&clients.all))
 		client_drop(TAILQ_FIRST(&clients.all));
 	clients_free_gone();
+	blocking_serve(); /* frees the keys that they waited for */
 	recovery_unload();
 }
 
@@ -125,7 +126,7 @@ bool store_poll(void)
 	if (unlikely(journal.failed))
 		roll_back();
 	if (unlikely(watch_fired))
-		blocking_wake();
+		blocking_serve();
 	clients_free_gone();
 	return work_in_background(committed) || busy || watch_fired || journal.failed ||
 	       journal.ended != polled;
@@ -153,6 +154,6 @@ uint64_t store_tick(void)
 	expiring = true;
 	request_trim();
 	backup_clean_up();
-	blocking_wake();
+	blocking_time_out();
 	return blocking_count() ? BLOCKED_TICK_US : TICK_US;
 }

@@ -131,3 +131,15 @@ def test_blocked_clients_are_served_in_order_and_one_that_left_takes_nothing(sto
     for number, consumer in enumerate(consumers):
         assert [consumer.receive(), consumer.receive()] == [[b"jobs", b"%d" % number], "PONG"]
     assert producer("LRANGE", "jobs", 0, -1) == [b"2"]
+
+
+def test_a_write_runs_only_the_blocked_requests_that_it_can_serve(store):
+    producer, *consumers = (store.connect() for _ in range(21))
+    for count, consumer in enumerate(consumers, 1):
+        consumer.send("BLPOP", "jobs", "jobs", 0 if count % 2 else 10000)
+        wait_until(lambda: producer.info("blocked_clients") == count)
+    assert producer("BLPOP", "jobs", 0.02) == "(null array)"
+    before = producer.info("total_commands_processed")
+    producer("RPUSH", "jobs", 0, 1)
+    assert [consumer.receive()[1] for consumer in consumers[:2]] == [b"0", b"1"]
+    assert producer.info("total_commands_processed") == before + 4
