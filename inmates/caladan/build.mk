@@ -8,7 +8,9 @@ CALADAN_SANITIZED := $(BUILD)/obj/caladan-sanitized/libcaladan.a
 CALADAN_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -Iinmates/lib/include \
 	-D_GNU_SOURCE -msse4.2 -fno-strict-aliasing
 CALADAN_SOURCES := $(wildcard inmates/caladan/lib/*.c inmates/caladan/devices/*.c \
-	inmates/caladan/files/*.c inmates/caladan/export/*.c)
+	inmates/caladan/files/*.c inmates/caladan/export/*.c inmates/caladan/trace/*.c)
+REPLAY_SOURCES := $(wildcard inmates/caladan/replay/*.c)
+CALADAN_COMMAND_SOURCES := $(wildcard inmates/caladan/command/*.c) $(REPLAY_SOURCES)
 CALADAN_TESTS := $(wildcard inmates/caladan/tests/*_test.c)
 caladan_objects = $(patsubst inmates/caladan/%.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
@@ -34,12 +36,18 @@ $(BUILD)/tests/caladan/%: $(BUILD)/obj/caladan-sanitized/tests/%.o $(CALADAN_SAN
 $(BUILD)/fuzzers/caladan: $(call caladan_objects,caladan-sanitized,$(wildcard inmates/caladan/tests/fuzz/*.c)) \
 	$(CALADAN_SANITIZED)
 
-$(BUILD)/bin/caladan: $(call caladan_objects,caladan,$(wildcard inmates/caladan/command/*.c)) \
-		$(CALADAN_LIBRARY)
+$(BUILD)/bin/caladan: $(call caladan_objects,caladan,$(CALADAN_COMMAND_SOURCES)) $(CALADAN_LIBRARY)
 	$(call step,LD)
 	$(Q)$(CC) -o $@ $^ -ljson-c
 
-CALADAN_PROGRAMS := $(BUILD)/test-images/caladan-exercise $(BUILD)/test-images/caladan-bench
+$(BUILD)/tests/caladan/command: $(call caladan_objects,caladan-sanitized,$(CALADAN_COMMAND_SOURCES)) \
+		$(CALADAN_SANITIZED)
+	$(call step,LD)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ -ljson-c
+
+$(BUILD)/tests/caladan/trace_test: | $(BUILD)/tests/caladan/command
+
+CALADAN_PROGRAMS := $(addprefix $(BUILD)/test-images/caladan-,exercise bench scale)
 $(CALADAN_PROGRAMS): $(BUILD)/test-images/caladan-%: $(BUILD)/obj/caladan/tests/%.o $(CALADAN_LIBRARY)
 	$(call step,LD)
 	$(Q)$(CC) -static -o $@ $^

@@ -3,14 +3,14 @@
 
 STORE_OBJ := $(BUILD)/obj/store
 STORE_CFLAGS := $(COMMON_CFLAGS) $(CALADAN_INCLUDE) -Iinmates/net/include -Iinmates/store \
+	-Iinmates/caladan/replay \
 	-D_GNU_SOURCE -DCLOISTER_VERSION='"$(VERSION)"'
 # Optimised as a whole, since a request's way leads through many small files.
 STORE_FAST := -flto -fno-pie -no-pie -fno-stack-protector -march=x86-64-v2
 STORE_ON_LINUX := -DSTORE_DEFAULT_ADDRESS='"127.0.0.1"'
 
 STORE_SOURCES := $(wildcard $(foreach part,base data log server commands,inmates/store/$(part)/*.c))
-STORE_TOOL_SOURCES := $(wildcard inmates/store/tool/*.c) inmates/store/base/number.c \
-	inmates/store/base/password.c
+STORE_TOOL_SOURCES := $(wildcard inmates/store/tool/*.c)
 STORE_TEST_SOURCES := $(wildcard inmates/store/tests/*.c)
 # $(call store_objects,fast or sanitized,SOURCES)
 store_objects = $(patsubst inmates/store/%.c,$(STORE_OBJ)/$(1)/%.o,$(2))
@@ -40,9 +40,11 @@ $(BUILD)/bin/cloister-store-server: $(STORE_OBJ)/fast/main.o $(STORE_OBJECTS) $(
 	$(call step,LD)
 	$(link_store) -lm
 
-$(BUILD)/bin/cloister-store: $(call store_objects,fast,$(STORE_TOOL_SOURCES))
+# For traces it needs the store's own commands, parser and data structures.
+$(BUILD)/bin/cloister-store: $(call store_objects,fast,$(STORE_TOOL_SOURCES)) \
+		$(call caladan_objects,caladan,$(REPLAY_SOURCES)) $(STORE_OBJECTS) $(NET_SOCKETS_LIBRARY)
 	$(call step,LD)
-	$(link_store) -lhiredis -lz
+	$(link_store) -lhiredis -ljson-c -lz -lm
 
 STORE_PROGRAMS := $(BUILD)/bin/cloister-store $(BUILD)/bin/cloister-store-server
 STORE_TESTS := $(BUILD)/tests/store
@@ -52,12 +54,13 @@ STORE_HARNESS := $(STORE_OBJ)/sanitized/tests/harness.o $(STORE_SANITIZED)
 
 $(STORE_TESTS)/server: $(STORE_OBJ)/sanitized/main.o $(STORE_OBJ)/sanitized/watchdog.o \
 	$(STORE_SANITIZED) $(NET_SOCKETS_SANITIZED)
-$(STORE_TESTS)/tool: $(call store_objects,sanitized,$(STORE_TOOL_SOURCES))
+$(STORE_TESTS)/tool: $(call store_objects,sanitized,$(STORE_TOOL_SOURCES)) \
+	$(call caladan_objects,caladan-sanitized,$(REPLAY_SOURCES)) $(STORE_SANITIZED) $(NET_SOCKETS_SANITIZED)
 $(STORE_UNIT_TESTS): $(STORE_TESTS)/%: $(STORE_OBJ)/sanitized/tests/%.o \
 	$(STORE_HARNESS)
 $(STORE_TESTS)/server $(STORE_TESTS)/tool $(STORE_UNIT_TESTS):
 	$(call step,LD)
-	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka -lhiredis -lz -lm
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka -lhiredis -ljson-c -lz -lm
 
 $(BUILD)/fuzzers/redis: $(STORE_OBJ)/sanitized/tests/redis_fuzz.o $(STORE_HARNESS) \
 	$(wildcard inmates/store/commands/*.c)

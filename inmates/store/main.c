@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
-#include <ctype.h>
 
 #include "base/memory.h"
 #include "base/number.h"
@@ -66,20 +65,11 @@ static int64_t read_number(const char *option, int64_t most)
 
 static size_t read_size(const char *option)
 {
-	static const char units[] = "KMGT";
-	char *end;
-	double size = strtod(optarg, &end);
-	const char *unit;
+	size_t size;
 
-	end += strspn(end, " ");
-	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	for (const char *smaller = units; unit && smaller <= unit; smaller++)
-		size *= KIB;
-	end += unit != NULL;
-	if (!(size >= 1 && size < (double)INT64_MAX) ||
-	    (*end && strcasecmp(end, "b") != 0 && strcasecmp(end, "ib") != 0))
+	if (!parse_size(optarg, &size))
 		errx(EXIT_USAGE, "%s takes a size such as 256M", option);
-	return (size_t)size;
+	return size;
 }
 
 static void read_option(int option, struct options *options)

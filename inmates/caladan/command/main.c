@@ -6,17 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../replay/pace.h"
 #include "command.h"
 
 #define EXIT_USAGE    2
 #define RESTORE_WORDS 4
+#define REPLAY_WORDS  3
 
 static const char usage[] =
 	"Usage: caladan list AREA [LOG] [--json]         the logs and queues, and how full they are\n"
 	"       caladan check AREA [LOG] [--json]        read every entry, and report damage\n"
 	"       caladan dump AREA LOG [--json | --raw]   print the entries, one a line\n"
 	"       caladan restore AREA LOG COPY            make a log from a copy of an exported one\n"
-	"AREA is a file or a block device that no program has open. Only restore changes it.\n";
+	"       caladan replay AREA TRACE [OPTIONS]      play a recorded trace, and time it\n"
+	"AREA is a file or a block device that no program has open. Only restore and replay change it.\n"
+	"\n"
+	"A program records a trace if CALADAN_TRACE names a file. The options of replay:\n"
+	"  --speed FACTOR | max   so many times as fast; default 1\n"
+	"  --copies N             as N clients at once, each with logs of its own\n"
+	"  --unordered            do not wait for the commits that the program had seen\n"
+	"  --partial              take a trace that is cut short\n"
+	"  --replace              remove the area's logs, if it has any\n"
+	"  --json                 report in JSON\n";
 
 static const struct verb {
 	const char *name;
@@ -92,36 +103,64 @@ static const struct verb *find_verb(const struct job *job, char **words, int cou
 	return NULL;
 }
 
+/* Returns whether it is one that only `replay` takes. */
+static bool read_option(struct job *job, int option)
+{
+	if (option == 'h' || option == '?') {
+		fputs(usage, option == 'h' ? stdout : stderr);
+		exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
+	}
+	job->json |= option == 'j';
+	job->raw |= option == 'r';
+	job->replace |= option == 'R';
+	job->partial |= option == 'p';
+	job->unordered |= option == 'u';
+	if (option == 's')
+		job->speed = pace_read_speed(optarg);
+	if (option == 'n')
+		job->copies = pace_read_count("--copies", optarg, CALADAN_MAX_LOGS);
+	return option != 'j' && option != 'r';
+}
+
+static int run_words(struct job *job, char **words, int count, bool replay_options)
+{
+	const struct verb *verb = replay_options ? NULL : find_verb(job, words, count);
+
+	job->path = count > 1 ? words[1] : NULL;
+	if (verb)
+		return run(job, verb, words[2]) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (count == REPLAY_WORDS && !strcmp(words[0], "replay") && !job->raw)
+		return replay_trace(job, words[2]) ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (count == RESTORE_WORDS && !strcmp(words[0], "restore") && !job->json && !job->raw &&
+	    !replay_options)
+		return restore_log(job, words[2], words[3]) ? EXIT_SUCCESS : EXIT_FAILURE;
+	fputs(usage, stderr);
+	return EXIT_USAGE;
+}
+
 int main(int count, char **words)
 {
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' },
-						 { "raw", no_argument, NULL, 'r' },
-						 { "help", no_argument, NULL, 'h' },
-						 { 0 } };
-	const struct verb *verb = NULL;
-	struct job job = { 0 };
-	int option;
-	bool done;
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "raw", no_argument, NULL, 'r' },
+		{ "speed", required_argument, NULL, 's' },
+		{ "copies", required_argument, NULL, 'n' },
+		{ "unordered", no_argument, NULL, 'u' },
+		{ "partial", no_argument, NULL, 'p' },
+		{ "replace", no_argument, NULL, 'R' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct job job = { .speed = 1, .copies = 1 };
+	bool replay_options = false;
+	int option, status;
 
-	while ((option = getopt_long(count, words, "h", options, NULL)) == 'j' || option == 'r')
-		*(option == 'j' ? &job.json : &job.raw) = true;
-	if (option == -1 && count - optind == RESTORE_WORDS && !strcmp(words[optind], "restore") &&
-	    !job.json && !job.raw) {
-		job.path = words[optind + 1];
-		return restore_log(&job, words[optind + 2], words[optind + 3]) ? EXIT_SUCCESS
-									       : EXIT_FAILURE;
-	}
-	if (option == -1)
-		verb = find_verb(&job, words + optind, count - optind);
-	if (!verb) {
-		fputs(usage, option == 'h' ? stdout : stderr);
-		return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
-	}
-	job.path = words[optind + 1];
-	done = run(&job, verb, words[optind + 2]);
+	while ((option = getopt_long(count, words, "h", options, NULL)) != -1)
+		replay_options |= read_option(&job, option);
+	status = run_words(&job, words + optind, count - optind, replay_options);
 	if (fflush(stdout) || ferror(stdout)) {
 		perror("caladan: cannot write the output");
-		done = false;
+		return EXIT_FAILURE;
 	}
-	return done ? EXIT_SUCCESS : EXIT_FAILURE;
+	return status;
 }

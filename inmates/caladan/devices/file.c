@@ -13,6 +13,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -203,13 +204,23 @@ static int write_zeroes(int file, uint64_t size)
 	return error;
 }
 
+/* Rather than find out by filling the file system. Some do not tell their size. */
+static bool has_room(int file, uint64_t size)
+{
+	struct statvfs space;
+
+	return fstatvfs(file, &space) || !space.f_blocks || size <= space.f_bfree * space.f_frsize;
+}
+
 /* The size comes first, so that a crash leaves the file either empty or whole and blank. */
 static int fill(int file, const char *path, uint64_t size)
 {
 	int error;
 
 	size -= size % CALADAN_BLOCK;
-	error = ftruncate(file, size) ? errno : write_zeroes(file, size);
+	error = has_room(file, size) ? 0 : ENOSPC;
+	if (!error)
+		error = ftruncate(file, size) ? errno : write_zeroes(file, size);
 	if (!error)
 		error = fsync(file) ? errno : sync_folder(path);
 	if (!error)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../lib/internal.h"
 #include "devices.h"
 
 #define STORAGE_PREFIX "storage:"
@@ -31,6 +32,7 @@ static int open_own(unsigned int flags, struct caladan_device **device)
 int caladan_open(const char *path, unsigned int flags, uint64_t size, struct caladan_area **area)
 {
 	struct caladan_device *device;
+	struct caladan_area *opened;
 	int error;
 
 	if (!path)
@@ -41,5 +43,13 @@ int caladan_open(const char *path, unsigned int flags, uint64_t size, struct cal
 		error = open_namespace(path + strlen(STORAGE_PREFIX), &device);
 	else
 		error = caladan_file_open(path, flags, size, &device);
-	return error ?: caladan_open_device(device, flags, area);
+	error = error ?: caladan_open_device(device, flags, &opened);
+	if (error)
+		return error;
+	error = caladan_trace_if_asked(opened);
+	if (error)
+		caladan_close(opened);
+	else
+		*area = opened;
+	return error;
 }

@@ -72,10 +72,27 @@ static uint8_t *put_entry(struct caladan_log *log, uint8_t *at, size_t size, cal
 	return at + CALADAN_ENTRY_SPACE(size);
 }
 
+static inline void append(struct caladan_log *log, size_t size, caladan_callback *done,
+			  void *context)
+{
+	log->area->work_waits = true;
+	log->cursor = put_entry(log, log->cursor, size, done, context);
+}
+
+/* Apart, so that the usual way has no registers to save. */
+static __attribute__((cold, noinline)) void append_traced(struct caladan_log *log, size_t size,
+							  caladan_callback *done, void *context)
+{
+	trace_note(log, TRACE_APPEND, log->start + (log->cursor - log->filling.buffer), size);
+	append(log, size, done, context);
+}
+
 void caladan_append(struct caladan_log *log, size_t size, caladan_callback *done, void *context)
 {
-	log->cursor = put_entry(log, log->cursor, size, done, context);
-	log->area->work_waits = true;
+	if (unlikely(log->area->tracer))
+		append_traced(log, size, done, context);
+	else
+		append(log, size, done, context);
 }
 
 int caladan_append_copy(struct caladan_log *log, const void *data, size_t size, unsigned int flags,
@@ -107,6 +124,7 @@ int caladan_append_in_place(struct caladan_log *log, void *data, size_t size, un
 					 block_ceiling(COMMIT_FRAME + CALADAN_ENTRY_SPACE(size))))
 		return caladan_append_copy(log, data, size, flags, done, context);
 
+	trace_note(log, TRACE_APPEND, log->start + sizeof(struct begin_record), size);
 	caladan_cycle_start_in_place(
 		log, bytes,
 		put_entry(log, bytes + sizeof(struct begin_record), size, done, context));
@@ -122,6 +140,7 @@ int caladan_trim(struct caladan_log *log, uint64_t position, caladan_callback *d
 	if (done && make_room(&log->trims))
 		return -ENOMEM;
 
+	trace_note(log, TRACE_TRIM, position, 0);
 	log->head = max(log->head, position);
 	if (done)
 		*log->trims.end++ = (struct waiter){ done, context, log->head };

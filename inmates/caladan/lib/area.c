@@ -9,7 +9,7 @@
 
 #define MIN_AREA_SIZE (LOGS_START + MIN_LOG_SIZE + LABEL_SIZE)
 
-static bool is_valid_name(const char *name)
+bool caladan_log_name_is_valid(const char *name)
 {
 	size_t length = strnlen(name, CALADAN_NAME_SIZE);
 
@@ -27,7 +27,7 @@ static bool are_valid_extents(const struct label *label)
 	    label->size % CALADAN_BLOCK)
 		return false;
 	for (const struct extent *at = label->extents; at < label->extents + label->count; at++) {
-		if (!is_valid_name(at->name) || at->kind > CALADAN_QUEUE ||
+		if (!caladan_log_name_is_valid(at->name) || at->kind > CALADAN_QUEUE ||
 		    (at->offset | at->size) % CALADAN_BLOCK || at->size < MIN_LOG_SIZE ||
 		    at->offset < free || at->offset > logs_end(label->size) ||
 		    at->size > logs_end(label->size) - at->offset)
@@ -151,6 +151,8 @@ int caladan_close(struct caladan_area *area)
 
 	while (area->logs)
 		error = caladan_log_close(area->logs) ?: error;
+	if (area->tracer)
+		area->tracer->stop(area);
 	caladan_buffer_free(area, area->label, LABEL_SIZE);
 	area->device->operations->close(area->device);
 	free(area);
@@ -207,7 +209,7 @@ int caladan_extent_plan(struct caladan_area *area, const char *name,
 {
 	uint64_t wanted = max(options->size, MIN_LOG_SIZE);
 
-	if (!is_valid_name(name))
+	if (!caladan_log_name_is_valid(name))
 		return fail(
 			EINVAL,
 			"a log's name is 1 to %d printable ASCII characters, with no space, no slash and no dot at its start",
@@ -256,6 +258,8 @@ int caladan_log_remove(struct caladan_area *area, const char *name)
 			return fail(EBUSY, "log \"%s\" is open", name);
 
 	area_warn_onlooker(area);
+	if (area->tracer)
+		area->tracer->note_removal(area->tracer, extent);
 	last = &area->label->extents[--area->label->count];
 	memmove(extent, extent + 1, (last - extent) * sizeof(*extent));
 	memset(last, 0, sizeof(*last));

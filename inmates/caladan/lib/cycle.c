@@ -107,6 +107,8 @@ void caladan_settle_idle(struct caladan_area *area)
 		}
 		log->commits_seen = log->commits;
 	}
+	if (area->tracer)
+		area->tracer->flush(area->tracer);
 }
 
 static void write_anchor(struct caladan_log *log)
@@ -203,6 +205,7 @@ static __attribute__((noinline)) void end_cycle(struct caladan_log *log)
 		log->durable = log->start;
 		log->safe_head = cycle->head;
 		log->commits++;
+		trace_note(log, TRACE_DURABLE, log->durable, 0);
 		tell_appends(&log->writing, 0);
 	}
 	cycle->has_commit = cycle->has_anchor = cycle->running = false;

@@ -5,6 +5,7 @@
 
 #include <caladan/device.h>
 
+#include "../trace/format.h"
 #include "error.h"
 #include "format.h"
 #include "util.h"
@@ -25,6 +26,15 @@ struct onlooker {
 	void *context;
 };
 
+/* trace/recorder.c. It is reached through these, so that the library OS can do without it. */
+struct tracer {
+	void (*note)(struct tracer *tracer, struct caladan_log *log, enum trace_type type,
+		     uint64_t position, uint64_t size);
+	void (*note_removal)(struct tracer *tracer, const struct extent *extent);
+	void (*flush)(struct tracer *tracer);
+	int (*stop)(struct caladan_area *area);
+};
+
 struct caladan_area {
 	struct caladan_device *device;
 	struct twin twin;
@@ -37,6 +47,7 @@ struct caladan_area {
 	struct caladan_files *files; /* while they are open */
 	uint64_t file_births;
 	struct onlooker onlooker;
+	struct tracer *tracer; /* NULL but while a trace is recorded */
 };
 
 struct waiter {
@@ -97,6 +108,7 @@ struct caladan_log {
 	size_t buffer_size;
 	bool torn;
 	unsigned int unreadable; /* blocks after the end, when it was opened */
+	uint8_t trace_number;
 	struct caladan_reader *popper;
 	struct caladan_log *next;
 };
@@ -106,6 +118,16 @@ static inline void area_warn_onlooker(const struct caladan_area *area)
 	if (area->onlooker.forget)
 		area->onlooker.forget(area->onlooker.context);
 }
+
+static inline void trace_note(struct caladan_log *log, enum trace_type type, uint64_t position,
+			      uint64_t size)
+{
+	if (unlikely(log->area->tracer))
+		log->area->tracer->note(log->area->tracer, log, type, position, size);
+}
+
+/* Starts a trace if the environment asks for one. */
+int caladan_trace_if_asked(struct caladan_area *area);
 
 /* timing.c */
 
@@ -139,6 +161,7 @@ int caladan_twin_store(struct caladan_area *area, struct twin *twin);
 
 /* area.c */
 
+bool caladan_log_name_is_valid(const char *name);
 int caladan_area_check_writable(const struct caladan_area *area);
 struct extent *caladan_extent_find(struct caladan_area *area, const char *name);
 /* Chooses a place for a new log, which exists once caladan_extent_add() has returned. */

@@ -151,6 +151,7 @@ int caladan_log_open(struct caladan_area *area, const char *name,
 	update_limits(log);
 	log->next = area->logs;
 	area->logs = log;
+	trace_note(log, TRACE_OPEN, caladan_tail(log), log->buffer_size);
 	*opened = log;
 	return 0;
 }
@@ -180,6 +181,7 @@ int caladan_log_failure(const struct caladan_log *log)
 
 int caladan_sync(struct caladan_log *log)
 {
+	trace_note(log, TRACE_SYNC, 0, 0);
 	log->area->device->may_block = true;
 	while (!log_is_idle(log))
 		caladan_area_wait(log->area);
@@ -220,6 +222,7 @@ int caladan_drop_from(struct caladan_log *log, uint64_t position)
 	if (error || end == log->durable)
 		return error;
 	close_own_readers(log);
+	trace_note(log, TRACE_DROP, end, 0);
 	log->start = log->durable = end;
 	log->error = begin_epoch(log, log->horizon_distance);
 	update_limits(log);
@@ -231,6 +234,7 @@ int caladan_log_close(struct caladan_log *log)
 	struct caladan_log **link = &log->area->logs;
 	int error = caladan_sync(log);
 
+	trace_note(log, TRACE_CLOSE, 0, 0);
 	close_own_readers(log);
 	while (*link != log)
 		link = &(*link)->next;

@@ -85,7 +85,11 @@ static inline int read_from(struct caladan_reader *reader, const uint64_t *head,
 
 int caladan_read(struct caladan_reader *reader, unsigned int flags, struct caladan_entry *entry)
 {
-	return read_from(reader, &reader->log->head, flags, entry);
+	int result = read_from(reader, &reader->log->head, flags, entry);
+
+	if (result > 0)
+		trace_note(reader->log, TRACE_READ, entry->position, entry->size);
+	return result;
 }
 
 int caladan_read_safe(struct caladan_reader *reader, struct caladan_entry *entry)

@@ -109,3 +109,22 @@ struct bytes format_decimal(char *text, long double value)
 		result.length--;
 	return bytes_equal(result, bytes_of("-0")) ? bytes_of("0") : result;
 }
+
+bool parse_size(const char *text, size_t *value)
+{
+	static const char units[] = "KMGT";
+	char *end;
+	double size = strtod(text, &end);
+	const char *unit;
+
+	end += strspn(end, " ");
+	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	for (const char *smaller = units; unit && smaller <= unit; smaller++)
+		size *= KIB;
+	end += unit != NULL;
+	if (!(size >= 1 && size < (double)INT64_MAX) ||
+	    (*end && strcasecmp(end, "b") != 0 && strcasecmp(end, "ib") != 0))
+		return false;
+	*value = (size_t)size;
+	return true;
+}

@@ -15,6 +15,8 @@ bool parse_score(struct bytes text, double *value);
 /* The end of a range may also be empty, start with blanks, or overflow. */
 bool parse_score_loosely(struct bytes text, double *value);
 bool parse_decimal(struct bytes text, long double *value);
+/* Of an option, such as 256M. */
+bool parse_size(const char *text, size_t *value);
 
 /* Each writes from the start of @text, which has the size above. */
 struct bytes format_integer(char *text, int64_t value);

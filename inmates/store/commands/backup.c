@@ -14,6 +14,7 @@
 #include "log/walk.h"
 #include "server/dispatch.h"
 #include "server/store.h"
+#include "server/trace.h"
 
 #define STEP	 (128 * KIB)
 #define MAX_PART (memory.max_value / 2)
@@ -119,8 +120,10 @@ static void take_step(void)
 
 	walk_step(&backup.walk, &writer, MAX(STEP, buffer_length(&backup.records)));
 	keep_window(&writer, 0);
-	if (backup.walk.stage == WALK_FINISHED)
+	if (backup.walk.stage == WALK_FINISHED) {
 		journal.copy = NULL;
+		trace_begin(backup.client);
+	}
 }
 
 /* Replies with the next bytes of the records, or with none after the last. */
@@ -229,6 +232,7 @@ static void commit(const struct call *call)
 	end_task();
 	if (buffer_length(&backup.records) ? !reply_error(damaged) : !dispatch_admit(KIB, false))
 		return;
+	trace_cut("ERR a restore has replaced the data");
 	change_bank(!keyspace.bank);
 	change_clear_bank(!keyspace.bank);
 	reply_integer(bank_count_keys(keyspace.bank));

@@ -19,6 +19,7 @@ enum command_flag {
 	NO_DATA = 1 << 4,
 	BEFORE_AUTH = 1 << 5,
 	NOT_QUEUED = 1 << 6, /* runs at once after MULTI */
+	UPKEEP = 1 << 7,     /* about the log, and not the data */
 };
 
 struct call {
@@ -39,7 +40,7 @@ struct command {
 extern const struct command backup_commands[], combining_commands[], connection_commands[],
 	expiry_commands[], hash_commands[], info_commands[], key_commands[], list_commands[],
 	range_commands[], scan_commands[], set_commands[], sorted_set_commands[], string_commands[],
-	substring_commands[], transaction_commands[];
+	substring_commands[], trace_commands[], transaction_commands[];
 
 /* For "%.*s" */
 #define QUOTED(bytes) (int)MIN((bytes).length, 128), (bytes).data

@@ -15,6 +15,7 @@
 #include "server/blocking.h"
 #include "server/dispatch.h"
 #include "server/store.h"
+#include "server/trace.h"
 
 #define INFO_SIZE (8 * KIB)
 
@@ -75,6 +76,7 @@ static void describe_stats(FILE *out)
 	number(out, "rejected_connections", clients.rejected);
 	number(out, "expired_keys", store_expired_keys);
 	number(out, "evicted_clients", clients.evicted);
+	number(out, "tracing", tracing);
 }
 
 static void describe_replication(FILE *out)
@@ -220,7 +222,7 @@ const struct command info_commands[] = {
 	{ "config", config, -2, NO_DATA, 0 },
 	{ "command", command, -1, NO_DATA, 0 },
 	{ "time", tell_time, 1, NO_DATA, 0 },
-	{ "save", save, 1, 0, 0 },
-	{ "bgrewriteaof", compact, 1, 0, 0 },
+	{ "save", save, 1, UPKEEP, 0 },
+	{ "bgrewriteaof", compact, 1, UPKEEP, 0 },
 	{},
 };

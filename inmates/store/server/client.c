@@ -9,6 +9,7 @@
 #include "server/dispatch.h"
 #include "server/output.h"
 #include "server/store.h"
+#include "server/trace.h"
 
 struct clients clients = { .all = TAILQ_HEAD_INITIALIZER(clients.all) };
 
@@ -19,6 +20,7 @@ void client_reset(struct client *client)
 {
 	transaction_discard(&client->transaction);
 	backup_abandon(client);
+	trace_abandon(client);
 	buffer_free(&client->name);
 	client->database = 0;
 	client->authenticated = !settings.password.length;

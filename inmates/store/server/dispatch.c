@@ -7,6 +7,7 @@
 #include "log/space.h"
 #include "server/dispatch.h"
 #include "server/store.h"
+#include "server/trace.h"
 
 #define INDEX_BITS   10
 #define INDEX_SIZE   (1 << INDEX_BITS)
@@ -55,7 +56,7 @@ static __attribute__((constructor)) void index_commands(void)
 		string_commands,     hash_commands,	 list_commands,	  set_commands,
 		sorted_set_commands, key_commands,	 expiry_commands, transaction_commands,
 		range_commands,	     substring_commands, scan_commands,	  combining_commands,
-		connection_commands, info_commands,	 backup_commands,
+		connection_commands, info_commands,	 backup_commands, trace_commands,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
@@ -66,6 +67,11 @@ static __attribute__((constructor)) void index_commands(void)
 			command_count++;
 		}
 	}
+}
+
+const struct command *dispatch_find(struct bytes name)
+{
+	return slot_for(name)->command;
 }
 
 size_t dispatch_count_commands(void)
@@ -106,8 +112,7 @@ static OUT_OF_LINE bool creates_long_key(const struct command *command,
 static inline bool check(struct client *client, const struct command *command,
 			 const struct request *request)
 {
-	if (command->arity > 0 ? request->count != (size_t)command->arity
-			       : request->count < (size_t)-command->arity)
+	if (!has_arity(command, request->count))
 		return refuse_arity(command->name);
 	if (!client->authenticated && !(command->flags & BEFORE_AUTH))
 		return reply_error("NOAUTH Authentication required.");
@@ -134,7 +139,10 @@ static inline void run(struct client *client, const struct command *command,
 	const struct call call = { client, command, request->arguments, request->count };
 
 	commands_served++;
-	command->run(&call);
+	if (unlikely(tracing))
+		trace_run(&call);
+	else
+		command->run(&call);
 }
 
 void dispatch_checked(struct client *client, const struct request *request)

@@ -5,6 +5,15 @@
 
 #include "commands/commands.h"
 
+/* NULL if there is none. */
+const struct command *dispatch_find(struct bytes name);
+
+static inline bool has_arity(const struct command *command, size_t count)
+{
+	return command->arity > 0 ? count == (size_t)command->arity
+				  : count >= (size_t)-command->arity;
+}
+
 /* @text is the request as it was sent. */
 void dispatch(struct client *client, const struct request *request, struct bytes text);
 /* For EXEC: runs a request that has been checked, and whose space has been promised. */

@@ -239,3 +239,39 @@ enum parse_result request_parse(struct bytes input, struct parse_progress *progr
 	}
 	return parse_array(input, progress, trusted, request);
 }
+
+static size_t line_size(size_t number)
+{
+	size_t size = strlen("$0\r\n");
+
+	for (; number >= BASE; number /= BASE)
+		size++;
+	return size;
+}
+
+size_t request_size(const struct bytes *arguments, size_t count)
+{
+	size_t size = line_size(count);
+
+	for (size_t i = 0; i < count; i++)
+		size += line_size(arguments[i].length) + arguments[i].length + CRLF_LENGTH;
+	return size;
+}
+
+static char *write_line(char *text, struct bytes line)
+{
+	return mempcpy(mempcpy(text, line.data, line.length), "\r\n", CRLF_LENGTH);
+}
+
+void request_write(char *text, const struct bytes *arguments, size_t count)
+{
+	char digits[INTEGER_TEXT_SIZE];
+
+	*text++ = '*';
+	text = write_line(text, format_integer(digits, count));
+	for (size_t i = 0; i < count; i++) {
+		*text++ = '$';
+		text = write_line(text, format_integer(digits, arguments[i].length));
+		text = write_line(text, arguments[i]);
+	}
+}

@@ -35,4 +35,8 @@ bool request_reserve(size_t room);
 /* Frees what a large request made the parser allocate. */
 void request_trim(void);
 
+/* The other way: writes an array of bulk strings, which takes request_size() bytes. */
+void request_write(char *text, const struct bytes *arguments, size_t count);
+size_t request_size(const struct bytes *arguments, size_t count);
+
 #endif

@@ -12,6 +12,7 @@
 #include "server/blocking.h"
 #include "server/output.h"
 #include "server/store.h"
+#include "server/trace.h"
 
 #define TICK_US		(100 * US_PER_MS)
 #define BLOCKED_TICK_US (BLOCKING_TICK_MS * US_PER_MS)
@@ -70,6 +71,7 @@ static OUT_OF_LINE void roll_back(void)
 	output_fail_held();
 	recovery_unload();
 	backup_abandon_all();
+	trace_cut("IOERR the disk has failed");
 	watch_touch_all();
 	reload();
 	if (store_health == STORE_RESTING)

@@ -10,7 +10,6 @@
 
 #define DEFAULT_PORT	  6379
 #define CONNECT_TIMEOUT_S 10
-#define REPLY_TIMEOUT_S	  300
 
 /* Cuts @host down to the host, and returns the port. */
 static int split_address(char *host)
@@ -31,9 +30,22 @@ static int split_address(char *host)
 	return port;
 }
 
+/* A replay makes many connections, and a pipe can be read only once. */
+static struct bytes password_of(const char *file)
+{
+	static const char *last_file;
+	static struct bytes last;
+
+	if (file && file != last_file) {
+		last = password_read(file);
+		last_file = file;
+	}
+	return file ? last : bytes_of("");
+}
+
 struct server server_connect(const char *address, const char *password_file)
 {
-	struct bytes password = password_file ? password_read(password_file) : bytes_of("");
+	struct bytes password = password_of(password_file);
 	struct server server = { .address = address };
 	char *host = strdupa(address);
 	int port = split_address(host);
@@ -49,11 +61,16 @@ struct server server_connect(const char *address, const char *password_file)
 	return server;
 }
 
-static __attribute__((noreturn)) void fail_with(const struct server *server, char *message)
+char *printable(char *text)
 {
-	for (char *next = message; *next; next++)
+	for (char *next = text; *next; next++)
 		*next = isprint((unsigned char)*next) ? *next : '?';
-	errx(EXIT_FAILURE, "%s: %s", server->address, message);
+	return text;
+}
+
+void server_fail(const struct server *server, char *message)
+{
+	errx(EXIT_FAILURE, "%s: %s", server->address, printable(message));
 }
 
 redisReply *server_receive_typed(const struct server *server)
@@ -61,10 +78,10 @@ redisReply *server_receive_typed(const struct server *server)
 	redisReply *reply;
 
 	if (redisGetReply(server->context, (void **)&reply) != REDIS_OK)
-		fail_with(server, server->context->errstr);
+		server_fail(server, server->context->errstr);
 	if (reply->type == REDIS_REPLY_ERROR &&
 	    strncmp(reply->str, "WRONGTYPE", strlen("WRONGTYPE")) != 0)
-		fail_with(server, reply->str);
+		server_fail(server, reply->str);
 	return reply;
 }
 
@@ -73,7 +90,7 @@ redisReply *server_receive(const struct server *server)
 	redisReply *reply = server_receive_typed(server);
 
 	if (reply->type == REDIS_REPLY_ERROR)
-		fail_with(server, reply->str);
+		server_fail(server, reply->str);
 	return reply;
 }
 
@@ -94,6 +111,16 @@ redisReply *server_call(const struct server *server, const char *format, ...)
 	redisvAppendCommand(server->context, format, arguments);
 	va_end(arguments);
 	return server_receive(server);
+}
+
+long long server_call_for_number(const struct server *server, const char *command)
+{
+	redisReply *reply = server_call(server, command);
+	long long number = reply->integer;
+
+	server_expect(server, reply, REDIS_REPLY_INTEGER);
+	freeReplyObject(reply);
+	return number;
 }
 
 void server_expect(const struct server *server, const redisReply *reply, int type)
