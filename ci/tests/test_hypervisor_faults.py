@@ -13,9 +13,11 @@ pytestmark = pytest.mark.qemu
 
 HYPERVISOR = BUILD / "hypervisor.elf"
 FRAME, PAGE = 1 << 12, 1 << 21
+WINDOWS = 3
 # It runs twice, before the reset and after.
 SCRIPT = """
-if cloister log | grep -q panic; then cloister log; exit; fi
+if [ -e /share/second ]; then cloister log; exit; fi
+touch /share/second
 echo '/ { memory = "128M"; image = "crasher"; arguments = "hang"; };' >cell.dts
 cloister cell run cell.dts
 echo ready
@@ -28,7 +30,7 @@ def sabotage(folder, *steps):
     log after the reset."""
     (folder / "script").write_text(SCRIPT)
     with child([TOP / "ci/vm", "--smp", "2", "--memory", "1G", "--timeout", "900",
-                folder / "script", "--", "-action", "reboot=reset",
+                "--share", folder, folder / "script", "--", "-action", "reboot=reset",
                 "-gdb", f"unix:{folder}/gdb,server=on,wait=off"],
                stdout=subprocess.PIPE) as machine:
         assert machine.stdout.readline() == b"ready\n"
@@ -63,8 +65,8 @@ def test_its_code_cannot_be_written_and_the_log_outlives_the_reset(tmp_path):
                                   for start in executable for low, high in writable)
     below = [stack // FRAME * FRAME - frames * FRAME in pages for frames in range(4)]
     assert below[0] and not all(below)
-    # Its own 4 MiB and a page for the cell's tables, and so none of the cell's 128.
-    assert len({start // PAGE for start, _, _ in pages.values()}) <= 3
+    # Its own 4 MiB, a page for the cell's tables and this call's windows, and not the cell's 128.
+    assert len({start // PAGE for start, _, _ in pages.values()}) <= 3 + WINDOWS
 
 
 @pytest.mark.long_only

@@ -37,9 +37,8 @@ static bool reserve(struct machine *found)
 	uint64_t size = memory_to_reserve(found, header()->size), head;
 	/* The firmware aligns only to frames, so take a page more and give back both ends. */
 	UINTN frames = (size + PAGE_SIZE) / FRAME_SIZE;
-	/* It works at the top of RAM. Down here the place is the same each time, and undisturbed.
-	 */
-	EFI_PHYSICAL_ADDRESS start = GIB - 1;
+	/* It works at the top of RAM. Down here the log stays in one place, undisturbed. */
+	EFI_PHYSICAL_ADDRESS start = GIB / 2 - 1;
 
 	if (EFI_ERROR(
 		    BS->AllocatePages(AllocateMaxAddress, EfiReservedMemoryType, frames, &start)) &&
