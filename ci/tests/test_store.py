@@ -127,8 +127,9 @@ def test_it_comes_back_from_a_crash_by_itself_with_its_data(site):
     ledger, starts = Ledger(), site.cell.show()["starts"]
     with ledger.writing(site.port):
         ledger.wait_for_writes(20)
-    # What gdb would send to make it jump to address 0.
-    site.machine.check("printf '$P10=0000000000000000#00$D#00' | cloister cell gdb store")
+    # What gdb would send for a jump to address 0, which no interrupt then forestalls.
+    site.machine.check("printf '$P10=0000000000000000#00$P11=02000000#00$D#00' | "
+                       "cloister cell gdb store")
     site.machine.until(f"[ $(cloister cell console store | grep -c ready) -gt {starts} ]")
     assert "last_failure" in site.cell.show()
     ledger.check(Connection(site.port))
