@@ -88,9 +88,12 @@ void frame_seeds(void)
 	static const uint8_t solicit[] = { 0x60, [6] = IPPROTO_ICMPV6, [8] = 0xfd, [23] = OWN, 0xfd,
 					   [IPV6_HEADER] = ICMP6_SOLICIT_NEIGHBOUR };
 	static const uint8_t arp[] = { 0, 1, 8, 0, ETH_ALEN, IPV4_SIZE, 0, 1, 2, [13] = OWN, 10, 0, 2, OWN };
+	static const uint8_t dhcp[] = { 0x45, [9] = IPPROTO_UDP, [21] = DHCP_CLIENT_PORT, 0, DHCP_SERVER_PORT };
 	// clang-format on
 
 	seed_frame(ETH_P_IP, ETH_HLEN + IPV4_HEADER + TCP_CHECKSUM_AT, syn, sizeof(syn));
+	seed_frame(ETH_P_IP, ETH_HLEN + IPV4_HEADER + 2, syn, sizeof(syn)); /* over its port */
 	seed_frame(ETH_P_IPV6, 0, solicit, sizeof(solicit));
+	seed_frame(ETH_P_IP, 0, dhcp, sizeof(dhcp));
 	seed_frame(ETH_P_ARP, 0, arp, sizeof(arp));
 }

@@ -13,6 +13,12 @@
 #define SETTLING_MS    (60 * MS_PER_SECOND)
 #define SETTLING_TURNS 4
 
+/* Offsets in nursery.c's plan. */
+#define PLAN_COUNTS \
+	(ERROR_SIZE + sizeof(struct cloister_entry) + sizeof(struct cloister_boot_tables))
+#define PLAN_FIRST_BYTES \
+	(PLAN_COUNTS + 2 * sizeof(uint32_t) + offsetof(struct cloister_segment, bytes))
+
 enum step {
 	STEP_CALL,
 	STEP_REPEAT,
@@ -345,12 +351,30 @@ static void seed_birth(uint8_t shape, const uint8_t steps[2], enum cloister_chil
 	seed_run((struct cloister_child){ "db", .kind = kind });
 }
 
+/* The reader writes one word of its plan. */
+static void seed_takeover(size_t offset, uint32_t word)
+{
+	seed_birth(SHAPE_YOUNGEST | SHAPE_CORE, (uint8_t[]){ STEP_TAKEOVER, STEP_TAKEOVER },
+		   CLOISTER_CHILD_BARE);
+	SEED(1);
+	seed_put(sizeof(uint16_t), offset / sizeof(word));
+	seed_put(sizeof(word), word);
+	SEED(0);
+	seed_end();
+}
+
+static void seed_large_upload(uint8_t temper)
+{
+	SEED(PART_REQUESTS, SHAPE_CORE, STEP_TEMPER, temper);
+	seed_image();
+	seed_upload(CLOISTER_CHILD_INITRD, "", 0, CLOISTER_UPLOAD_SIZE);
+	SEED(STEP_REPEAT, 2 * PIECES_PER_MIB);
+	seed_run((struct cloister_child){ "db", .memory = 8 * MIB });
+	seed_end();
+}
+
 void requests_seeds(void)
 {
-	const uint16_t counts =
-		(ERROR_SIZE + sizeof(struct cloister_entry) + sizeof(struct cloister_boot_tables)) /
-		sizeof(uint32_t);
-
 	seed_lives(0);
 	seed_lives(SHAPE_HYBRID);
 	seed_lives(SHAPE_HYBRID | SHAPE_CORE | SHAPE_MANY_CHILDREN);
@@ -363,23 +387,11 @@ void requests_seeds(void)
 	seed_birth(SHAPE_LONG_NAME, (uint8_t[]){ STEP_WAIT, 1 }, CLOISTER_CHILD_BARE);
 	SEED(STEP_FAULT, 1, STEP_REPEAT, 1, STEP_FAULT, 12, STEP_CHILD_ENDS, 0, 0);
 	seed_end();
-	/* The reader says that it has a segment and a kernel. */
-	seed_birth(SHAPE_YOUNGEST, (uint8_t[]){ STEP_TAKEOVER, STEP_TAKEOVER },
-		   CLOISTER_CHILD_CORE);
-	SEED(2);
-	for (uint16_t at = counts; at < counts + 2; at++) {
-		seed_put(sizeof(at), at);
-		seed_put(sizeof(uint32_t), 1);
-	}
-	SEED(0);
-	seed_end();
-
-	SEED(PART_REQUESTS, SHAPE_CORE);
-	seed_image();
-	seed_upload(CLOISTER_CHILD_INITRD, "", 0, CLOISTER_UPLOAD_SIZE);
-	SEED(STEP_REPEAT, 2 * PIECES_PER_MIB);
-	seed_run((struct cloister_child){ "db", .memory = 8 * MIB });
-	seed_end();
+	seed_takeover(PLAN_COUNTS + sizeof(uint32_t), 1); /* a kernel */
+	seed_takeover(PLAN_FIRST_BYTES + offsetof(struct cloister_array, address), UINT32_MAX);
+	seed_takeover(PLAN_FIRST_BYTES + offsetof(struct cloister_array, count), 64 * MIB);
+	seed_large_upload(0);
+	seed_large_upload(TEMPER_KEEPS_MEMORY);
 
 	seed_birth(0, (uint8_t[]){ STEP_WAIT, 1 }, CLOISTER_CHILD_DATAPLANE);
 	seed_image();
