@@ -51,4 +51,3 @@ def rows() -> Iterator[Row]:
             yield at_most(f"{name}: error, in %", abs(100 * profile["overhead"] / counted - 100),
                           TARGET, f"predicted {number(profile['overhead'])}, "
                                   f"counted {number(counted)}")
-            print(profile["counts"])

@@ -20,7 +20,7 @@ def rows() -> Iterator[Row]:
             cell.type(str(CALLS))
             cell.wait_for(f"made {CALLS}")
         machine.destroy_cells()
-        machine.check(f"install {PROBE} /tmp/probe")
+        machine.check(f"cp {PROBE} /tmp/probe; chmod +x /tmp/probe")
         with meter.measure() as on_linux:
             machine.check(f"echo {CALLS} | taskset -c {cpu} /tmp/probe calls")
     yield Row("gettid(), with the caller's loop and the C library",
