@@ -112,6 +112,7 @@ static struct tally {
 	unsigned int done, by_verb[VERBS];
 	int64_t milliseconds[VERBS];
 	unsigned int refused, unfair, killed, daemons_killed, checks, on_linux;
+	unsigned int daemon_changes; /* odd while it is away */
 } * tally;
 
 #define COUNT_ONE(field) __atomic_add_fetch(&tally->field, 1, __ATOMIC_RELAXED)
@@ -209,9 +210,12 @@ static void spell(struct buffer *line, enum verb verb, const struct cell_plan *p
 		add_text(line, "cell %s %s", verbs[verb].name, name);
 }
 
-static void judge_refusal(const struct command *command)
+static void judge_refusal(const struct command *command, bool daemon_was_away)
 {
 	COUNT_ONE(refused);
+	if (daemon_was_away && command->status == EXIT_FAILURE &&
+	    strstr(command->said.text, "cloisterd"))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(fair_refusals); i++)
 		if (command->status == EXIT_FAILURE && strstr(command->said.text, fair_refusals[i]))
 			return;
@@ -221,6 +225,7 @@ static void judge_refusal(const struct command *command)
 
 static bool carry_out(const char *line, enum verb verb, bool may_kill)
 {
+	unsigned int daemon_changes = tally->daemon_changes;
 	int64_t began = now_ms();
 	struct command command;
 
@@ -232,7 +237,8 @@ static bool carry_out(const char *line, enum verb verb, bool may_kill)
 	if (command.status == KILLED) {
 		COUNT_ONE(killed);
 	} else if (command.status) {
-		judge_refusal(&command);
+		judge_refusal(&command,
+			      daemon_changes % 2 || daemon_changes != tally->daemon_changes);
 	} else {
 		COUNT_ONE(done);
 		COUNT_ONE(by_verb[verb]);
@@ -301,7 +307,9 @@ static _Noreturn void work(unsigned int worker, enum round_kind kind, unsigned i
 	while (tally->done < until) {
 		operate();
 		if (!worker && kind == ROUND_KILLING_DAEMON && !random_below(DAEMON_KILL_ODDS)) {
+			COUNT_ONE(daemon_changes);
 			daemon_replace();
+			COUNT_ONE(daemon_changes);
 			COUNT_ONE(daemons_killed);
 		}
 	}
