@@ -291,7 +291,17 @@ static const struct file_operations device_operations = {
 	.poll = events_poll,
 };
 
+static ssize_t cells_show(struct device *device, struct device_attribute *attribute, char *text)
+{
+	return sysfs_emit(text, "%zu\n", READ_ONCE(estate->cell_count) - 1);
+}
+
+static DEVICE_ATTR_RO(cells);
+static struct attribute *control_attrs[] = { &dev_attr_cells.attr, NULL };
+ATTRIBUTE_GROUPS(control);
+
 static struct miscdevice control_device = {
+	.groups = control_groups,
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "cloister",
 	.fops = &device_operations,

@@ -19,6 +19,7 @@
 #define BUSY_BEAT_MS	   20
 #define BUSY_CONSOLE_BYTES (CLOISTER_CONSOLE_TEXT / 64)
 #define REQUEST_MS	   1000
+#define IDLE_BEAT_MS	   1000
 
 static const char *trouble_of(const struct supervisor *supervisor, const char *name)
 {
@@ -76,6 +77,17 @@ static int64_t beat(struct supervisor *supervisor)
 										: QUIET_BEAT_MS);
 }
 
+/* A command that is killed may have made a cell, and told nobody. */
+static bool there_are_cells(void)
+{
+	FILE *file = fopen(CLOISTER_CELL_COUNT_FILE, "re");
+	bool any = file && fgetc(file) > '0';
+
+	if (file)
+		fclose(file);
+	return any;
+}
+
 static int open_signals(void)
 {
 	static const int taken[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP };
@@ -101,11 +113,14 @@ bool supervise(int listener, struct error *error)
 	for (;;) {
 		bool idle = !supervisor.cells && !supervisor.is_behind;
 
-		poll(files, ARRAY_SIZE(files), idle ? -1 : (int)MAX(next_beat - now_ms(), 0));
+		poll(files, ARRAY_SIZE(files),
+		     idle ? IDLE_BEAT_MS : (int)MAX(next_beat - now_ms(), 0));
 		if (files[0].revents && !take_signal(&supervisor, files[0].fd))
 			break;
 		if (files[1].revents)
 			answer_client(&supervisor, listener);
+		else if (idle)
+			supervisor.is_behind |= there_are_cells();
 		/* Waiting a beat keeps our work out of a new cell's start. */
 		if (idle)
 			next_beat = now_ms() + BUSY_BEAT_MS;

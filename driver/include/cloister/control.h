@@ -16,6 +16,8 @@
 #include <cloister/storage.h>
 
 #define CLOISTER_DEVICE "/dev/cloister"
+/* How many cells there are beside root. Reading it does not keep the driver loaded. */
+#define CLOISTER_CELL_COUNT_FILE "/sys/class/misc/cloister/cells"
 /* Under /sys/devices/platform, while the driver is loaded or has left cells behind. */
 #define CLOISTER_ESTATE		 "cloister-cells"
 #define CLOISTER_NAME_SIZE	 64 /* with the terminator */
