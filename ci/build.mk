@@ -21,7 +21,7 @@ ROOT_FILES += $(foreach image,$(TEST_IMAGES),$(image):$(VM_IMAGES)/$(notdir $(im
 CELL_MODULES += igbvf nvme ext4 crc32c_generic $(BUILD)/driver/$(VM_RELEASE)/cloister-link.ko
 CELL_PROGRAMS += $(BUILD)/vm/bin/link-check $(BUILD)/vm/bin/link-load
 
-include ci/soak/build.mk
+include ci/benchmarks/programs/build.mk ci/soak/build.mk
 
 # $(call initramfs_inputs,ROOT or CELL) and $(call initramfs,ROOT or CELL,INIT)
 initramfs_inputs = ci/mkinitramfs ci/guest/common.sh Makefile $(wildcard */build.mk) \

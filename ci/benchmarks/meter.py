@@ -72,16 +72,25 @@ class Meter:
                 new.counts.total - old.counts.total, new.longest_stay, new.longest_gap,
                 new.probes - old.probes, new.empty_polls - old.empty_polls,
                 new.kernel - old.kernel))
-        assert after.span_count - before.span_count <= MAX_SPANS, "too many spans for one reading"
-        for number in range(before.span_count, after.span_count):
-            span = after.spans[number % MAX_SPANS]
-            reading.spans.append(Counts(span.exits, span.hypervisor, span.total))
+        reading.spans = self.spans_since(before.span_count)
+
+    def spans_since(self, first: int) -> list[Counts]:
+        numbers = range(first, self.live.span_count)
+        assert len(numbers) <= MAX_SPANS, "too many spans for one reading"
+        spans = (self.live.spans[number % MAX_SPANS] for number in numbers)
+        return [Counts(span.exits, span.hypervisor, span.total) for span in spans]
+
+
+@contextmanager
+def meter_plugin() -> Iterator[tuple[list[str], Path]]:
+    """QEMU's arguments, and the file that it will make for a Meter."""
+    with tempfile.TemporaryDirectory(prefix="cloister-meter-") as folder:
+        path = Path(folder) / "counts"
+        yield ["-plugin", f"{quoted(BUILD / 'vm/exit-meter.so')},counts={quoted(path)}"], path
 
 
 @contextmanager
 def metered_machine(*options: str) -> Iterator[tuple[Machine, Meter]]:
-    with tempfile.TemporaryDirectory(prefix="cloister-meter-") as folder:
-        path = Path(folder) / "counts"
-        plugin = f"{quoted(BUILD / 'vm/exit-meter.so')},counts={quoted(path)}"
-        with Machine(*options, *([] if "--" in options else ["--"]), "-plugin", plugin) as machine:
+    with meter_plugin() as (plugin, path):
+        with Machine(*options, *([] if "--" in options else ["--"]), *plugin) as machine:
             yield machine, Meter(path)

@@ -6,6 +6,7 @@
  *   bracket write FILE TEXT     the write alone
  *   bracket cpu CELL NUMBER     the driver's requests that give a cell that CPU
  *   bracket memory CELL MIB     and those that make its memory that size
+ *   bracket mark                one no-op alone, to begin or end a span
  */
 #include <err.h>
 #include <fcntl.h>
@@ -70,7 +71,9 @@ int main(int argc, char **argv)
 {
 	uint32_t number = strtoul(argv[argc - 1], NULL, DECIMAL);
 
-	if (argc > 2 && !strcmp(argv[1], "run"))
+	if (argc == 2 && !strcmp(argv[1], "mark"))
+		mark();
+	else if (argc > 2 && !strcmp(argv[1], "run"))
 		run(argv + 2);
 	else if (argc == 4 && !strcmp(argv[1], "write"))
 		write_to(argv[2], argv[3]);
@@ -81,6 +84,6 @@ int main(int argc, char **argv)
 		resize(argv[2],
 		       (struct cloister_resize_request){ .memory = (uint64_t)number << MIB_SHIFT });
 	else
-		errx(2, "usage: bracket run|write|cpu|memory ...");
+		errx(2, "usage: bracket mark|run|write|cpu|memory ...");
 	return 0;
 }

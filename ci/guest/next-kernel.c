@@ -19,6 +19,8 @@ int main(int count, char **words)
 	if (syscall(SYS_kexec_file_load, open(words[2], O_RDONLY), open(words[3], O_RDONLY),
 		    strlen(words[4]) + 1, words[4], on_crash ? KEXEC_FILE_ON_CRASH : 0))
 		err(1, "cannot load %s", words[2]);
+	/* As `bracket mark`, so that a benchmark can leave the loading out. */
+	__asm__ volatile("nopl 0x4c4f4857(%%rax)" : : : "memory");
 	if (!on_crash && reboot(RB_KEXEC))
 		err(1, "cannot start %s", words[2]);
 	return 0;

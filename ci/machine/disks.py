@@ -56,14 +56,16 @@ def hypervisor_file(options: Options) -> str:
     return "build/cloister-checked.efi" if options.checked else "build/cloister.efi"
 
 
-def build(kernel: Path, options: Options) -> None:
+def make(*arguments: str) -> None:
     # A make that started us must not pass on its job server or its variables.
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("MAKEFLAGS", "MFLAGS", "MAKELEVEL")}
-    run(["make", "-s", "-C", TOP, f"-j{os.cpu_count()}", f"VM_KERNEL={kernel.name}", "KDIR=",
-         "vm-files", hypervisor_file(options),
-         *(["bochs-files"] if options.vendor == "intel" else [])],
-        env=environment)
+    run(["make", "-s", "-C", TOP, f"-j{os.cpu_count()}", "KDIR=", *arguments], env=environment)
+
+
+def build(kernel: Path, options: Options) -> None:
+    make(f"VM_KERNEL={kernel.name}", "vm-files", hypervisor_file(options),
+         *(["bochs-files"] if options.vendor == "intel" else []))
 
 
 def bochs_settings(options: Options, channels: list[str], settings: Path) -> None:
