@@ -28,6 +28,7 @@
 static const char help[] =
 	"Usage: cloisterd\n\n"
 	"Serves cells' disks, shared folders, agents and requests, and keeps their consoles.\n"
+	"It also records crashes, mounts exports and balances CPUs.\n"
 	"It stays in the foreground, logs to standard error, and ends on SIGTERM.\n"
 	"Cells wait while it is away, and go on when it is back.\n";
 

@@ -24,7 +24,8 @@ tell where its time went.
 @COMMANDS@
 # EXIT STATUS
 
-0 for done, 1 for refused or failed, 2 for wrong usage, and 124 if *cell wait* timed out.
+0 for done, 1 for refused or failed, 2 for wrong usage, and 124 if *cell wait* or *cell exec* timed
+out. Once its command has run, *cell exec* has that command's status.
 
 # FILES
 
@@ -33,6 +34,9 @@ _/etc/cloister/_
 
 _/run/cloister/exports/_
 	The logs, queues and files of each dataplane cell, read-only.
+
+_/var/lib/cloister/crashes/_
+	The records that *crash list* shows.
 
 _/usr/share/cloister/configs/_
 	Example cell files.

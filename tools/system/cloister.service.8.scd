@@ -14,7 +14,8 @@ But for the last, these units do nothing unless the machine was booted under the
 	Loads the driver.
 
 *cloisterd.service*
-	Runs *cloisterd*, which serves disks and folders to cells, and mounts their exports.
+	Runs *cloisterd*, which serves disks and folders to cells, mounts their exports, and keeps
+	their consoles and crash records.
 
 *cloister.service*
 	Runs each _.dts_ and _.dtb_ file in _/etc/cloister/_, in the order of their names. If one
