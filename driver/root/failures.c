@@ -14,18 +14,34 @@ static struct cloister_failure *place_of(struct cell *cell, u64 number)
 	return &cell->last_failures[number % CLOISTER_KEPT_FAILURES];
 }
 
+static void blame_kernel(struct cloister_failure *failure, u32 node, const struct kernel *kernel)
+{
+	const struct cloister_kernel_header *header = &kernel->header;
+
+	failure->node = node;
+	for (size_t i = 0; i < sizeof(failure->kernel_build_id); i++)
+		failure->kernel_build_id[i] = ((const u8 *)header)[header->build_id + i];
+}
+
+static bool is_in_slot(u64 place, u32 slot)
+{
+	return place - cloister_slot_virtual(slot) < CLOISTER_PAGE_SIZE;
+}
+
 static void name_kernel(const struct nodes *nodes, struct cloister_failure *failure)
 {
-	for (u32 number = 0; nodes && number < nodes->count; number++) {
-		const struct node *node = &nodes->node[number];
-		const struct cloister_kernel_header *header = &node->kernel->header;
+	const struct flight *flight = &nodes->flight;
 
-		if (node->cpu != failure->stop.cpu || node->host != number)
-			continue;
-		failure->node = number;
-		for (size_t i = 0; i < sizeof(failure->kernel_build_id); i++)
-			failure->kernel_build_id[i] = ((const u8 *)header)[header->build_id + i];
+	for (u32 number = 0; number < nodes->count; number++) {
+		const struct node *node = &nodes->node[number];
+
+		if (node->cpu == failure->stop.cpu && node->host == number)
+			blame_kernel(failure, number, node->kernel);
 	}
+	/* A new kernel may end the cell before root has read that it took over. */
+	if (flight->kernel && (is_in_slot(failure->stop.rip, flight->request.slot) ||
+			       is_in_slot(failure->crash.place, flight->request.slot)))
+		blame_kernel(failure, flight->request.node, flight->kernel);
 }
 
 unsigned long failures_add(struct cell *cell, struct cloister_stop_cause cause)
@@ -41,7 +57,8 @@ unsigned long failures_add(struct cell *cell, struct cloister_stop_cause cause)
 	failure->stop = cause;
 	failure->stop.cpu = cpus_number_of(cause.cpu);
 	failure->crash = cloister_vitals_of(cell->console)->crash;
-	name_kernel(cell->nodes, failure);
+	if (cell->nodes)
+		name_kernel(cell->nodes, failure);
 	mutex_lock(&cell->state_lock);
 	cell->failures++;
 	mutex_unlock(&cell->state_lock);
