@@ -98,7 +98,8 @@ def test_root_enforces_rules_and_takes_new_ones(machine):
         assert change_rules(cell, nic(rules)).status == 0
 
     def pings_heard():
-        return machine.check("awk '/^Icmp: [0-9]/ { print $2 }' /proc/net/snmp")
+        """InEchos. Root also hears ICMP errors of its own, about cells that have gone."""
+        return machine.check("awk '/^Icmp: [0-9]/ { print $10 }' /proc/net/snmp")
 
     inside("for port in 80 81; do setsid setsid nc -ll -p $port -e echo hi >/dev/null 2>&1; done")
     machine.until(f"nc -w 1 {CELL} 80 </dev/null | grep -q hi")

@@ -40,7 +40,7 @@ def test_a_store_in_a_cell_records_its_requests_and_its_log(machine, tmp_path):
 
     def commits_written_so_far():
         machine.check(f"cp {FOLDER}/shared/log.trace /share")
-        return replay("caladan", tmp_path / "area", machine.share / "log.trace", "--partial",
-                      "--replace")["commits"]
+        (area := tmp_path / "area").unlink(missing_ok=True)  # it has the size of an earlier trace
+        return replay("caladan", area, machine.share / "log.trace", "--partial")["commits"]
 
     wait_until(lambda: commits_written_so_far() > 20)
