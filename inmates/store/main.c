@@ -47,7 +47,7 @@ static const char usage[] =
 	"  --bind ADDRESS        default " STORE_DEFAULT_ADDRESS "\n"
 	"  --file PATH           a file or block device, or storage:N; default: the cell's storage\n"
 	"  --file-size SIZE      of a new file; default 1G\n"
-	"  --memory SIZE         default: all that is free\n"
+	"  --memory SIZE         default: what is free, less 16M\n"
 	"  --max-clients N       default 10000\n"
 	"  --never-sleep         poll even when idle\n";
 

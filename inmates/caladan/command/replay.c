@@ -34,18 +34,56 @@ static int check_area(const struct replay *replay, const struct caladan_area *ar
 	return 0;
 }
 
+/* The logs that exist at some point of a replay. There is room for all their copies. */
+struct roll {
+	struct {
+		unsigned int log;
+		char name[CALADAN_NAME_SIZE];
+	} entries[CALADAN_MAX_LOGS];
+	unsigned int count;
+};
+
+static int enrol(struct roll *roll, const struct trace_event *event, unsigned int copy)
+{
+	char *name = roll->entries[roll->count].name;
+
+	stand_in_name(trace_log_of(event), copy, name);
+	for (unsigned int i = 0; i < roll->count; i++)
+		if (!strcmp(roll->entries[i].name, name))
+			return fail(EEXIST, "with --copies, two logs would be named \"%s\"", name);
+	roll->entries[roll->count++].log = event->log;
+	return 0;
+}
+
+static int check_names(const struct trace_file *trace, unsigned int copies)
+{
+	struct roll roll = { .count = 0 };
+	int error = 0;
+
+	for (const struct trace_event *event = trace->first; event < trace->end;
+	     event = trace_next(event)) {
+		for (unsigned int i = roll.count; event->type == TRACE_REMOVE && i--;)
+			if (roll.entries[i].log == event->log)
+				roll.entries[i] = roll.entries[--roll.count];
+		for (unsigned int copy = 0; event->type == TRACE_CREATE && copy < copies; copy++)
+			error = error ?: enrol(&roll, event, copy);
+	}
+	return error;
+}
+
 /* It looks first without writing, since opening an area renews its label. */
 static int open_area(struct replay *replay)
 {
 	const struct job *job = replay->job;
 	struct caladan_listing listing;
 	struct caladan_area *area;
-	int error = 0;
+	int error;
 
 	if (replay->trace.most_logs * job->copies > CALADAN_MAX_LOGS)
 		return fail(EINVAL, "%u copies of %u logs are more than the %d of an area",
 			    job->copies, replay->trace.most_logs, CALADAN_MAX_LOGS);
-	if (!caladan_open(job->path, CALADAN_READ_ONLY, 0, &area)) {
+	error = check_names(&replay->trace, job->copies);
+	if (!error && !caladan_open(job->path, CALADAN_READ_ONLY, 0, &area)) {
 		error = check_area(replay, area);
 		caladan_close(area);
 	}

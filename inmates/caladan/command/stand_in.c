@@ -36,6 +36,14 @@ struct stand_in {
 	unsigned int last_taken;
 };
 
+void stand_in_name(const struct trace_log *about, unsigned int copy, char name[CALADAN_NAME_SIZE])
+{
+	memcpy(name, about->name, CALADAN_NAME_SIZE);
+	if (copy)
+		snprintf(name + min(strlen(about->name), CALADAN_NAME_SIZE - SUFFIX_SIZE),
+			 SUFFIX_SIZE, ".%u", (uint8_t)(copy + 1));
+}
+
 struct stand_in *stand_in_create(struct caladan_area *area, const struct trace_log *about,
 				 unsigned int copy, struct tally *tally)
 {
@@ -44,10 +52,7 @@ struct stand_in *stand_in_create(struct caladan_area *area, const struct trace_l
 	if (!stand_in)
 		return NULL;
 	*stand_in = (struct stand_in){ .area = area, .about = about, .tally = tally };
-	memcpy(stand_in->name, about->name, sizeof(stand_in->name));
-	if (copy)
-		snprintf(stand_in->name + min(strlen(about->name), CALADAN_NAME_SIZE - SUFFIX_SIZE),
-			 SUFFIX_SIZE, ".%u", (uint8_t)(copy + 1));
+	stand_in_name(about, copy, stand_in->name);
 	return stand_in;
 }
 

@@ -17,6 +17,7 @@ struct tally {
 
 struct stand_in;
 
+void stand_in_name(const struct trace_log *about, unsigned int copy, char name[CALADAN_NAME_SIZE]);
 /* NULL if there is no memory. Its first event is the TRACE_CREATE that has `about`. */
 struct stand_in *stand_in_create(struct caladan_area *area, const struct trace_log *about,
 				 unsigned int copy, struct tally *tally);

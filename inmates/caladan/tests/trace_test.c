@@ -193,6 +193,11 @@ TEST(a_replay_leaves_entries_of_the_recorded_sizes_in_each_copy)
 	expect("replay area trace --replace --speed 2", 0, "lag_us");
 	expect_same_entries("queue", "queue");
 	expect("list area journal.2", 1, "no log");
+
+	strcpy(((struct trace_log *)(first_of(TRACE_CREATE) + 1))->name, "passing.2");
+	save_with_new_checksums();
+	expect("replay area trace --replace --copies 2", 1, "would be named \"passing.2\"");
+	expect_same_entries("queue", "queue");
 }
 
 static void record_commits(unsigned int commits, unsigned int entries, uint64_t limit)

@@ -229,11 +229,28 @@ def test_speed_divides_the_pauses_and_dates_move_with_the_replay(shared_peer, tm
 
 def test_clients_that_came_one_after_another_share_a_connection(shared_peer, tmp_path):
     file = tmp_path / "trace"
-    file.write_bytes(trace(*(event("INCR", "a", client=n // 4 * 2 + n % 2, time_us=n)
+    file.write_bytes(trace(*(event("INCR", "a", client=n // 4 * 2 + n % 2, time_us=n * SECOND)
                              for n in range(400))))
     ordered = replay(shared_peer, file, "--replace")
     assert ordered["connections"] == 2 and ordered["held_for_order"] > 0
     assert replay(shared_peer, file, "--replace", "--unordered")["held_for_order"] == 0
+
+
+def test_clients_that_came_together_do_not(shared_peer, tmp_path):
+    file = tmp_path / "trace"
+    file.write_bytes(trace(*(event("SET", n, 1, client=n, time_us=n) for n in range(50))))
+    assert replay(shared_peer, file, "--replace")["connections"] == 50
+    assert replay(shared_peer, file, "--replace", "--copies", "100")["connections"] == 1000
+
+
+def test_a_recording_under_nohup_outlives_its_terminal(store, tmp_path):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    recorder = Recorder(store, tmp_path / "trace")
+    signal.signal(signal.SIGHUP, before)
+    recorder.send_signal(signal.SIGHUP)
+    with pytest.raises(subprocess.TimeoutExpired):
+        recorder.wait(0.3)
+    recorder.stop()
 
 
 def test_a_trace_longer_than_the_window_is_played_whole(shared_peer, tmp_path):
@@ -275,6 +292,7 @@ GOOD = event("SET", "key", "value")
     (trace(GOOD), ("--replace", "--speed", "nan"), "--speed takes"),
     (trace(GOOD), ("--replace", "--clients", "0"), "--clients takes"),
     (trace(GOOD), ("--replace", "--clients", "101", "--copies", "100"), "over 10000 connections"),
+    (trace(event("FLUSHDB", flags=NESTED)), ("--replace", "--copies", "2"), "inside an EXEC"),
     (trace(GOOD), ("--replace", "--seconds", "1"), "replay takes no --seconds"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_refused_replay_changes_nothing(shared_peer, tmp_path, data, options, message):

@@ -27,6 +27,14 @@ static void interrupted(int number)
 	raise(number);
 }
 
+void on_interruption(void (*handler)(int number))
+{
+	signal(SIGINT, handler);
+	signal(SIGTERM, handler);
+	if (signal(SIGHUP, handler) == SIG_IGN) /* by nohup */
+		signal(SIGHUP, SIG_IGN);
+}
+
 struct output file_create(const char *path, const char *magic)
 {
 	struct output output = { .path = path };
@@ -38,9 +46,7 @@ struct output file_create(const char *path, const char *magic)
 	if (asprintf(&unfinished, "%s.XXXXXX", path) < 0 || (fd = mkstemp(unfinished)) < 0)
 		err(EXIT_FAILURE, "cannot create %s", path);
 	atexit(remove_unfinished);
-	signal(SIGINT, interrupted);
-	signal(SIGTERM, interrupted);
-	signal(SIGHUP, interrupted);
+	on_interruption(interrupted);
 	output.file = fdopen(fd, "w");
 	file_put(&output, magic, FILE_MAGIC_SIZE);
 	return output;

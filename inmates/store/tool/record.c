@@ -42,9 +42,7 @@ static void begin(struct recording *recording, struct buffer *records)
 	backup_receive(store, keep_records, records);
 	header.began_us = server_call_for_number(store, "TRACE BEGAN");
 	file_put(&recording->output, &header, sizeof(header));
-	signal(SIGINT, note_signal);
-	signal(SIGTERM, note_signal);
-	signal(SIGHUP, note_signal);
+	on_interruption(note_signal);
 	warnx("recording every key and value of %s; Ctrl-C ends it", store->address);
 }
 

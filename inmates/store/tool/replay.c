@@ -7,13 +7,15 @@
 
 #include "tool/player.h"
 #include "tool/seats.h"
+#include "tool/shapes.h"
 
-#define MAX_UNREAD	4096
-#define MAX_UNREAD_SIZE MIB
+#define MAX_UNREAD	   4096
+#define MAX_UNREAD_SIZE	   MIB
+#define PLENTY_CONNECTIONS 1000
 
 static unsigned int count_seats(const struct trace_file *trace, const struct options *options)
 {
-	uint64_t seats = options->clients ?: seats_assign(trace->requests) ?: 1;
+	uint64_t seats = options->clients ?: seats_assign(trace->requests, PLENTY_CONNECTIONS / options->copies) ?: 1;
 
 	if (seats * options->copies > MOST_CONNECTIONS)
 		errx(EXIT_FAILURE,
@@ -21,6 +23,20 @@ static unsigned int count_seats(const struct trace_file *trace, const struct opt
 		     " clients are over %d connections; give fewer --clients",
 		     options->copies, seats, MOST_CONNECTIONS);
 	return seats;
+}
+
+/* Each copy's flush would take with it what the others' EXECs have written since theirs. */
+static void check_copyable(struct bytes requests)
+{
+	struct trace_event event;
+
+	for (struct bytes text; trace_take(&requests, &event, &text);) {
+		struct traced_command traced = trace_parse(text);
+
+		if (event.flags & TRACE_NESTED && shape_of(&traced).sweeps)
+			errx(EXIT_FAILURE,
+			     "the trace flushes inside an EXEC, so it cannot have --copies");
+	}
 }
 
 static bool has_keys(const char *address, const struct options *options)
@@ -77,6 +93,8 @@ int replay_trace(const char *address, const char *path, const struct options *op
 	unsigned int seats = count_seats(&trace, options);
 	struct sender *first;
 
+	if (options->copies > 1)
+		check_copyable(trace.requests);
 	if (!options->replace && has_keys(address, options))
 		errx(EXIT_FAILURE, "%s has keys; give --replace to delete them all", address);
 	first = player_connect(address, seats, options);

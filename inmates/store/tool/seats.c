@@ -6,6 +6,12 @@
 #include "tool/trace_file.h"
 
 #define NO_SEAT UINT32_MAX
+/* A trace does not say when a client had its last reply, so it keeps its seat for this long. */
+#define LINGER_US 50000
+
+struct vacancy {
+	uint64_t since_us, seat;
+};
 
 /* The value of an item, and so unaligned. */
 struct __attribute__((packed)) visitor {
@@ -33,18 +39,20 @@ unsigned int seat_of(uint32_t client)
 	return visitor_of(client)->seat;
 }
 
-static uint32_t take_seat(struct buffer *vacant, uint32_t *count)
+static uint32_t take_seat(struct buffer *vacant, uint64_t now_us, uint32_t *count, uint32_t plenty)
 {
-	uint32_t seat;
+	struct vacancy oldest;
 
 	if (!buffer_length(vacant))
 		return (*count)++;
-	memcpy(&seat, buffer_bytes(vacant).data, sizeof(seat));
-	buffer_consume(vacant, sizeof(seat));
-	return seat;
+	memcpy(&oldest, buffer_bytes(vacant).data, sizeof(oldest));
+	if (now_us - oldest.since_us < LINGER_US && *count < plenty)
+		return (*count)++;
+	buffer_consume(vacant, sizeof(oldest));
+	return oldest.seat;
 }
 
-unsigned int seats_assign(struct bytes requests)
+unsigned int seats_assign(struct bytes requests, unsigned int plenty)
 {
 	struct buffer vacant = {};
 	struct trace_event event;
@@ -60,10 +68,12 @@ unsigned int seats_assign(struct bytes requests)
 		struct visitor *visitor = visitor_of(event.client);
 
 		if (visitor->seat == NO_SEAT)
-			visitor->seat = take_seat(&vacant, &count);
-		if (visitor->last_request == request)
-			need_append(&vacant,
-				    bytes_at(&(uint32_t){ visitor->seat }, sizeof(uint32_t)));
+			visitor->seat = take_seat(&vacant, event.time_us, &count, plenty);
+		if (visitor->last_request == request) {
+			const struct vacancy vacancy = { event.time_us, visitor->seat };
+
+			need_append(&vacant, bytes_at(&vacancy, sizeof(vacancy)));
+		}
 	}
 	buffer_free(&vacant);
 	return count;

@@ -8,8 +8,8 @@
 
 #include "base/bytes.h"
 
-/* Returns how many seats there are. */
-unsigned int seats_assign(struct bytes requests);
+/* Returns how many seats there are. Once there are @plenty, none lingers empty. */
+unsigned int seats_assign(struct bytes requests, unsigned int plenty);
 unsigned int seat_of(uint32_t client);
 
 #endif

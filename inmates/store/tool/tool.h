@@ -26,6 +26,9 @@ static inline void need_append(struct buffer *buffer, struct bytes bytes)
 	buffer_append(buffer, bytes);
 }
 
+/* For Ctrl-C, `kill` and the loss of the terminal. */
+void on_interruption(void (*handler)(int number));
+
 struct server {
 	const char *address;
 	redisContext *context;
