@@ -174,6 +174,15 @@ def test_a_program_on_two_cores_lives_through_swaps_moves_and_parking(machine):
                                            for number in range(len(steps))]
 
 
+def test_a_program_spans_the_nodes_of_a_cell_that_has_yet_to_grow(machine):
+    cell = run_program(machine, "libos-probe", "share", "all-cpus;", node_count=2, memory="64M")
+    cell.type("0.")
+    cell.wait_for("after 0.")
+    machine.check("cloister cell resize program --cpu-count 2")
+    cell.type("1.")
+    cell.wait_for("after 1.")
+
+
 @pytest.mark.parametrize("kind, value, cause", [
     ("dataplane", '"A = b"', "NAME=VALUE"), ("dataplane", "<1>", "a list of texts"),
     ("core", '"A=b"', "only a dataplane"),

@@ -55,6 +55,12 @@ def test_a_cell_file_may_reach_a_limit_and_not_pass_it(tmp_path, body, limit, fa
         assert_refused(check_body(tmp_path, body(amount)), cause)
 
 
+def test_check_shows_how_a_cell_may_grow(tmp_path):
+    shown = check_body(tmp_path, 'kind = "core"; node-count = <3>; boot-memory = "512M"; '
+                                 "balance { max-cpu-count = <2>; };").stdout
+    assert re.search(r"boot.memory\W+512 MiB.*node.count\W+3.*max.cpu.count\W+2", shown, re.DOTALL)
+
+
 def test_size_and_nesting_of_a_cell_file(tmp_path):
     assert_refused(check_body(tmp_path, "nic { a { }; };"), "nic")
     assert_refused(check_body(tmp_path, "a {" * 9000 + "};" * 9000), "nested")

@@ -27,6 +27,28 @@ static void report_nodes(struct report *report, const struct config *config)
 	}
 }
 
+static void report_elasticity(struct report *report, const struct config *config)
+{
+	const struct balance_config *balance = &config->elastic.balance;
+	struct report group;
+
+	if (config->elastic.boot_memory)
+		report_size(report, "boot_memory", config->elastic.boot_memory);
+	if (config->elastic.node_count)
+		report_number(report, "node_count", config->elastic.node_count);
+	if (!balance->min_cpu_count)
+		return;
+	group = report_group(report, BALANCE_NODE);
+	report_number(&group, "min_cpu_count", balance->min_cpu_count);
+	report_number(&group, "max_cpu_count", balance->max_cpu_count);
+	if (!*balance->batch)
+		return;
+	report_text(&group, "batch", balance->batch);
+	report_number(&group, "lower_latency_ns", balance->lower_latency_ns);
+	report_number(&group, "upper_latency_ns", balance->upper_latency_ns);
+	report_number(&group, "period_ns", balance->period_ns);
+}
+
 static void report_settings(struct report *report, const struct config *config)
 {
 	report_text(report, "image", config->image);
@@ -41,6 +63,7 @@ static void report_settings(struct report *report, const struct config *config)
 		report_flag(report, "all_cpus", true);
 	report_text(report, "kernel", config->kernel);
 	report_nodes(report, config);
+	report_elasticity(report, config);
 	if (config->placement.has_node)
 		report_number(report, "numa_node", config->placement.node);
 	if (config->placement.cache)

@@ -161,10 +161,10 @@ static bool load_nodes(struct boot *boot, struct gathering *gathering, struct er
 /* A static program stays on its node unless it asks, since DPDK's would poll on every CPU. */
 static bool spans_nodes(const struct config *config, bool is_static)
 {
-	for (uint32_t node = 1; node < config->cpu_count; node++)
+	for (uint32_t node = 1; node < config_node_count(config); node++)
 		if (config->nodes.listed[node])
 			return false;
-	return config->cpu_count > 1 && (config->all_cpus || !is_static);
+	return config_node_count(config) > 1 && (config->all_cpus || !is_static);
 }
 
 static bool load_contents(struct boot *boot, struct gathering *gathering, struct error *error)
