@@ -76,8 +76,10 @@ static bool observe(struct invocation *call, int64_t milliseconds, struct profil
 	profile->cpus = after.info.cpus;
 	for (size_t i = 0; i < CLOISTER_EXIT_COUNT; i++)
 		profile->counts[i] = after.info.exits[i] - before.info.exits[i];
-	return after.serial == before.serial ||
-	       fail(&call->error, "cell \"%s\" was destroyed", name);
+	if (after.serial != before.serial)
+		return fail(&call->error, "cell \"%s\" was destroyed", name);
+	return after.info.cpus == before.info.cpus ||
+	       fail(&call->error, "cell \"%s\" has gained or lost CPUs meanwhile", name);
 }
 
 static double total_of(const struct profile *profile)
