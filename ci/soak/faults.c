@@ -28,6 +28,7 @@ static const char *const fault_names[FAULTS] = { "failed allocations",	"refused 
 #define USUAL (BIT(FAULTS) - 1 - BIT(NO_OFFER) - BIT(KILL_DAEMON))
 #define POOL  "pool set --cpu-count 7 --memory 0;"
 #define TWINS POOL "cell run twins.dts;"
+#define LINUX POOL "cell run linux.dts;cell wait linux --for ready --timeout 110;"
 
 static const struct scenario {
 	const char *name, *set_up, *line;
@@ -46,6 +47,11 @@ static const struct scenario {
 	  "cell resize sealed --cpu-count 3 --memory 132M", BIT(HYPERCALL) },
 	{ "shrink", TWINS "cell resize twins --cpu-count 2;cell stop twins",
 	  "cell resize twins --cpu-count 1 --memory 18M", USUAL },
+	{ "grow-linux", LINUX, "cell resize linux --cpu-count 2 --memory 384M --timeout 60",
+	  BIT(ALLOCATION) | BIT(HYPERCALL) },
+	{ "shrink-linux", LINUX "cell resize linux --cpu-count 2 --memory 384M --timeout 60",
+	  "cell resize linux --cpu-count 1 --memory 256M --timeout 60",
+	  BIT(ALLOCATION) | BIT(HYPERCALL) },
 	{ "transfer", TWINS "cell stop twins;cell run single.dts",
 	  "cell resize single --memory 18M --from twins", USUAL },
 	{ "transfer-far",
