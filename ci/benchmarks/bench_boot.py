@@ -78,7 +78,7 @@ class Side:
                 seconds = time.monotonic() - start
             started.result()
         work = [cpu.total - cpu.empty_polls for cpu in reading.cpus]
-        return Start(seconds, sum(work), work[GUEST_CPU], reading.cpus[GUEST_CPU].exits)
+        return Start(seconds, sum(work), work[GUEST_CPU], sum(cpu.exits for cpu in reading.cpus))
 
     def time_to_init(self, command: str) -> Start:
         before = self.meter.live.span_count

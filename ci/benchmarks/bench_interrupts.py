@@ -2,7 +2,6 @@
 """The same inmates in a cell, under KVM and Xen, and with no hypervisor"""
 
 import gzip
-import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -25,7 +24,7 @@ XEN_PACKAGE = "xen-hypervisor-4.17-amd64"
 XEN_ARGUMENTS = ("dom0=pvh dom0_mem=32M dom0_vcpus_pin spec-ctrl=no bootscrub=0 "
                  "console=none")
 # The spans of exit-cost, in its order
-OPERATIONS = ("CPUID", "a null hypercall", "an IPI", "a timer, EOI and re-arm")
+OPERATIONS = ("CPUID", "a null hypercall", "sending an IPI", "a timer, EOI and re-arm")
 
 
 @dataclass
@@ -87,13 +86,10 @@ def timer_paths_with_no_hypervisor() -> list[Counts]:
                          "-append", f"rounds={ROUNDS['timer-path']}")
 
 
-def usual(paths: list[Counts]) -> float:
+def least(paths: list[Counts]) -> int:
+    """The others may hold a tick of the host's, which is no part of the way."""
     assert len(paths) == ROUNDS["timer-path"], f"the inmate ended after {len(paths)} interrupts"
-    return statistics.median(path.total for path in paths)
-
-
-def most(paths: list[Counts]) -> str:
-    return number(max(path.total for path in paths))
+    return min(path.total for path in paths)
 
 
 def cost(span: Counts) -> str:
@@ -103,12 +99,10 @@ def cost(span: Counts) -> str:
 
 def rows() -> Iterator[Row]:
     ours, kvm, xen = in_a_cell(), under_kvm(), under_xen()
-    bare = usual(timer_paths_with_no_hypervisor())
-    yield at_most("Instructions from a timer firing to its handler", usual(ours.timer_paths), bare,
-                  f"no hypervisor {number(bare)}; KVM {number(usual(kvm.timer_paths))}; "
-                  f"Xen, with the halt's exit, {number(usual(xen.timer_paths))}")
-    yield Row("  the most", most(ours.timer_paths),
-              peer=f"KVM {most(kvm.timer_paths)}; Xen {most(xen.timer_paths)}")
+    bare = least(timer_paths_with_no_hypervisor())
+    yield at_most("Instructions from a timer firing to its handler", least(ours.timer_paths), bare,
+                  f"no hypervisor {number(bare)}; KVM {number(least(kvm.timer_paths))}; "
+                  f"Xen, with the halt's exit, {number(least(xen.timer_paths))}")
     for name, our, kvms, xens in zip(OPERATIONS, ours.operations, kvm.operations, xen.operations,
                                      strict=True):
         yield Row(f"Hypervisor instructions for {name}", cost(our),

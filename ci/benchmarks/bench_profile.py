@@ -8,20 +8,17 @@ The costs are the meter's for the loops of `cloister costs`, since an emulator's
 import json
 import re
 import shlex
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
-from machine.session import Machine
+from machine.session import Cell, Machine
 
 from . import Row, at_most, number
+from .bench_workloads import MEMORY, TIMEOUT, WORKLOADS, system
 from .meter import Meter, metered_machine
 
 TARGET = 10
-WORKLOADS = {
-    "Starting 300 processes": "for i in $(seq 300); do /bin/true; done",
-    "A pipe between two CPUs": "taskset 1 dd if=/dev/zero bs=512 count=40000 2>/dev/null | "
-                               "taskset 2 gzip >/dev/null",
-    "Printing on the console": "seq 5000 >/dev/console",
-}
 
 
 def count_costs(machine: Machine, meter: Meter) -> str:
@@ -38,16 +35,27 @@ def count_costs(machine: Machine, meter: Meter) -> str:
     return machine.put("costs.json", json.dumps(costs | {"unit": "instructions"}))
 
 
+def start_guest(machine: Machine) -> Cell:
+    """The example's initramfs comes last, for its agent."""
+    with tempfile.TemporaryDirectory(prefix="cloister-profile-") as folder:
+        initrd = system(Path(folder)).initrd(machine)
+    machine.check(f"cat /usr/lib/cloister/images/initrd >>{initrd}")
+    cell = machine.run_linux("guest", cpu_count=2, memory=MEMORY, initrd=initrd)
+    cell.shell("cd /tmp; iperf3 --server --bind 127.0.0.1 --daemon")
+    return cell
+
+
 def rows() -> Iterator[Row]:
     with metered_machine() as (machine, meter):
         costs = count_costs(machine, meter)
-        cpus = machine.run_linux("guest", cpu_count=2).show()["cpus"]
-        for name, script in WORKLOADS.items():
+        cpus = start_guest(machine).show()["cpus"]
+        for work in (work for work in WORKLOADS if not work.needs_drive):
+            script = f"cd /tmp; {work.command.format(work.long)} >/dev/null"
             with meter.measure() as reading:
                 profile = json.loads(machine.check(
                     f"cloister cell profile guest --costs {costs} --json -- "
-                    f"cloister cell exec guest -- sh -c {shlex.quote(script)}"))
+                    f"cloister cell exec guest -- sh -c {shlex.quote(script)}", TIMEOUT))
             counted = sum(reading.cpus[cpu].hypervisor for cpu in cpus)
-            yield at_most(f"{name}: error, in %", abs(100 * profile["overhead"] / counted - 100),
-                          TARGET, f"predicted {number(profile['overhead'])}, "
-                                  f"counted {number(counted)}")
+            yield at_most(f"{work.name}: error, in %",
+                          abs(100 * profile["overhead"] / counted - 100), TARGET,
+                          f"predicted {number(profile['overhead'])}, counted {number(counted)}")

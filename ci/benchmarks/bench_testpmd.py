@@ -58,8 +58,10 @@ def testpmd() -> Counts:
 
 def rows() -> Iterator[Row]:
     our, their = ours(), testpmd()
+    # testpmd's marks come after a poll, so each echo's work holds the empty poll that follows it.
+    their_work = (their.total - their.empty_polls) / ECHOES - their.empty_polls / their.probes
     yield Row("Instructions per echo of 1 KiB, less empty polls",
               number((our.total - our.empty_polls) / ECHOES),
-              peer=f"testpmd {number((their.total - their.empty_polls) / ECHOES)}")
+              peer=f"testpmd {number(their_work)}")
     yield Row("  in a kernel, empty polls included", number(our.kernel / ECHOES),
               peer=f"testpmd {number(their.kernel / ECHOES)}")

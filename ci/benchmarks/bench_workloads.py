@@ -22,7 +22,7 @@ from machine.systems import JOB_DONE, RUN_JOB, System, built, unpacked
 
 from . import Row, at_most, number, spread
 from .bench_devices import DRIVE, DRIVE_OPTIONS
-from .kvm import HOST, KERNEL, LINUX_ARGUMENTS, kvm_host
+from .kvm import FULL_QEMU, HOST, KERNEL, LINUX_ARGUMENTS, kvm_host
 from .meter import Counts, Meter, metered_machine
 
 ROUNDS = 7 if os.environ.get("BENCH_FULL") else 3
@@ -42,6 +42,7 @@ class Workload:
     command: str  # with a place for the job's size
     short: int
     long: int
+    needs_drive: bool = False
 
 
 WORKLOADS = (
@@ -51,7 +52,7 @@ WORKLOADS = (
     Workload("stress-ng --mmap",
              "stress-ng -q --no-rand-seed --mmap 1 --mmap-bytes 2M --mmap-ops {}", 1, 5),
     Workload("fio", "fio --name=read --filename=$(ls /dev/nvme?n1) --direct=1 --rw=randread "
-             "--ioengine=libaio --iodepth=16 --number_ios={}", 16, 4016),
+             "--ioengine=libaio --iodepth=16 --number_ios={}", 16, 4016, needs_drive=True),
     Workload("iperf3", "iperf3 --client 127.0.0.1 --affinity 0,1 --bytes {}M", 1, 257),
     Workload("cyclictest", "cyclictest --quiet --smp --priority 80 --mlockall --loops {}", 1, 1001),
 )
@@ -125,7 +126,7 @@ def under_kvm(work: System) -> Results:
             echo {DRIVE} >driver/unbind; echo {DRIVE} >/sys/bus/pci/drivers_probe"""))
         command = kvm.command(KERNEL, MEMORY, f"{LINUX_ARGUMENTS} {GUEST_ARGUMENTS}",
                               f"-initrd {work.initrd(kvm.machine)} -machine pcie=on "
-                              f"-device vfio-pci,host={DRIVE}")
+                              f"-device vfio-pci,host={DRIVE}", FULL_QEMU)
         return measure(kvm.meter, lambda: kvm.machine.check(command) + kvm.wait())
 
 

@@ -17,8 +17,8 @@ static uint16_t mark_poll(UNUSED uint16_t port, UNUSED uint16_t queue,
 
 	if (count || count_before)
 		__asm__ volatile("nopl 0x4b524f57(%rax)");
-	else
-		__asm__ volatile("nopl 0x454c4449(%rax)");
+	else /* the second counts the empty polls */
+		__asm__ volatile("nopl 0x454c4449(%rax); nopl 0x424f5250(%rax)");
 	count_before = count;
 	return count;
 }
