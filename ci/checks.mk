@@ -79,4 +79,4 @@ lint-python:
 		$(foreach file,$(PYTHON_SOURCES),$(if $(findstring /tests/,$(file)),,$(file)))
 
 tidy-ci:
-	$(call tidy,$(wildcard ci/*/*.c),$(COMMON_CFLAGS) -Iinmates/lib/include)
+	$(call tidy,$(filter-out $(SOAK_SOURCES),$(wildcard ci/*/*.c)),$(COMMON_CFLAGS) -Iinmates/lib/include)

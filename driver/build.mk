@@ -47,6 +47,7 @@ DRIVER_LINT_HEADERS := $(DRIVER_LINT_KERNEL)/build
 DRIVER_LINT_FOLDER = $(dir $(call driver_module,$(DRIVER_LINT_HEADERS)))
 # The preprocessor options that Kbuild used. Clang does not know all of the others.
 DRIVER_LINT_FLAGS = -std=gnu11 -O2 -nostdinc -w -fshort-wchar -mcmodel=kernel -fno-pic \
+	-DSOURCE_DIGEST='""' \
 	$(shell head -n 1 $(DRIVER_LINT_FOLDER)root/.main.o.cmd | \
 		grep -oE -- ' (-I|-D|-include )[^ ]+' | \
 		sed -E 's,(-I|-include )\./,\1$(DRIVER_LINT_HEADERS)/,; s,-I$(CURDIR)/(driver|hypervisor),-I\1,')

@@ -184,6 +184,7 @@ static inline uint64_t rdtsc(void)
 }
 
 /* Runs an instruction on as many bytes of RAX as `size` says. Its other operand is in RDX. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a template is a bare string
 #define ON_PART(text, rax, rdx) __asm__ volatile(text : "+a"(rax) : "d"(rdx) : "memory")
 #define ON_RAX(size, rax, before, after, rdx)          \
 	if ((size) == sizeof(uint8_t))                 \

@@ -20,7 +20,7 @@ _cloister_candidates() {
 		sed -n 's/^  \(--[a-z-]*\).*/\1/p' <<<"$help"
 	elif [[ $help == *"Commands:"* ]]; then
 		awk -v field=$((1 + ${#words[@]})) '/^  [a-z]/ { print $field }' <<<"$help"
-	elif [[ $# == 0 && ${usage[index]//[][]/} == NAME ]]; then
+	elif [[ $# == 0 && (${usage[index]} == NAME || ${usage[index]} == "[NAME]") ]]; then
 		"$program" cell list 2>/dev/null | awk 'NR > 1 && $1 != "root" { print $1 }'
 	fi
 }

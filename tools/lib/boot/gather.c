@@ -89,7 +89,7 @@ static bool add_entry(struct gathering *gathering, const char *source, const cha
 		return false;
 	cpio_append(&gathering->archive, destination, status, contents.bytes ?: (const void *)"",
 		    contents.size);
-	if (contents.size >= SELFMAG && !memcmp(contents.bytes, ELFMAG, SELFMAG))
+	if (contents.bytes && contents.size >= SELFMAG && !memcmp(contents.bytes, ELFMAG, SELFMAG))
 		gathering->stamp = file_stamp(gathering->stamp, status);
 	image_close(&contents);
 	return true;

@@ -151,7 +151,7 @@ struct halt debuggee_run(struct debuggee *debuggee, int input, bool (*interrupts
 {
 	struct held_cell *cell = &debuggee->cell;
 	struct halt halt = { .kind = HALT_INTERRUPTED };
-	uint8_t paces[CLOISTER_MAX_APIC_ID];
+	uint8_t paces[CLOISTER_MAX_APIC_ID] = {};
 	struct error ignored;
 	bool goes_on = !find_unreported(debuggee, &halt);
 
