@@ -96,8 +96,8 @@ def measure(meter: Meter, run: Callable[[], str]) -> Results:
 
 
 def on_plain_linux(work: System) -> Results:
-    with metered_machine("--no-hypervisor", "--iommu", "none", "--smp", "3",
-                         "--append", f"{CLOCK} maxcpus=2",
+    # A spare CPU would spin in the firmware, and be counted.
+    with metered_machine("--no-hypervisor", "--iommu", "none", "--smp", "2", "--append", CLOCK,
                          "--", *DRIVE_OPTIONS) as (machine, meter):
         work.install(machine)
         return measure(meter, lambda: machine.check(work.inside("sh /job"), TIMEOUT))
