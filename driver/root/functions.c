@@ -4,6 +4,7 @@
  * no DMA, and is reset there on each way and between any two runs of its cell.
  */
 #include "function.h"
+#include <linux/async.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -114,6 +115,27 @@ static int reset_if_needed(struct function *function, struct cloister_request *r
 	return 0;
 }
 
+static void try_reset(void *function, async_cookie_t cookie)
+{
+	struct cloister_request ignored;
+
+	reset_if_needed(function, &ignored);
+}
+
+/* Each takes 100 ms (PCIe 5.0, 6.6.2), so they wait together. One that fails still needs a reset.
+ */
+static void reset_all_in_pool(struct cell *cell)
+{
+	ASYNC_DOMAIN_EXCLUSIVE(resets);
+	struct function *function;
+
+	for_each_function(function, cell) {
+		if (function->place == FUNCTION_IN_POOL && function->needs_reset)
+			async_schedule_domain(try_reset, function, &resets);
+	}
+	async_synchronize_full_domain(&resets);
+}
+
 void function_end_loan(struct function *function)
 {
 	if (function->place != FUNCTION_LENT)
@@ -220,8 +242,10 @@ int functions_give(struct cell *cell, struct cloister_create_request *create)
 
 	mutex_lock(&cell->operation_lock);
 	error = for_all(cell, request, donate);
-	if (!error)
+	if (!error) {
+		reset_all_in_pool(cell);
 		error = for_all(cell, request, add_first_time);
+	}
 	mutex_unlock(&cell->operation_lock);
 	return error;
 }
@@ -239,13 +263,13 @@ int functions_restore(struct cell *cell, struct cloister_request *request)
 /* All leave before any is reset, since neighbours can reach each other. */
 void functions_withdraw(struct cell *cell)
 {
-	struct cloister_request ignored;
 	struct function *function;
 
 	for_each_function(function, cell)
 		remove_from_cell(function);
+	reset_all_in_pool(cell);
 	for_each_function(function, cell) {
-		if (function->place == FUNCTION_IN_POOL && reset_if_needed(function, &ignored))
+		if (function->place == FUNCTION_IN_POOL && function->needs_reset)
 			pci_warn(function->device, "cannot reset it after cell \"%s\"\n",
 				 cell->name);
 	}
