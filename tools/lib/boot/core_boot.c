@@ -89,50 +89,67 @@ static bool check_program(const struct boot *boot, const struct image *file, str
 			 fail(error, "this is a 32-bit program; build it for x86-64"));
 }
 
-static bool add_program(struct boot *boot, const char *name, const char *folder,
+static bool add_program(struct boot *boot, const struct image *file, const char *path,
 			const char *command_line, struct error *error)
 {
-	char path[PATH_MAX];
-	struct image file = { 0 };
-	bool done;
+	if (!check_program(boot, file, error))
+		return fail_in(error, path);
+	add_module(boot, file->bytes, file->size, command_line);
+	return true;
+}
 
-	snprintf(path, sizeof(path), "%s", name);
-	done = image_resolve(path, folder, error) && image_open(path, &file, error) &&
-	       (check_program(boot, &file, error) || fail_in(error, path));
+static size_t end_of_segments(const struct image *file)
+{
+	Elf *elf = elf_memory((char *)file->bytes, file->size);
+	GElf_Phdr segment;
+	size_t end = 0;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		end = MAX(end, segment.p_offset + segment.p_filesz);
+	elf_end(elf);
+	return MIN(end, file->size);
+}
+
+/* Most of the library OS's file is debugging data, which only root reads. */
+static bool add_installed(struct boot *boot, const char *path, const char *command_line,
+			  struct error *error)
+{
+	struct image file = { 0 };
+	bool done = image_open(path, &file, error) &&
+		    (check_program(boot, &file, error) || fail_in(error, path));
+
 	if (done)
-		add_module(boot, file.bytes, file.size, command_line);
+		add_module(boot, file.bytes, end_of_segments(&file), command_line);
 	image_close(&file);
 	return done;
 }
 
-static bool add_program_file(struct boot *boot, const char *name, struct error *error)
+static bool has_needs(const struct boot *boot, const struct image *file)
 {
-	char command_line[sizeof(CLOISTER_FILE_MODULE) + PATH_MAX];
-
-	snprintf(command_line, sizeof(command_line), CLOISTER_FILE_MODULE "%s", name);
-	return add_program(boot, name, ".", command_line, error);
+	return boot->config->kind == KIND_DATAPLANE && program_has_needs(file);
 }
 
-/* A program that cannot be read is reported when it is added as a file. */
-static bool has_needs(const struct boot *boot, const char *name)
+static bool add_program_file(struct boot *boot, struct gathering *gathering, const char *name,
+			     struct error *error)
 {
-	struct image file = cpio_find(&boot->initrd, name);
-	struct error ignored;
-	bool needs;
+	char path[PATH_MAX], command_line[sizeof(CLOISTER_FILE_MODULE) + PATH_MAX];
+	struct image file = { 0 };
+	bool done;
 
-	if (boot->config->kind != KIND_DATAPLANE)
-		return false;
-	if (file.bytes)
-		return program_has_needs(&file);
-	needs = image_open(name, &file, &ignored) && program_has_needs(&file);
+	snprintf(path, sizeof(path), "%s", name);
+	snprintf(command_line, sizeof(command_line), CLOISTER_FILE_MODULE "%s", name);
+	done = image_resolve(path, ".", error) && image_open(path, &file, error) &&
+	       (has_needs(boot, &file) ? gather_program(gathering, name, error)
+				       : add_program(boot, &file, path, command_line, error));
 	image_close(&file);
-	return needs;
+	return done;
 }
 
 static bool load_program(struct boot *boot, struct gathering *gathering, uint32_t node,
 			 struct error *error)
 {
 	const char *name = node_setting(boot->config, node, NODE_IMAGE);
+	struct image packed;
 
 	if (!*name)
 		return fail(
@@ -141,9 +158,10 @@ static bool load_program(struct boot *boot, struct gathering *gathering, uint32_
 			node);
 	if (first_with(boot->config, node, NODE_IMAGE) < node)
 		return true;
-	if (has_needs(boot, name))
-		return gather_program(gathering, name, error);
-	return cpio_holds(&boot->initrd, name) || add_program_file(boot, name, error);
+	packed = cpio_find(&boot->initrd, name);
+	if (!packed.bytes)
+		return add_program_file(boot, gathering, name, error);
+	return !has_needs(boot, &packed) || gather_program(gathering, name, error);
 }
 
 static bool load_nodes(struct boot *boot, struct gathering *gathering, struct error *error)
@@ -237,10 +255,10 @@ bool core_boot_load(struct boot *boot, struct error *error)
 		return fail_in(error, "initrd");
 	add_module(boot, boot->config_tree.data, boot->config_tree.size, CLOISTER_CONFIG_MODULE);
 	if (boot->config->kind == KIND_DATAPLANE &&
-	    !add_program(boot, LIBOS_IMAGE, IMAGE_FOLDER, CLOISTER_LIBOS_MODULE, error))
+	    !add_installed(boot, IMAGE_FOLDER "/" LIBOS_IMAGE, CLOISTER_LIBOS_MODULE, error))
 		return false;
 	if (boot->config->kind == KIND_DATAPLANE && boot->config->devices.nic_count &&
-	    !add_program(boot, NIC_IMAGE, IMAGE_FOLDER, CLOISTER_NIC_MODULE, error))
+	    !add_installed(boot, IMAGE_FOLDER "/" NIC_IMAGE, CLOISTER_NIC_MODULE, error))
 		return false;
 	done = load_contents(boot, &gathering, error);
 	gathering_free(&gathering);
