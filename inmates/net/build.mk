@@ -13,7 +13,7 @@ NET_DPDK_PARTS := ethdev net mbuf mempool ring pci meter hash rcu security crypt
 	eal telemetry kvargs
 # $(call dpdk_libs,DRIVERS)
 dpdk_libs = -static -pthread -Wl,--gc-sections,--wrap=dlopen,--wrap=getpwuid,--wrap=getaddrinfo \
-	-Wl,--whole-archive \
+	-Wl,--wrap=eal_cpu_socket_id,--whole-archive \
 	$(addprefix -lrte_,$(1) bus_pci bus_vdev mempool_ring) -Wl,--no-whole-archive \
 	-Wl,--start-group $(addprefix -lrte_,$(NET_DPDK_PARTS)) -Wl,--end-group -lnuma -lbsd -lmd -lm
 NET_DPDK_LIBS := $(call dpdk_libs,$(NET_DPDK_DRIVERS))
