@@ -15,10 +15,11 @@ from pathlib import Path
 from machine.session import Cell, Machine
 
 from . import Row, at_most, number
-from .bench_workloads import MEMORY, TIMEOUT, WORKLOADS, system
+from .bench_workloads import TIMEOUT, WORKLOADS, system
 from .meter import Meter, metered_machine
 
 TARGET = 10
+MEMORY = "1G"  # for both archives, unpacked
 
 
 def count_costs(machine: Machine, meter: Meter) -> str:
@@ -42,6 +43,7 @@ def start_guest(machine: Machine) -> Cell:
     machine.check(f"cat /usr/lib/cloister/images/initrd >>{initrd}")
     cell = machine.run_linux("guest", cpu_count=2, memory=MEMORY, initrd=initrd)
     cell.shell("cd /tmp; iperf3 --server --bind 127.0.0.1 --daemon")
+    cell.run("sleep 5")  # what is left of the boot would be metered before the profile begins
     return cell
 
 

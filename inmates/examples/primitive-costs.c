@@ -28,10 +28,11 @@ static void use_cpuid(unsigned int round)
 	cpuid(leaves[round % ARRAY_SIZE(leaves)], 0);
 }
 
+/* Working cells call to ring a bell, never for the null call's fast path. This one has no bell. */
 static void use_hypercall(unsigned int round)
 {
 	(void)round;
-	hypercall(CLOISTER_CALL_NULL, 0);
+	hypercall(CLOISTER_CALL_RING, 0);
 }
 
 /* Interrupts are off, so this is the sender's cost alone. */
