@@ -411,6 +411,10 @@ static int carry_out(struct resize *resize, struct change *change, struct change
 	cell->resizing = change->turned;
 	mutex_unlock(&pool_lock);
 	mutex_unlock(&cell->node_request_lock);
+	if (error && !collected && request->refusal == CLOISTER_REFUSAL_RESTARTED) {
+		request->refusal = 0; /* the new run starts with all that it was given */
+		return 0;
+	}
 	return error ?: collected;
 }
 
