@@ -60,7 +60,7 @@ def swap_rows(machine: Machine, meter: Meter, memory: str) -> Iterator[Row]:
     run_probe(machine, memory)
     machine.check(f"echo 0 >{ONLINE}")
     swaps = measure(machine, meter, "cloister kernel replace probe core-kernel --timeout 60")
-    yield pause_row(f"A swap, in a cell of {memory}", swaps, SWAP_TARGET, "kexec 9,600,000,000")
+    yield pause_row(f"A swap, in a cell of {memory}", swaps, SWAP_TARGET, "kexec: see `boot`")
     yield Row("  of that, in the hypervisor", number(median_of(swaps, HOME_CPU, "hypervisor")))
     yield Row("  root's command, while the node runs", number(median_of(swaps, ROOT_CPU, "total")))
     machine.destroy_cells()
