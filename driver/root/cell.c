@@ -56,6 +56,7 @@ static struct cell *cell_new(const struct cloister_create_request *create)
 	cell->local_memory_only = create->flags & CLOISTER_CREATE_LOCAL_MEMORY;
 	cell->care = create->care;
 	cell->sealed = create->flags & CLOISTER_CREATE_SEALED;
+	cell->is_sharer = create->flags & CLOISTER_CREATE_SHARER;
 	cell->state = CLOISTER_STATE_CREATED;
 	INIT_LIST_HEAD(&cell->memory);
 	INIT_LIST_HEAD(&cell->tables);
@@ -340,7 +341,8 @@ int cell_create(struct client *client, struct cloister_create_request *create)
 
 	if (!create->cpus.count || !create->memory || create->memory % CLOISTER_PAGE_SIZE ||
 	    create->flags & ~(u64)(CLOISTER_CREATE_SEALED | CLOISTER_CREATE_PROVISIONAL |
-				   CLOISTER_CREATE_USER_BELLS | CLOISTER_CREATE_LOCAL_MEMORY))
+				   CLOISTER_CREATE_USER_BELLS | CLOISTER_CREATE_LOCAL_MEMORY |
+				   CLOISTER_CREATE_SHARER))
 		return -EINVAL;
 	cell = cell_new(create);
 	if (!cell)

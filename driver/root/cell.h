@@ -39,7 +39,7 @@ struct cell {
 	u64 serial;
 	struct cloister_console *console;
 	struct cloister_care care;
-	bool sealed;
+	bool sealed, is_sharer;
 
 	/* Under the registry's lock. */
 	struct list_head link;
@@ -109,7 +109,7 @@ struct cell *registry_find_newest(void);
 struct cell *registry_find_provisional(const struct client *client);
 void registry_keep(struct cell *cell);
 void registry_visit(void (*visit)(struct cell *cell));
-int registry_list(struct cloister_list_request *list);
+int registry_list(struct cloister_list_request *list, bool only_sharers);
 
 /* cell.c */
 

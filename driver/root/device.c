@@ -176,7 +176,8 @@ static int serve(struct client *client, unsigned int command, union any_request 
 	case CLOISTER_CPUS:
 		return cpus_list(&any->list);
 	case CLOISTER_CELLS:
-		return registry_list(&any->list);
+	case CLOISTER_SHARERS:
+		return registry_list(&any->list, command == CLOISTER_SHARERS);
 	case CLOISTER_LOG:
 		return hypervisor_read_log(&any->text);
 	case CLOISTER_FUNCTIONS:

@@ -121,7 +121,7 @@ void registry_visit(void (*visit)(struct cell *cell))
 	mutex_unlock(&registry_lock);
 }
 
-int registry_list(struct cloister_list_request *list)
+int registry_list(struct cloister_list_request *list, bool only_sharers)
 {
 	char(*names)[CLOISTER_NAME_SIZE];
 	const struct cell *cell;
@@ -133,8 +133,10 @@ int registry_list(struct cloister_list_request *list)
 	names = kvcalloc(estate->cell_count, sizeof(*names), GFP_KERNEL);
 	if (names) {
 		strscpy(names[total++], ROOT_NAME, sizeof(*names));
-		list_for_each_entry(cell, &estate->cells, link)
-			strscpy(names[total++], cell->name, sizeof(*names));
+		list_for_each_entry(cell, &estate->cells, link) {
+			if (cell->is_sharer || !only_sharers)
+				strscpy(names[total++], cell->name, sizeof(*names));
+		}
 	}
 	mutex_unlock(&registry_lock);
 	if (!names)

@@ -224,6 +224,8 @@ struct cloister_function_status {
 #define CLOISTER_CREATE_USER_BELLS 0x100
 /* Memory comes from the first CPU's NUMA node as far as it can. With this, from nowhere else. */
 #define CLOISTER_CREATE_LOCAL_MEMORY 0x200
+/* It has a share of root's files. CLOISTER_SHARERS is CLOISTER_CELLS without the others. */
+#define CLOISTER_CREATE_SHARER 0x400
 
 /* The arguments of CLOISTER_CALL_CELL_RESERVE. */
 struct cloister_reservation {
@@ -320,6 +322,7 @@ struct cloister_status_request {
 #define CLOISTER_CELLS	       CLOISTER_IOCTL(0x02, cloister_list_request) /* root first */
 #define CLOISTER_LOG	       CLOISTER_IOCTL(0x03, cloister_text_request)
 #define CLOISTER_POOL_SET      CLOISTER_IOCTL(0x04, cloister_pool_request)
+#define CLOISTER_SHARERS       CLOISTER_IOCTL(0x05, cloister_list_request)
 #define CLOISTER_FUNCTIONS     CLOISTER_IOCTL(0x08, cloister_list_request)
 #define CLOISTER_CELL_CREATE   CLOISTER_IOCTL(0x10, cloister_create_request)
 #define CLOISTER_CELL_KEEP     CLOISTER_IOCTL(0x11, cloister_request)

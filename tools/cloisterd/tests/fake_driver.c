@@ -463,6 +463,7 @@ int __wrap_ioctl(int file, unsigned long code, struct cloister_request *request)
 	case CLOISTER_CPUS:
 		return give_list(request, driver.cpus, FAKE_CPUS, sizeof(*driver.cpus));
 	case CLOISTER_CELLS:
+	case CLOISTER_SHARERS: /* too many do no harm */
 		return list_cells(request);
 	case CLOISTER_CELL_CREATE:
 		return create((void *)request);

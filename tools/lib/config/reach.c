@@ -98,10 +98,12 @@ static bool keep_apart(const void *config, const struct config *other, struct er
 
 bool reach_check_cells(struct control *control, const struct config *config, struct error *error)
 {
-	return control_check_configs(control, keep_apart, config, error);
+	return control_check_configs(control,
+				     config->links.share_count ? ALL_CELLS : CELLS_WITH_SHARES,
+				     keep_apart, config, error);
 }
 
 bool reach_check_file(struct control *control, const char *path, struct error *error)
 {
-	return control_check_configs(control, is_out_of_reach, path, error);
+	return control_check_configs(control, CELLS_WITH_SHARES, is_out_of_reach, path, error);
 }

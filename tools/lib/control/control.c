@@ -187,6 +187,7 @@ bool control_create(struct control *control, const struct config *config,
 		.reservation = config->placement.reservation,
 		.flags = flags | (config->placement.has_node ? CLOISTER_CREATE_LOCAL_MEMORY : 0) |
 			 (config->sealed ? CLOISTER_CREATE_SEALED : 0) |
+			 (config->links.share_count ? CLOISTER_CREATE_SHARER : 0) |
 			 (kind_has_nodes(config->kind) ? CLOISTER_CREATE_USER_BELLS : 0),
 		.functions = { (uintptr_t)config->devices.claims, config->devices.claim_count },
 		.ports = { (uintptr_t)config->devices.ports, config->devices.port_count },
@@ -295,16 +296,18 @@ bool control_type(struct control *control, const char *name, struct buffer *keys
 	return true;
 }
 
-bool control_check_configs(struct control *control,
+bool control_check_configs(struct control *control, enum which_cells which,
 			   bool (*check)(const void *context, const struct config *config,
 					 struct error *error),
 			   const void *context, struct error *error)
 {
-	struct cell_name *names;
 	struct config config;
 	struct error ignored;
 	size_t count;
-	bool holds = control_cells(control, &names, &count, error);
+	void *items;
+	bool holds = list(control, which == ALL_CELLS ? CLOISTER_CELLS : CLOISTER_SHARERS, NULL,
+			  sizeof(struct cell_name), &items, &count, error);
+	struct cell_name *names = items;
 
 	for (size_t i = 1; holds && i < count; i++)
 		holds = !control_config(control, names[i].text, &config, &ignored) ||

@@ -65,9 +65,14 @@ bool control_status(struct control *control, const char *name,
 		    struct cloister_status_request *status, struct error *error);
 bool control_config(struct control *control, const char *name, struct config *config,
 		    struct error *error);
-/* Whether `check` holds for the config of each cell but root. One that has just gone is left out.
- */
-bool control_check_configs(struct control *control,
+
+enum which_cells {
+	ALL_CELLS,
+	CELLS_WITH_SHARES
+};
+
+/* Whether `check` holds for the config of each but root. One that has just gone is left out. */
+bool control_check_configs(struct control *control, enum which_cells which,
 			   bool (*check)(const void *context, const struct config *config,
 					 struct error *error),
 			   const void *context, struct error *error);

@@ -279,7 +279,7 @@ static bool is_needed(void *control, const struct interface *uplink)
 {
 	struct error ignored;
 
-	return !control_check_configs(control, leaves_uplink_alone, uplink, &ignored);
+	return !control_check_configs(control, ALL_CELLS, leaves_uplink_alone, uplink, &ignored);
 }
 
 void routes_sweep(struct control *control)
