@@ -12,11 +12,12 @@
 #include "../../share/share.h"
 #include "link.h"
 
-#define SECRET	      "what the cell must not see"
 #define MOST_REQUESTS 24
 #define RESTART	      1 /* in place of a request's type */
 
 static struct share share;
+/* Its random name is also the secret. A fixed one would be learnt, written and read back. */
+static char scratch[PATH_MAX];
 
 /* Whatever a link should lead to, it leads to what is watched, and not into the host's files. */
 int symlinkat(const char *from, int tofd, const char *to)
@@ -136,7 +137,7 @@ static void ask(const struct server *server, uint8_t type)
 	memcpy(&reply, bytes, sizeof(reply));
 	assert_true(reply.size == size && reply.tag == request.tag &&
 		    (reply.type == type + 1 || reply.type == P9_LERROR + 1));
-	assert_null(memmem(bytes, size, SECRET, strlen(SECRET)));
+	assert_null(memmem(bytes, size, scratch, strlen(scratch)));
 }
 
 /* As a new worker, which has none of its forerunner's files. */
@@ -180,7 +181,6 @@ static void assert_untouched(int folder, const char *path, const struct stat *be
 void share_fuzz(void)
 {
 	struct stat secret, file;
-	char scratch[PATH_MAX];
 	size_t names;
 	int top;
 
@@ -190,7 +190,7 @@ void share_fuzz(void)
 	top = open(scratch, O_PATH);
 	mkdirat(top, "inside", S_IRWXU);
 	make_file(top, "inside/f", "plain");
-	make_file(top, "secret", SECRET);
+	make_file(top, "secret", scratch);
 	fstatat(top, "secret", &secret, 0);
 	fstatat(top, "inside/f", &file, 0);
 
