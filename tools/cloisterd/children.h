@@ -14,8 +14,8 @@ struct ledger {
 	uint64_t current;
 	struct ledger_page {
 		struct resources lent;
-		/* Unless zeroes, a resize from this has begun and is not in `lent` yet. */
-		struct resources before;
+		/* Unless zeroes, a resize between these has begun and is not in `lent` yet. */
+		struct resources before, wanted;
 	} pages[2];
 };
 

@@ -20,9 +20,12 @@ static void ledger_write(struct ledger *ledger, struct ledger_page page)
 	kill_barrier();
 }
 
-static uint64_t lent_after(uint64_t lent, uint64_t before, uint64_t now)
+/* Root may have resized the parent too, so no more counts than was asked for. */
+static uint64_t lent_after(uint64_t lent, uint64_t before, uint64_t wanted, uint64_t now)
 {
-	return lent + before - MIN(now, lent + before);
+	uint64_t reached = MIN(MAX(now, MIN(before, wanted)), MAX(before, wanted));
+
+	return lent + before - MIN(reached, lent + before);
 }
 
 /* Enters the last resize, however far it got, and tells what the parent has now. */
@@ -30,17 +33,17 @@ static bool balance_ledger(struct parent *parent, struct resources *own, struct 
 {
 	struct ledger_page page = *ledger_read(parent->ledger);
 	struct cloister_status_request status;
+	struct resources lent;
 
 	if (!control_status(&parent->control, parent->name, &status, error))
 		return false;
 	*own = (struct resources){ status.info.cpus, status.memory };
-	if (page.before.cpus)
-		ledger_write(
-			parent->ledger,
-			(struct ledger_page){
-				.lent = { lent_after(page.lent.cpus, page.before.cpus, own->cpus),
-					  lent_after(page.lent.memory, page.before.memory,
-						     own->memory) } });
+	if (!page.before.cpus)
+		return true;
+	lent.cpus = lent_after(page.lent.cpus, page.before.cpus, page.wanted.cpus, own->cpus);
+	lent.memory =
+		lent_after(page.lent.memory, page.before.memory, page.wanted.memory, own->memory);
+	ledger_write(parent->ledger, (struct ledger_page){ .lent = lent });
 	return true;
 }
 
@@ -78,7 +81,7 @@ static bool resize_parent(struct parent *parent, struct resources own, struct re
 	if (!resize.cpu_count && !resize.memory)
 		return true;
 	ledger_write(parent->ledger,
-		     (struct ledger_page){ ledger_read(parent->ledger)->lent, own });
+		     (struct ledger_page){ ledger_read(parent->ledger)->lent, own, wanted });
 	done = cell_resize(&parent->control, &resize, error);
 	return balance_ledger(parent, &own, done ? error : &ignored) && done;
 }

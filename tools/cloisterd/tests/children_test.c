@@ -133,6 +133,24 @@ static void no_failed_request_repays_what_a_cell_still_has(void **state)
 	}
 }
 
+static void what_root_took_meanwhile_is_no_loan(void **state)
+{
+	const struct resources asked = { .memory = 8 * MIB };
+	const uint64_t taken = 128 * MIB;
+
+	for (unsigned int fault = 1; fault < MOST_FAULTS; fault++) {
+		begin(SHAPE_CORE);
+		driver.until_fault = fault;
+		loans_settle(&parent, asked, &error);
+		driver.until_fault = 0;
+		driver.parent->memory -= taken;
+		assert_true(loans_settle(&parent, (struct resources){ 0 }, &error));
+		assert_in_range(driver.parent->memory, PARENT_MEMORY - taken,
+				PARENT_MEMORY - taken + asked.memory);
+		end(state);
+	}
+}
+
 static void uploads_end_at_their_limit(void **state)
 {
 	(void)state;
@@ -154,6 +172,7 @@ int main(void)
 		TEST(cores_are_found_that_add_up),
 		TEST(an_image_cannot_make_root_keep_it_many_times),
 		TEST(no_failed_request_repays_what_a_cell_still_has),
+		TEST(what_root_took_meanwhile_is_no_loan),
 		TEST(uploads_end_at_their_limit),
 	};
 
