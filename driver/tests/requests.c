@@ -28,6 +28,7 @@
 #define PATTERN_PERIOD		251
 #define MOST_REBOOTS_PER_SECOND 10
 #define FLOOD_READS		200
+#define FLOOD_BYTES		(4ULL * CLOISTER_CONSOLE_SIZE)
 
 #define COUNT(array)	 (sizeof(array) / sizeof(*(array)))
 #define ARRAY_OF(array)	 ((struct cloister_array){ (uintptr_t)(array), COUNT(array) })
@@ -303,7 +304,8 @@ static void test_a_flooded_console_loses_text_but_never_garbles_it(void **state)
 
 	(void)state;
 	run(&payload_flood);
-	for (unsigned int reads = 0; reads < FLOOD_READS || !lost; reads++) {
+	for (unsigned int reads = 0; reads < FLOOD_READS || !lost || position < FLOOD_BYTES;
+	     reads++) {
 		struct cloister_text_request got = read_text(CLOISTER_CONSOLE_READ, position);
 
 		position += got.lost;
@@ -311,6 +313,7 @@ static void test_a_flooded_console_loses_text_but_never_garbles_it(void **state)
 		for (uint64_t i = 0; i < got.bytes.count; i++)
 			assert_int_equal((uint8_t)text[i], position++ % PATTERN_PERIOD);
 		assert_int_equal(got.position, position);
+		assert_int_equal(status().state, CLOISTER_STATE_RUNNING);
 	}
 }
 
