@@ -199,6 +199,17 @@ def test_a_linux_cell_that_does_not_listen_keeps_all_and_blocks_nothing(machine)
     assert result.status == 1 and re.search("there is no cell|restarted", result.stderr)
 
 
+def test_a_resize_says_so_if_its_cell_fails_meanwhile(machine):
+    cell = machine.run_cell("frail", kind="linux", image="crasher", arguments="feed", cpu_count=2,
+                            watchdog="2s", watchdog_start="600s")
+    cell.wait_for("feeding")
+    result = machine.run("""cloister cell resize frail --cpu-count 1 --timeout 600 &
+        until grep -q '^State:.D' /proc/$!/status || ! kill -0 $!; do :; done
+        printf 'x\\n\\035' | cloister cell console frail --attach >/dev/null; wait $!""")
+    assert result.status == 1 and "failed meanwhile" in result.stderr, result
+    assert size(cell) == (2, 16)
+
+
 def test_the_balancer_takes_cpus_from_the_batch_cell_within_both_limits(machine):
     batch = run_core(machine, "batch", body="balance { };", cpu_count=2, memory="20M")
     # No request is served in under a millisecond, so this cell is always above its upper threshold.

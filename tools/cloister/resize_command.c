@@ -49,6 +49,32 @@ static const struct {
 	{ OPTION_FROM, parse_donor },
 };
 
+static uint64_t failures_of(struct control *control, const char *name)
+{
+	struct cloister_status_request status;
+	struct error ignored;
+
+	return name && control_status(control, name, &status, &ignored) ? status.failures : 0;
+}
+
+/* A cell that dies of a resize may well end up at the size that was wanted. */
+static bool resize_unharmed(struct control *control, const struct resize *resize,
+			    struct error *error)
+{
+	const char *names[] = { resize->cell, resize->donor };
+	const uint64_t before[] = { failures_of(control, names[0]),
+				    failures_of(control, names[1]) };
+	bool done = cell_resize(control, resize, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (failures_of(control, names[i]) > before[i])
+			return fail(
+				error,
+				"cell \"%s\" failed meanwhile; `cloister cell show %s` has the cause, and its size",
+				names[i], names[i]);
+	return done;
+}
+
 enum status command_cell_resize(struct invocation *call)
 {
 	struct resize resize = { .cell = call->operands[0],
@@ -65,6 +91,6 @@ enum status command_cell_resize(struct invocation *call)
 		return STATUS_USAGE;
 	}
 	return status_of(call_open(call, CONTROL_LOOK) &&
-			 cell_resize(&call->control, &resize, &call->error) &&
+			 resize_unharmed(&call->control, &resize, &call->error) &&
 			 (!call->options[OPTION_JSON] || show_cell(call, resize.cell)));
 }

@@ -50,9 +50,10 @@ static void count_on_two(void)
 
 int main(void)
 {
+	/* In this order, since a Linux cell's arguments have a "panic" too. */
 	static const struct scenario scenarios[] = {
-		{ "fault", accomplice }, { "panic", give_up },	    { "feed", feed_then_hang },
-		{ "flood", flood },	 { "count", count_on_two }, { "hang", stuck },
+		{ "fault", accomplice }, { "feed", feed_then_hang }, { "panic", give_up },
+		{ "flood", flood },	 { "count", count_on_two },  { "hang", stuck },
 	};
 
 	run_scenarios(scenarios, ARRAY_SIZE(scenarios));
