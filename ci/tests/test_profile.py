@@ -24,6 +24,10 @@ def test_a_profile_counts_what_a_workload_did_and_prices_it(machine):
     assert profile["overhead_percent"] == pytest.approx(255e-7 / 2 / profile["seconds"])
     assert "Predicted: 0 cycles" in machine.check("cloister cell profile work --interval 0.01")
 
+    there_and_back = "for n in 1 2; do cloister cell resize work --cpu-count $n; done"
+    assert "resized meanwhile" in machine.run(f"{priced} -- sh -c '{there_and_back}'").stderr
+    assert machine.json("cell profile root --interval 0.01")["name"] == "root"
+
     del prices["costs"]["ipi"]
     machine.put("other.json", json.dumps(prices))
     assert '"ipi" must be there' in machine.run(priced).stderr

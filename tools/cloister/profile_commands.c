@@ -12,6 +12,7 @@
 #include "command.h"
 #include "costs.h"
 #include "output.h"
+#include "resize.h"
 #include "units.h"
 
 #define DEFAULT_INTERVAL_MS (5L * MS_PER_SECOND)
@@ -58,19 +59,33 @@ static bool run_workload(char **words, struct error *error)
 	       fail(error, "%s failed, so there is no profile", words[0]);
 }
 
+/* Root keeps no count of resizes. */
+static bool look(struct invocation *call, struct cloister_status_request *status, uint64_t *resizes)
+{
+	struct cloister_usage_request usage = { 0 };
+	const char *name = call->operands[0];
+
+	if (!control_status(&call->control, name, status, &call->error) ||
+	    (status->id != CLOISTER_ROOT_ID &&
+	     !cell_usage(&call->control, name, 0, &usage, &call->error)))
+		return false;
+	*resizes = usage.resizes;
+	return true;
+}
+
 static bool observe(struct invocation *call, int64_t milliseconds, struct profile *profile)
 {
 	const char *name = call->operands[0];
 	struct cloister_status_request before, after;
-	uint64_t start = clock_ns(CLOCK_MONOTONIC);
+	uint64_t start = clock_ns(CLOCK_MONOTONIC), resizes_before, resizes;
 
-	if (!control_status(&call->control, name, &before, &call->error))
+	if (!look(call, &before, &resizes_before))
 		return false;
 	if (!*call->command_line)
 		poll(NULL, 0, (int)MIN(milliseconds, INT_MAX));
 	else if (!run_workload(call->command_line, &call->error))
 		return false;
-	if (!control_status(&call->control, name, &after, &call->error))
+	if (!look(call, &after, &resizes))
 		return false;
 	profile->seconds = (double)(clock_ns(CLOCK_MONOTONIC) - start) / NS_PER_SECOND;
 	profile->cpus = after.info.cpus;
@@ -78,8 +93,8 @@ static bool observe(struct invocation *call, int64_t milliseconds, struct profil
 		profile->counts[i] = after.info.exits[i] - before.info.exits[i];
 	if (after.serial != before.serial)
 		return fail(&call->error, "cell \"%s\" was destroyed", name);
-	return after.info.cpus == before.info.cpus ||
-	       fail(&call->error, "cell \"%s\" has gained or lost CPUs meanwhile", name);
+	return (after.info.cpus == before.info.cpus && resizes == resizes_before) ||
+	       fail(&call->error, "cell \"%s\" has been resized meanwhile", name);
 }
 
 static double total_of(const struct profile *profile)
