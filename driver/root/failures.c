@@ -39,8 +39,9 @@ static void name_kernel(const struct nodes *nodes, struct cloister_failure *fail
 			blame_kernel(failure, number, node->kernel);
 	}
 	/* A new kernel may end the cell before root has read that it took over. */
-	if (flight->kernel && (is_in_slot(failure->stop.rip, flight->request.slot) ||
-			       is_in_slot(failure->crash.place, flight->request.slot)))
+	if (flight->kernel && flight->request.operation == CLOISTER_OPERATION_REPLACE &&
+	    (is_in_slot(failure->stop.rip, flight->request.slot) ||
+	     is_in_slot(failure->crash.place, flight->request.slot)))
 		blame_kernel(failure, flight->request.node, flight->kernel);
 }
 
