@@ -16,7 +16,7 @@
 #define DAEMON_EXPORTS DAEMON_FOLDER "/exports"
 
 #define STATE_SUFFIX  ".state"
-#define STATE_VERSION 1
+#define STATE_VERSION 2
 #define AGENT_SOCKET  "agent.socket"
 
 struct run_path {
