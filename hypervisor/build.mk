@@ -94,7 +94,8 @@ $(HV)/host/%.o: hypervisor/%
 
 $(BUILD)/tests/hypervisor/%: $(HV)/host/tests/%.c.o $(HV_HOST_SOURCES:hypervisor/%=$(HV)/host/%.o)
 	$(call step,LD)
-	$(Q)$(CC) $(SANITIZE) -o $@ $^ -lcmocka
+	$(Q)$(CC) $(SANITIZE) -o $@ $(filter-out $(INCLUDED),$^) -lcmocka
+$(BUILD)/tests/hypervisor/cell_limit_test: private INCLUDED := %/core/cell.c.o
 
 UNIT_TESTS += $(HV_TESTS:hypervisor/tests/%.c=$(BUILD)/tests/hypervisor/%)
 
