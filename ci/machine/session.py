@@ -28,6 +28,7 @@ COMMAND_TIMEOUT = 300
 WAIT_TIMEOUT = 240
 LIFETIME = 3 * 3600
 CHUNK = 1 << 16
+PATIENT = "--timeout 60"  # for a swap: an emulator can stall for longer than the default
 
 
 def repeats(quick: int, full: int) -> int:

@@ -10,11 +10,10 @@ from collections import defaultdict
 import pytest
 
 from machine import BUILD, TOP
-from machine.session import repeats
+from machine.session import PATIENT, repeats
 
 SWAPS = MOVES = repeats(30, 1000)
 LONG = 1500  # seconds
-PATIENT = "--timeout 60"  # an emulator can stall for longer than the default
 CONFORMANCE = "/usr/share/cloister/kernel-kit/conformance"
 SURVIVAL_CHANGES = 10  # as in example.h
 AWAIT_LINES = """await_lines() {

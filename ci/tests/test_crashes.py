@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from machine import BUILD
+from machine.session import PATIENT
 
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 BARE = dict(image="crasher", memory="4M")
@@ -88,7 +89,7 @@ def test_a_kernel_is_blamed_only_if_it_ended_the_cell(machine):
     machine.check("cp /usr/lib/cloister/images/core-kernel-fails-later /run/mine")
     cell = machine.run_cell("core", kind="core", image="core-spinner")
     assert machine.run("cloister kernel replace core core-kernel-faults").status == 1
-    machine.run("cloister kernel replace core /run/mine")
+    machine.run(f"cloister kernel replace core /run/mine {PATIENT}")
     assert cell.wait() == 1
     crash = cell.show()["crash"]
     assert (crash["cause"], crash["part"]) == ("invalid opcode", "kernel")
@@ -190,7 +191,7 @@ def test_linux_is_dumped_and_has_a_watchdog_device(machine):
     cell = machine.run_linux("linux", watchdog="200ms", watchdog_start="600s", on_failure="restart")
     start = cell.run("grep ' _stext$' /proc/kallsyms").split()[0]
     said = post_mortem(cell, "crasher",
-                       f'find /1 0x{start}, +0x3000000, {{char[13]}}"Linux version"')
+                       f"find /b1 0x{start}, +0x3000000, {', '.join(map(str, b'Linux version'))}")
     assert "1 pattern found" in said, said
     cell.run("echo V >/dev/watchdog")
     assert machine.run("cloister cell wait linux --timeout 1").status == 124

@@ -7,6 +7,7 @@ import pytest
 
 from machine import TOP
 from machine.probes import build_probe, kbuild
+from machine.session import PATIENT
 
 MIB = 1 << 20
 TABLES = 2 * MIB
@@ -233,7 +234,8 @@ def test_the_next_driver_finds_the_cells_again(machine):
     machine.until(answer)
     await_boots(rebooter, boots(rebooter) + 2)
     assert machine.run(f"echo 1 >{CPUS}/cpu{shown[0]['cpus'][0]}/online").status != 0
-    machine.check("cloister kernel replace near core-kernel-debug; cloister cell restart far")
+    machine.check(f"cloister kernel replace near core-kernel-debug {PATIENT}; "
+                  "cloister cell restart far")
     machine.until(answer)
     machine.destroy_cells()
     assert holdings(machine) == before

@@ -10,6 +10,7 @@ import pytest
 from clients.servers import free_port
 from clients.wire import Connection
 from machine import BUILD
+from machine.session import PATIENT
 
 EXPORTS = "/run/cloister/exports"
 NAMESPACE = 'parent = "nvme0"; namespace = <4>;'
@@ -130,7 +131,7 @@ def test_a_stuck_cell_gives_an_error_and_then_recovers(machine):
     machine.until(f"grep -qs text {folder}/f")
 
     # Nothing interrupts a thread under this kernel, so the library OS never runs again.
-    machine.check("cloister kernel replace stuck core-kernel-rt")
+    machine.check(f"cloister kernel replace stuck core-kernel-rt {PATIENT}")
     assert "timed out" in machine.run(f"ls {folder}").stderr
     assert "timed out" in machine.run(f"cat {folder}/f").stderr
     machine.check("cloister kernel rollback stuck")

@@ -42,18 +42,25 @@ def call(machine, load_probe):
     return make
 
 
+def recoveries(machine, since):
+    return machine.check("cloister log").rpartition(since)[2].count("recovers from a failure")
+
+
 @pytest.mark.parametrize("scenarios, sealed", [("start recover offers", False),
                                                ("start recover sealed", True)])
 def test_a_cell_starts_and_recovers_its_own_cpus_only(machine, scenarios, sealed):
+    since = machine.check("cloister log").splitlines()[-1]
     cell = run(machine, scenarios, sealed=sealed)
     assert cell.wait() == 0, f"{cell.show()}{cell.console()}"
-    assert "recovers from a failure" in machine.check("cloister log")
+    assert recoveries(machine, since) > 0
 
 
-@pytest.mark.parametrize("scenario", ["crash-twice", "crash-after-start"])
-def test_a_recovery_point_serves_one_failure_of_one_guest(machine, scenario):
+@pytest.mark.parametrize("scenario, served", [("crash-twice", 1), ("crash-after-start", 0)])
+def test_a_recovery_point_serves_one_failure_of_one_guest(machine, scenario, served):
+    since = machine.check("cloister log").splitlines()[-1]
     cell = run(machine, scenario)
     assert cell.wait() == 1
+    assert recoveries(machine, since) == served
     assert "triple fault" in cell.show()["failure"]
 
 

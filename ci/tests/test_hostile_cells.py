@@ -43,13 +43,17 @@ def test_it_achieves_nothing(hostile, misdeeds, cpu_count):
     ("string-ports", "begins"),
 ])
 def test_a_cell_that_does_not_answer_is_destroyed(hostile, misdeed, last_words):
-    hostile(misdeed).wait_for(last_words)
+    cell = hostile(misdeed)
+    cell.wait_for(last_words)
+    if misdeed != "efer":
+        assert cell.show()["state"] == "running"
 
 
 @pytest.mark.parametrize("icr", [INIT | BROADCAST, INIT | LOGICAL | BROADCAST, INIT | ALL], ids=hex)
 def test_init_to_everyone_ends_only_the_sender(machine, hostile, icr):
-    hostile(f"icr={icr:#x}")
+    cell = hostile(f"icr={icr:#x}")
     machine.until("cloister cell stats hostile --json | jq -e '.exits.ipi > 0' >/dev/null")
+    assert "done" not in cell.console()
 
 
 @pytest.mark.parametrize("misdeed, cause, address", [

@@ -41,6 +41,7 @@ def test_a_misbehaving_cell_fails_alone(machine):
 def test_a_cell_that_does_not_answer_is_destroyed(machine, misdeed, last_words):
     cell = machine.run_cell("hostile", image="misbehave", memory="4M", arguments=misdeed)
     cell.wait_for(last_words)
+    assert cell.show()["state"] == "running"
     cell.do("destroy")
     assert machine.check("cat /sys/devices/system/cpu/offline") == "\n"
 

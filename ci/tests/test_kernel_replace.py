@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import pytest
 
 from machine import BUILD
-from machine.session import Cell
+from machine.session import PATIENT, Cell
 
 PLAIN, DEBUG, REAL_TIME, SECOND = (f"core-kernel{end}" for end in ("", "-debug", "-rt", "-v2"))
-PATIENT = "--timeout 60"  # an emulator can stall for longer than the default
 
 
 @dataclass

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from machine import TOP
-from machine.session import repeats
+from machine.session import PATIENT, repeats
 
 NIC = 'nic { parent = "eth0"; address = "10.0.2.20/24"; };'
 PROBE = TOP / "build/test-images/libos-probe"
@@ -162,9 +162,9 @@ def test_a_script_gets_its_interpreter_libraries_and_modules(machine):
 @pytest.mark.long
 def test_a_program_on_two_cores_lives_through_swaps_moves_and_parking(machine):
     cell = run_program(machine, "libos-probe", "share", "all-cpus;", cpu_count=2, memory="64M")
-    steps = ["kernel replace program core-kernel-debug", "node park program 1 --on 0",
-             "node unpark program 1", "kernel replace program core-kernel-rt",
-             "kernel replace program core-kernel"] * repeats(1, 10)
+    steps = [f"kernel replace program core-kernel-debug {PATIENT}", "node park program 1 --on 0",
+             "node unpark program 1", f"kernel replace program core-kernel-rt {PATIENT}",
+             f"kernel replace program core-kernel {PATIENT}"] * repeats(1, 10)
     steps.append("node move program 0 --cpu 1")
     for number, step in enumerate(steps):
         machine.check(f"cloister {step}")
@@ -197,7 +197,7 @@ def test_polling_the_clock_enters_no_kernel(machine):
     cell = run_program(machine, "libos-probe", "poll")
     cell.wait_for("ready")
     for kernel in ("core-kernel-debug", "core-kernel-rt", "core-kernel"):
-        machine.check(f"cloister kernel replace program {kernel}")
+        machine.check(f"cloister kernel replace program {kernel} {PATIENT}")
         cell.type(kernel)
         cell.wait_for(f"entries after {kernel}\n")
     assert re.findall(r"(\d+) kernel entries", cell.console()) == ["0", "0", "0"]
@@ -221,7 +221,7 @@ def test_dpdks_example_forwards_through_a_swap_and_a_move(machine, broadcasts):
     wait_for_more_packets(cell)
     assert cell.exits() == exits
 
-    machine.check("cloister kernel replace program core-kernel-debug; "
+    machine.check(f"cloister kernel replace program core-kernel-debug {PATIENT}; "
                   "cloister node move program 0 --cpu 1")
     wait_for_more_packets(cell)
     cell.type("\x03")
@@ -237,5 +237,5 @@ def test_a_device_writes_only_to_dma_memory(machine, broadcasts):
     cell.wait_for("done")
     assert cell.console().count(": intact") == 3
     assert machine.json("cell stats program")["dma_faults"] > 0
-    machine.check("cloister kernel replace program core-kernel-debug")
+    machine.check(f"cloister kernel replace program core-kernel-debug {PATIENT}")
     assert cell.show()["state"] == "running"

@@ -118,6 +118,7 @@ def test_a_hostile_peer_holds_up_no_other_link(machine, place):
     goes_on(successor)
 
 
+@pytest.mark.long
 def test_a_hostile_cell_harms_neither_roots_interface_nor_the_daemon(machine, bystander):
     machine.check("mkdir -p /tmp/offered; echo kept >/tmp/offered/file; "
                   "truncate -s 8M /tmp/hostile.img")

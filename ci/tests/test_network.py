@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from benchmarks.echo_load import HOST, PATIENCE, TcpClients, free_port
-from machine.session import Cell
+from machine.session import PATIENT, Cell
 
 CONFIGS = "/usr/share/cloister/configs"
 UDP_LOAD = "/run/udp-load"
@@ -43,7 +43,7 @@ def test_udp_echo_answers_and_survives_a_kernel_swap(machine):
     # The last is in fragments, and the first goes round the rings more than once.
     for count, in_flight, size in (3000, 32, 1024), (20, 1, 0), (20, 1, 1472), (20, 1, 9000):
         machine.check(f"{UDP_LOAD} 10.0.2.22 {count} {in_flight} {size}")
-    machine.check("cloister kernel replace udp-echo core-kernel-debug")
+    machine.check(f"cloister kernel replace udp-echo core-kernel-debug {PATIENT}")
     machine.check(f"{UDP_LOAD} 10.0.2.22 20 1 64")
 
 

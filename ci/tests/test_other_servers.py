@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from machine import TOP
+from machine.session import PATIENT
 
 pytestmark = pytest.mark.long_only
 
@@ -49,7 +50,7 @@ def fetch(cell, port, path):
 
 def assert_serves_through_a_swap(cell, port, path, wanted):
     assert wanted in fetch(cell, port, path)
-    cell.machine.check("cloister kernel replace server core-kernel-debug")
+    cell.machine.check(f"cloister kernel replace server core-kernel-debug {PATIENT}")
     for _ in range(4):
         assert wanted in fetch(cell, port, path)
 

@@ -88,6 +88,7 @@ def seconds_for(machine, command):
     return float(times[2]) - float(times[0]) + 0.01
 
 
+@pytest.mark.long
 def test_root_enforces_rules_and_takes_new_ones(machine):
     cell = machine.run_linux("guest", nic('receive = "tcp 80";'))
 

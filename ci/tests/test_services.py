@@ -117,7 +117,7 @@ def test_a_share_is_a_folder_to_work_in(guest):
     *(f"mount -o remount,rw {CLOSED} || exit 0; cd {CLOSED}; {change}" for change in (
         "echo x >file", "rm file", "mkdir new", "chmod 777 file", "mv file other"))])
 def test_a_share_keeps_its_limits(guest, attempt):
-    assert guest.machine.run(f"{EXEC} sh -c '{attempt}'").status == 1
+    assert guest.machine.run(f"{EXEC} sh -c '({attempt}) || exit 42'").status == 42
     assert guest.machine.check("cd /tmp/served; cat closed/*") == "fixed\n"
 
 
@@ -139,8 +139,8 @@ def test_disks_and_open_files_outlive_a_killed_daemon(guest):
         dd if=/dev/cld1 of=/dev/cld0 bs=64k count=1 oflag=direct conv=fsync; done
         echo $n >total) >/tmp/log 2>&1 &""")
     for _ in range(3):
-        machine.check("rm -f /tmp/served/open/appended")
-        machine.until("[ -s /tmp/served/open/appended ]")
+        lines = int(machine.check("cat /tmp/served/open/appended 2>/dev/null | wc -l"))
+        machine.until(f"[ $(cat /tmp/served/open/appended 2>/dev/null | wc -l) -gt {lines} ]")
         machine.restart_daemon()
     machine.check("touch /tmp/served/open/enough")
     machine.until("[ -s /tmp/served/open/total ]")

@@ -87,13 +87,14 @@ def test_two_commands_that_race_end_as_if_they_had_taken_turns(soak):
 
 
 @pytest.mark.qemu
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["drive", pytest.param("nic", marks=pytest.mark.long_only)])
 def test_a_cell_with_a_function_restarts_though_its_tables_are_full(machine, soak, name):
     before = soak("snapshot")
     machine.check(f"cloister cell run {CELLS}/{name}.dts")
     cell = Cell(machine, name)
     call(machine, CROWD, id_of(cell))
-    for step in range(1, repeats(1, 8)):
+    for step in range(1, repeats(2, 8)):
         call(machine, REFUSE, step, LIMIT)
         assert machine.run(f"cloister cell restart {name}").status == 1
     cell.do("restart")
