@@ -6,7 +6,7 @@
 #define TRAP_STUB_SIZE 16
 #define COM1	       0x3f8
 #define COM1_STATUS    (COM1 + 5)
-#define COM1_READY     BIT(5)
+#define COM1_READY     BIT(6) /* wholly empty, or the reset would cut off more than the newline */
 
 struct gate {
 	uint16_t offset_low, selector, attributes, offset_middle;

@@ -8,6 +8,9 @@
 #include "core/manage.c" // NOLINT(bugprone-suspicious-include)
 #undef manage
 
+#define UART_STATUS 5
+#define UART_READY  BIT(5)
+
 static uint64_t checks, calls_to_refusal, refusal;
 
 /* The calls that give things back have no reason to fail, and root counts on that. */
@@ -86,7 +89,8 @@ static result_t serve(uint64_t call, const uint64_t *arguments)
 static void print(const char *text)
 {
 	while (*text)
-		port_write(CLOISTER_UART_PORT, 1, *text++);
+		if (port_read(CLOISTER_UART_PORT + UART_STATUS, 1) & UART_READY)
+			port_write(CLOISTER_UART_PORT, 1, *text++);
 }
 
 result_t manage(uint64_t call, const uint64_t arguments[CALL_ARGUMENTS])

@@ -4,6 +4,7 @@
 #include "residue.h"
 
 enum {
+	MSR_TSC = 0x10, /* an emulator may give the same count twice */
 	MSR_MTRR_CAP = 0xfe,
 	MSR_MTRR_MASK_0 = 0x201,
 	MSR_MTRR_DEFAULT = 0x2ff,
@@ -165,8 +166,8 @@ static void inspect_msr(uint32_t msr)
 {
 	uint64_t value;
 
-	if (msr == MSR_FS_BASE || msr == APIC_ICR || !try_read_msr(msr, &value) || !value ||
-	    read_msr(msr) != value)
+	if (msr == MSR_TSC || msr == MSR_FS_BASE || msr == APIC_ICR || !try_read_msr(msr, &value) ||
+	    !value || read_msr(msr) != value)
 		return;
 	if ((uint32_t)value == (uint32_t)LITTER || value >= LINUX_ADDRESSES)
 		printf("found an MSR, %#x = %#lx, on CPU %u\n", msr, value, cpu_index());
