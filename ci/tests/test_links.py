@@ -24,7 +24,9 @@ def inside(cell, command):
 
 
 def ask(cell, command):
-    return cell.machine.check(inside(cell, command))
+    result = cell.machine.run(inside(cell, command))
+    assert result.status == 0, f"{command}\n{result}\n{cell.show()}\n{cell.console()}"
+    return result.stdout
 
 
 def await_in(cell, condition):

@@ -3,8 +3,10 @@
 
 BOCHS := $(BUILD)/deps/bochs
 
-$(BOCHS)/bochs:
-	$(Q)ci/deps source bochs/trixie $(@D)/source
+$(BOCHS)/source:
+	$(Q)ci/deps source bochs/trixie $@
+
+$(BOCHS)/bochs: ci/emulator/bochs/changes.sed | $(BOCHS)/source
 	$(call step,BUILD)
 	$(Q)ci/emulator/bochs/build $(@D)/source $@
 
