@@ -2,6 +2,7 @@
 """Draws the manual's plots as SVG."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -87,7 +88,14 @@ def draw_margins(margins: dict[str, list[float]]) -> str:
         lines += [f'<path d="M{at:.0f} 5V{bottom}" stroke="{colour}"/>',
                   text(at, bottom + 16, 2 ** power if power >= 0 else f"1/{2 ** -power}")]
     for number, (name, values) in enumerate(margins.items(), 1):
-        lines.append(text(4, LINE * number + 4, name, ""))
+        lines.append(text(4, LINE * number + 4, name,
+                          f'data-margins="{" ".join(map(repr, values))}"'))
         lines += [f'<circle cx="{x(value):.0f}" cy="{LINE * number}" r="5" opacity="0.7" '
                   f'fill="{COLOURS[value < 1]}"/>' for value in values]
     return picture(bottom + 2 * BOTTOM, lines, "Times better than the target")
+
+
+def read_margins(drawing: str) -> dict[str, list[float]]:
+    """What draw_margins() was given."""
+    return {name: list(map(float, values.split()))
+            for values, name in re.findall(r'data-margins="([^"]*)">(\w+)<', drawing)}

@@ -13,11 +13,12 @@ from typing import Any
 from machine import BUILD, TOP
 
 from . import Row
-from .plot import draw_margins
+from .plot import draw_margins, read_margins
 
 FOLDER = BUILD / "bench"
 RESULTS = FOLDER / "results.json"
 PAGE = TOP / "Documentation/performance.md"
+PLOT = PAGE.with_name("targets.svg")
 TABLE = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 
 
@@ -49,9 +50,10 @@ def page_with(tables: dict[str, list[Row]]) -> str:
 
 def write_manual() -> None:
     tables = {name: [Row(**row) for row in result["rows"]] for name, result in load().items()}
-    margins = {name: [row.margin for row in rows if row.margin] for name, rows in tables.items()}
+    margins = read_margins(PLOT.read_text())  # like the page, it keeps what has not been run here
+    margins |= {name: [row.margin for row in rows if row.margin] for name, rows in tables.items()}
     (FOLDER / PAGE.name).write_text(page_with(tables))
-    (FOLDER / "targets.svg").write_text(draw_margins(
+    (FOLDER / PLOT.name).write_text(draw_margins(
         {name: values for name, values in sorted(margins.items()) if values}))
 
 
