@@ -116,7 +116,8 @@ def test_root_enforces_rules_and_takes_new_ones(machine):
     for way in list(flood.WAYS)[:repeats(1, len(flood.WAYS))]:
         assert flood.measure(cell, way, mebibytes=24) < 105e6, way
     change('rate = "5Mbit";')  # which even a slow host could exceed
-    assert flood.measure(cell, way, mebibytes=2) < 6e6
+    # So little fits in the socket, and drains after the cell has its usual MTU back.
+    assert flood.measure(cell, list(flood.WAYS)[0], mebibytes=2) < 6e6
 
     # With a neighbour entry that stays, so that the forged pings themselves are sent.
     root_mac = machine.check(f"cat /sys/class/net/{flood.INTERFACE}/address").strip()
