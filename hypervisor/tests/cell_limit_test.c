@@ -6,22 +6,13 @@
 #define CLOISTER_MAX_CELLS 4
 #include "core/cell.c" // NOLINT(bugprone-suspicious-include)
 
-static hpa_t pool_page(unsigned int index)
-{
-	hpa_t page = FAKE_FIRST_PAGE + index * PAGE_SIZE;
-
-	SUCCEEDS(PAGES_DONATE, fake_buffer(&page, sizeof(page)), 1);
-	SUCCEEDS(PAGE_SCRUB, page);
-	return page;
-}
-
 static void one_cell_too_many_is_refused_until_another_goes(void **state)
 {
-	hpa_t spare = pool_page(0);
+	hpa_t spare = fake_pool_page();
 
 	(void)state;
 	for (unsigned int id = 1; id < CLOISTER_MAX_CELLS; id++)
-		assert_int_equal(CALL(CELL_CREATE, pool_page(id)).value, id);
+		assert_int_equal(CALL(CELL_CREATE, fake_pool_page()).value, id);
 	REFUSES(LIMIT, CELL_CREATE, spare);
 	SUCCEEDS(CELL_DESTROY, 2);
 	assert_int_equal(CALL(CELL_CREATE, spare).value, 2);

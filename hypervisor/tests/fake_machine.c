@@ -181,7 +181,7 @@ hpa_t fake_buffer(const void *bytes, size_t size)
 	return FAKE_BUFFER;
 }
 
-static hpa_t next_pool_page(void)
+hpa_t fake_pool_page(void)
 {
 	static hpa_t page = FAKE_FIRST_PAGE - PAGE_SIZE;
 
@@ -194,13 +194,13 @@ static hpa_t next_pool_page(void)
 struct cell *fake_cell(unsigned int pages)
 {
 	static uint32_t apic_id;
-	struct cell *cell = cell_find(CALL(CELL_CREATE, next_pool_page()).value);
+	struct cell *cell = cell_find(CALL(CELL_CREATE, fake_pool_page()).value);
 
 	apic_id += 2;
 	SUCCEEDS(CPU_DONATE, apic_id);
 	SUCCEEDS(CELL_ADD_CPU, cell->id, apic_id);
 	while (pages--) {
-		hpa_t page = next_pool_page();
+		hpa_t page = fake_pool_page();
 
 		SUCCEEDS(CELL_ADD_MEMORY, cell->id, fake_buffer(&page, sizeof(page)), 1);
 	}

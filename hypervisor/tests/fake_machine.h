@@ -64,6 +64,8 @@ extern struct fake_interrupts {
 
 /* Copies an argument into root's memory. */
 hpa_t fake_buffer(const void *bytes, size_t size);
+/* Puts the next page that no earlier call has used into the pool, scrubbed. */
+hpa_t fake_pool_page(void);
 /* Makes a cell out of the next pages and the next CPU that no earlier call has used. */
 struct cell *fake_cell(unsigned int pages);
 
