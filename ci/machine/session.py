@@ -241,7 +241,9 @@ class Cell:
 
     def run(self, script: str) -> str:
         """Runs shell text under `set -e` by a Linux cell's agent, and returns its output."""
-        return self.machine.check(f"cloister cell exec {self.name} -- sh -ec {shlex.quote(script)}")
+        result = self.machine.run(f"cloister cell exec {self.name} -- sh -ec {shlex.quote(script)}")
+        assert result.status == 0, f"{script}\n{result}\n{self.show()}\n{self.console()}"
+        return result.stdout
 
     def shell(self, command: str) -> str:
         """Runs one line in a Linux cell's shell, and returns its output."""

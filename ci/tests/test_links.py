@@ -23,14 +23,8 @@ def inside(cell, command):
     return f"cloister cell exec {cell.name} -- sh -ec {shlex.quote(command)}"
 
 
-def ask(cell, command):
-    result = cell.machine.run(inside(cell, command))
-    assert result.status == 0, f"{command}\n{result}\n{cell.show()}\n{cell.console()}"
-    return result.stdout
-
-
 def await_in(cell, condition):
-    ask(cell, f"timeout 240 sh -c {shlex.quote(f'until {condition}; do usleep 50000; done')}")
+    cell.run(f"timeout 240 sh -c {shlex.quote(f'until {condition}; do usleep 50000; done')}")
 
 
 def background(command, name):
@@ -143,16 +137,16 @@ def check_streams(machine, cell):
     ours, theirs = f"{LINKS}/{cell.name}/link", f"{LINKS}/link"
     digest = machine.check(noise("/tmp/noise", 700))
     machine.check(background(f"cat /tmp/noise >{ours}; : >{ours}; echo last >{ours}", "writer"))
-    assert ask(cell, f"cat {theirs} >/tmp/noise; md5sum </tmp/noise; wc -c <{theirs}; "
-                     f"cat {theirs}") == f"{digest}0\nlast\n"
-    ask(cell, background(f"cat /tmp/noise >{theirs}", "writer"))
+    assert cell.run(f"cat {theirs} >/tmp/noise; md5sum </tmp/noise; wc -c <{theirs}; "
+                    f"cat {theirs}") == f"{digest}0\nlast\n"
+    cell.run(background(f"cat /tmp/noise >{theirs}", "writer"))
     assert machine.check(f"md5sum <{ours}") == digest
 
 
 def check_each_edge_wakes(machine, cell):
     machine.check(f"cloister link add {cell.name} root --name edges --size 12K")
     await_in(cell, f"[ -e {LINKS}/edges ]")
-    ask(cell, background(f"link-check echo-edges {LINKS}/edges", "echo"))
+    cell.run(background(f"link-check echo-edges {LINKS}/edges", "echo"))
     assert machine.check(f"exec 3<>{LINKS}/{cell.name}/edges; for byte in a b c '\\n'; do "
                          "printf $byte >&3; timeout 60 dd bs=1 count=1 <&3; done") == "abc\n"
     machine.check(f"cloister link remove {cell.name} edges")
@@ -163,38 +157,38 @@ def check_a_link_comes_and_goes(machine, cell):
     add = f"cloister link add {cell.name} root --name late --size"
     machine.check(f"{add} 3M; link-check swap {ours} from-root")
     await_in(cell, f"[ -e {theirs} ]")
-    assert ask(cell, f"link-check swap {theirs} from-cell") == "from-root\n"
+    assert cell.run(f"link-check swap {theirs} from-cell") == "from-root\n"
     assert machine.check(f"link-check swap {ours} x") == "from-cell\n"
 
     # Three of these take most of the cell's addresses, so a fourth shows which are in use.
     machine.check(f"cloister link remove {cell.name} late; {add} 64M")
     await_in(cell, f"[ \"$(link-check swap {theirs} '')\" = '' ] && [ -e {theirs} ]")
-    ask(cell, background(f"link-check hold {theirs} & echo $! >/tmp/holder; wait", "hold"))
+    cell.run(background(f"link-check hold {theirs} & echo $! >/tmp/holder; wait", "hold"))
     await_in(cell, "grep -q holding /tmp/hold")
     machine.check(f"cloister link remove {cell.name} late; {add} 64M; "
                   f"cloister link add {cell.name} root --name third --size 64M")
     await_in(cell, "grep -q gone /tmp/hold")
     fourth = f"cloister link add {cell.name} root --name fourth --size 64M"
     assert "no room" in machine.run(fourth).stderr
-    ask(cell, "kill $(cat /tmp/holder)")
+    cell.run("kill $(cat /tmp/holder)")
     machine.until(f"{fourth} >/dev/null 2>&1")
 
 
 def check_network(machine, cell):
     digest = machine.check(noise("/tmp/noise", 2000))
-    ask(cell, background("nc -l -p 7 -e md5sum", "server"))
+    cell.run(background("nc -l -p 7 -e md5sum", "server"))
     await_in(cell, LISTENING)
     assert machine.check(f"nc {ADDRESS} 7 </tmp/noise") == digest
     root = "10.0.2.2" if machine.vendor == "intel" else "10.0.2.15"  # Bochs has no NIC
-    ask(cell, f"ping -c 1 -W 60 -s 4000 {root}")
+    cell.run(f"ping -c 1 -W 60 -s 4000 {root}")
     # The gateway may drop a reply while it waits for root to answer ARP for the cell.
     await_in(cell, "ping -c 1 -W 2 10.0.2.2")
 
 
 def check_disk(machine, cell):
     await_in(cell, "[ -e /dev/cld0 ]")
-    assert ask(cell, "cd /sys/block/cld0; cat size queue/write_cache") == "16384\nwrite back\n"
-    digest = ask(cell, "head -c 3145728 /dev/urandom | tee /tmp/blocks | md5sum")
+    assert cell.run("cd /sys/block/cld0; cat size queue/write_cache") == "16384\nwrite back\n"
+    digest = cell.run("head -c 3145728 /dev/urandom | tee /tmp/blocks | md5sum")
 
     # Requests that a server has been sent, and never answers, are answered by the next.
     # `cell exec` needs the daemon, so this goes by the console.
@@ -208,20 +202,20 @@ def check_disk(machine, cell):
         machine.until("! pidof cloisterd >/dev/null")
         machine.check("setsid setsid cloisterd </dev/null >/dev/null 2>>/run/cloisterd.log")
     machine.until(inside(cell, "true"))
-    assert ask(cell, outcome("writer")).startswith("0\n")
+    assert cell.run(outcome("writer")).startswith("0\n")
     read = "dd bs=1M skip=1 count=3 2>/dev/null"
     assert machine.check(f"{read} if=/tmp/disk | md5sum") == digest
-    assert ask(cell, f"{read} if=/dev/cld0 iflag=direct | md5sum") == digest
+    assert cell.run(f"{read} if=/dev/cld0 iflag=direct | md5sum") == digest
 
-    ask(cell, background("while dd if=/dev/cld0 of=/dev/null bs=1M iflag=direct; do :; done", "io"))
+    cell.run(background("while dd if=/dev/cld0 of=/dev/null bs=1M iflag=direct; do :; done", "io"))
     machine.check(f"cloister link remove {cell.name} storage")
-    ask(cell, outcome("io"))
+    cell.run(outcome("io"))
     await_in(cell, "[ ! -e /dev/cld0 ]")
 
 
 def check_a_restart_is_told_once(machine, cell):
     ours, theirs = f"{LINKS}/{cell.name}/link", f"{LINKS}/link"
-    ask(cell, background(f"(echo begun; sleep 1000) >{theirs}", "writer"))
+    cell.run(background(f"(echo begun; sleep 1000) >{theirs}", "writer"))
     machine.check(background(f"cat {ours}", "reader"))
     machine.until("grep -q begun /tmp/reader")
     cell.do("stop")
@@ -229,7 +223,7 @@ def check_a_restart_is_told_once(machine, cell):
     machine.check(f"echo for the next >{ours}")
     cell.do("start")
     cell.wait_for(Cell.PROMPT)
-    assert ask(cell, f"cat {theirs}") == "for the next\n"
+    assert cell.run(f"cat {theirs}") == "for the next\n"
     machine.check(f"ping -c 1 -W 60 {ADDRESS}")
 
 
@@ -242,7 +236,7 @@ def check_all_with_root(machine):
     check_network(machine, cell)
     check_disk(machine, cell)
     check_a_link_comes_and_goes(machine, cell)
-    assert ask(cell, TROUBLE) == ""
+    assert cell.run(TROUBLE) == ""
     return cell
 
 
@@ -254,7 +248,7 @@ def test_a_linux_cell_and_root(machine):
 @pytest.mark.machine("--root-kernel", "6.1", "--forward", f"{PORT}:{ADDRESS}:7")
 def test_the_older_kernel_and_a_client_outside(machine):
     cell = check_all_with_root(machine)
-    ask(cell, background("nc -l -p 7 -e head -c 100000 /dev/zero", "server"))
+    cell.run(background("nc -l -p 7 -e head -c 100000 /dev/zero", "server"))
     await_in(cell, LISTENING)
     with socket.create_connection((HOST, PORT), PATIENCE) as client:
         assert client.makefile("rb").read(100000) == bytes(100000)
@@ -267,8 +261,8 @@ def check_broadcasts(machine, cells):
     send = f"link-check broadcast {LINKS}/{cells[0].name}/news"
     assert machine.check(f"{send} one right; {send} all; {send} none up") == "1 0\n2 0\n0 0\n"
     receive = f"link-check receive {LINKS}/news"
-    assert ask(cells[0], receive) == "all\n"
-    assert ask(cells[1], f"{receive}; {receive}") == "one\nall\n"
+    assert cells[0].run(receive) == "all\n"
+    assert cells[1].run(f"{receive}; {receive}") == "one\nall\n"
 
 
 def check_a_hostile_peer(machine, cell):
@@ -279,15 +273,15 @@ def check_a_hostile_peer(machine, cell):
     abuse = ("while [ -c {0} ]; do timeout 1 cat {0} >/dev/null; "
              "timeout 1 cat /bin/busybox >{0}; ping -c 2 -A -w 1 -s 9000 {1}; done")
     machine.check(background(abuse.format(f"{LINKS}/right/link", ADDRESS), "user"))
-    ask(cell, background(abuse.format(f"{LINKS}/link", "10.9.0.2"), "user"))
+    cell.run(background(abuse.format(f"{LINKS}/link", "10.9.0.2"), "user"))
     rounds = hostile.console().count("did stall")
     machine.until(f"[ $(cloister cell console right | grep -c 'did stall') -gt {rounds + 1} ]")
     for where in machine.check("cat /sys/class/net/cloister*/statistics/rx_dropped"), \
-            ask(cell, "cat /sys/class/net/eth0/statistics/rx_dropped"):
+            cell.run("cat /sys/class/net/eth0/statistics/rx_dropped"):
         assert int(where) > 0
     hostile.do("destroy")
     machine.check(outcome("user"))
-    ask(cell, outcome("user"))
+    cell.run(outcome("user"))
 
 
 @pytest.mark.long
@@ -299,26 +293,26 @@ def test_two_linux_cells_and_then_a_hostile_one(machine):
 
     left, right = start("left", "right", "10.9.0.1/24"), start("right", "left", "10.9.0.2/24")
     await_in(left, "ping -c 1 -W 1 10.9.0.2")
-    digest = ask(left, noise("/tmp/noise", 2000))
-    ask(right, background(f"md5sum <{LINKS}/link; nc -l -p 7 -e md5sum", "reader"))
-    ask(left, f"cat /tmp/noise >{LINKS}/link")
+    digest = left.run(noise("/tmp/noise", 2000))
+    right.run(background(f"md5sum <{LINKS}/link; nc -l -p 7 -e md5sum", "reader"))
+    left.run(f"cat /tmp/noise >{LINKS}/link")
     await_in(right, LISTENING)
-    assert ask(left, "nc 10.9.0.2 7 </tmp/noise") == digest
-    assert ask(right, outcome("reader")) == f"0\n{digest}"
-    sent = ask(left, "cd /sys/class/net/eth0/statistics; cat tx_bytes tx_packets").split()
+    assert left.run("nc 10.9.0.2 7 </tmp/noise") == digest
+    assert right.run(outcome("reader")) == f"0\n{digest}"
+    sent = left.run("cd /sys/class/net/eth0/statistics; cat tx_bytes tx_packets").split()
     assert int(sent[0]) / int(sent[1]) > 1514  # so segments went whole
     check_broadcasts(machine, [left, right])
 
-    ask(right, background(f"cat /dev/zero >{LINKS}/link", "writer"))
-    ask(left, background(f"(head -c 1; echo begun; cat >/dev/null) <{LINKS}/link", "reader"))
-    ask(left, background(f"cat /dev/zero >{LINKS}/link", "writer"))
+    right.run(background(f"cat /dev/zero >{LINKS}/link", "writer"))
+    left.run(background(f"(head -c 1; echo begun; cat >/dev/null) <{LINKS}/link", "reader"))
+    left.run(background(f"cat /dev/zero >{LINKS}/link", "writer"))
     await_in(left, "grep -q begun /tmp/reader")
     right.do("destroy")
-    assert "reset by peer" in ask(left, outcome("reader"))
-    assert ask(left, outcome("writer")).startswith("1\n")
+    assert "reset by peer" in left.run(outcome("reader"))
+    assert left.run(outcome("writer")).startswith("1\n")
 
     check_a_hostile_peer(machine, left)
-    assert ask(left, TROUBLE) == ""
+    assert left.run(TROUBLE) == ""
 
 
 def test_a_stalled_cell_holds_up_none_of_roots_sockets(machine):
